@@ -1,0 +1,1 @@
+//! Reglet's benchmarks.

@@ -1,0 +1,1 @@
+//! Translates between naga modules and Reglet's IR.

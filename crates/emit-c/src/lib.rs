@@ -1,0 +1,1 @@
+//! Writes Reglet's IR as C.

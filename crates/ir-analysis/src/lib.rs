@@ -1,0 +1,1 @@
+//! Facts that Reglet's passes share: effects, aliasing, field extents and dependences.

@@ -1,0 +1,1 @@
+//! Typed construction and rewriting of Reglet's IR at a cursor.

@@ -1,0 +1,1 @@
+//! Reglet's IR: types with explicit byte layouts, structured SSA and the pass interface.

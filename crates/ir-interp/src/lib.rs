@@ -1,0 +1,1 @@
+//! The byte-exact reference semantics of Reglet's IR.

@@ -1,0 +1,1 @@
+//! Parses the text form of Reglet's IR.

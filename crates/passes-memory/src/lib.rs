@@ -1,0 +1,1 @@
+//! Reglet passes that make memory layouts legal for a target.

@@ -1,0 +1,1 @@
+//! Reglet passes that put values in the right place and clean up scalar code.

@@ -1,0 +1,1 @@
+//! Reglet passes that merge, schedule and lower stencils.

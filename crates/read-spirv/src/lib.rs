@@ -1,0 +1,1 @@
+//! Reads SPIR-V into Reglet's IR, keeping every byte layout.

@@ -1,0 +1,1 @@
+//! The Python package reglet: GT4Py and pystencils kernels through Reglet.

@@ -1,0 +1,1 @@
+//! A compiler middle-end for GPU and stencil kernels: pipelines and the reglet command.

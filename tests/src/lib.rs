@@ -1,0 +1,1 @@
+//! Reglet's file tests, end-to-end tests, generators and test runners.
