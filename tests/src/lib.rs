@@ -1,1 +1,5 @@
 //! Reglet's file tests, end-to-end tests, generators and test runners.
+
+pub mod rng;
+pub mod tools;
+pub mod vulkan;
