@@ -1,0 +1,260 @@
+//! A module: types, constants, overrides, globals and functions.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+
+use crate::{
+    Access, Binding, Const, Consts, Diagnostic, Filter, Function, Name, Op, Space, Span, Type,
+    Types, Value, ValueDef,
+};
+
+/// A function of a module.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Func(u32);
+entity_impl!(Func, "func");
+
+/// A module-level variable or resource.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Global(u32);
+entity_impl!(Global, "global");
+
+/// A scalar that the host may set when it creates a pipeline.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Override(u32);
+entity_impl!(Override, "override");
+
+pub(crate) fn name(text: &str) -> Option<Name> {
+    (!text.is_empty()).then(|| text.into())
+}
+
+keywords! {
+    /// What an index out of bounds does.
+    #[derive(Default)]
+    #[non_exhaustive]
+    Bounds {
+        /// The behaviour is undefined.
+        #[default]
+        Unchecked "unchecked",
+        /// The index, read as unsigned, is lowered to the last one.
+        Restrict "restrict",
+        /// Reads give zero, and writes do nothing.
+        Zero "zero",
+    }
+}
+
+/// The first value of a private variable, or the default of an override.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Init {
+    /// A constant.
+    Const(Const),
+    /// The result of a function of overrides that has no parameters, effects or control flow.
+    Computed(Func),
+}
+
+/// What a [`Global`] is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct GlobalData {
+    /// Its name in the source.
+    pub name: Option<Name>,
+    /// The type of what it holds.
+    pub ty: Type,
+    /// Where it lives.
+    pub space: Space,
+    /// What may be done to it.
+    pub access: Access,
+    /// For buffers and handles.
+    pub binding: Option<Binding>,
+    /// For private variables. Without one, private and workgroup variables start as zero.
+    pub init: Option<Init>,
+    /// Whether other workgroups may see its stores while they run.
+    pub coherent: bool,
+    /// Whether every load and store must really happen.
+    pub volatile: bool,
+    /// Its declaration.
+    pub span: Span,
+}
+
+impl GlobalData {
+    /// A global with its space's default access and no binding. An empty name is no name.
+    pub fn new(name: &str, space: Space, ty: Type) -> Self {
+        Self {
+            name: self::name(name),
+            ty,
+            space,
+            access: space.default_access(),
+            binding: None,
+            init: None,
+            coherent: false,
+            volatile: false,
+            span: Span::NONE,
+        }
+    }
+
+    /// The same global at a binding.
+    #[must_use]
+    pub fn bound(self, group: u32, binding: u32) -> Self {
+        Self { binding: Some(Binding { group, binding }), ..self }
+    }
+}
+
+/// What an [`Override`] is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OverrideData {
+    /// The name by which the host sets it. One with no name and no id only names an expression.
+    pub name: Option<Name>,
+    /// The number by which the host sets it.
+    pub id: Option<u32>,
+    /// A scalar type.
+    pub ty: Type,
+    /// Its default, which may use earlier overrides.
+    pub init: Option<Init>,
+    /// Its declaration.
+    pub span: Span,
+}
+
+impl OverrideData {
+    /// An override with no default. An empty name is no name.
+    pub fn new(name: &str, ty: Type) -> Self {
+        Self { name: self::name(name), id: None, ty, init: None, span: Span::NONE }
+    }
+}
+
+/// A whole shader or set of kernels. The tables are separate fields, so each borrows on its own.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Module {
+    /// Its types.
+    pub types: Types,
+    /// Its constants.
+    pub consts: Consts,
+    /// Its overrides.
+    pub overrides: PrimaryMap<Override, OverrideData>,
+    /// Its variables and resources.
+    pub globals: PrimaryMap<Global, GlobalData>,
+    /// Its functions, entry points among them, in any order. None calls itself, even indirectly.
+    pub funcs: PrimaryMap<Func, Function>,
+    /// What an index out of bounds does.
+    pub bounds: Bounds,
+    /// WGSL diagnostic filters for the whole module.
+    pub filters: Vec<Filter>,
+}
+
+impl Module {
+    /// An empty module.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The functions that can be called from outside.
+    pub fn entry_points(&self) -> impl Iterator<Item = Func> + '_ {
+        self.funcs.iter().filter(|(_, function)| function.entry.is_some()).map(|(func, _)| func)
+    }
+
+    /// The first function of this name, an entry point if there is one.
+    pub fn find_func(&self, name: &str) -> Option<Func> {
+        let named = |&func: &Func| self.funcs[func].name.as_deref() == Some(name);
+        self.entry_points().find(named).or_else(|| self.funcs.keys().find(named))
+    }
+
+    /// The type of a global as an operand: a pointer, or the handle itself.
+    pub fn global_type(&mut self, global: Global) -> Type {
+        let GlobalData { ty, space, access, .. } = self.globals[global];
+        if space == Space::Handle { ty } else { self.types.pointer(ty, space, access) }
+    }
+
+    /// A constant as an operand in a function.
+    pub fn const_value(&mut self, func: Func, constant: Const) -> Value {
+        self.funcs[func].constant(&self.consts, constant)
+    }
+
+    /// A global as an operand in a function.
+    pub fn global_value(&mut self, func: Func, global: Global) -> Value {
+        let ty = self.global_type(global);
+        self.funcs[func].inline_value(ValueDef::Global(global), ty)
+    }
+
+    /// An override as an operand in a function.
+    pub fn override_value(&mut self, func: Func, which: Override) -> Value {
+        self.funcs[func].inline_value(ValueDef::Override(which), self.overrides[which].ty)
+    }
+
+    /// How many instructions the functions hold.
+    pub fn inst_count(&self) -> usize {
+        self.funcs.values().map(|function| function.all_insts().count()).sum()
+    }
+
+    /// Every function, callees before their callers, or an error if one calls itself.
+    pub fn call_order(&self) -> Result<Vec<Func>, Diagnostic> {
+        let mut order = Vec::with_capacity(self.funcs.len());
+        let mut entered = SecondaryMap::<Func, bool>::new();
+        let mut finished = SecondaryMap::<Func, bool>::new();
+        let mut stack: Vec<_> = self.funcs.keys().rev().map(|func| (func, false)).collect();
+        while let Some((func, leaving)) = stack.pop() {
+            let function = &self.funcs[func];
+            if leaving {
+                finished[func] = true;
+                order.push(func);
+            } else if !entered[func] {
+                entered[func] = true;
+                stack.push((func, true));
+                stack.extend(function.callees().map(|callee| (callee, false)));
+            } else if !finished[func] {
+                let message = format!("function `{}` calls itself", function.label());
+                return Err(Diagnostic::error("recursion", message).at(function.span));
+            }
+        }
+        Ok(order)
+    }
+
+    /// Removes functions and renumbers the rest. Nothing that stays may refer to one that goes.
+    pub fn retain_funcs(&mut self, keep: impl Fn(Func) -> bool) {
+        let renumbered = retain(&mut self.funcs, keep);
+        for function in self.funcs.values_mut() {
+            function.for_each_op(|op| {
+                if let Op::Call(callee) = op {
+                    *callee = renumbered[*callee].unwrap_or(*callee);
+                }
+            });
+        }
+        let of_globals = self.globals.values_mut().map(|global| &mut global.init);
+        for init in of_globals.chain(self.overrides.values_mut().map(|data| &mut data.init)) {
+            if let Some(Init::Computed(func)) = init {
+                *func = renumbered[*func].unwrap_or(*func);
+            }
+        }
+    }
+
+    /// Removes globals and renumbers the rest. No instruction may use one that goes.
+    pub fn retain_globals(&mut self, keep: impl Fn(Global) -> bool) {
+        let renumbered = retain(&mut self.globals, keep);
+        for function in self.funcs.values_mut() {
+            function.rebind_inline_values(|def, ty| match def {
+                ValueDef::Global(global) => Some((ValueDef::Global(renumbered[global]?), ty)),
+                _ => Some((def, ty)),
+            });
+        }
+    }
+
+    /// The functions that compute the first values of globals and overrides.
+    pub fn initializers(&self) -> impl Iterator<Item = Func> + '_ {
+        let of_globals = self.globals.values().map(|global| global.init);
+        let inits = of_globals.chain(self.overrides.values().map(|data| data.init));
+        inits.filter_map(
+            |init| if let Some(Init::Computed(func)) = init { Some(func) } else { None },
+        )
+    }
+}
+
+fn retain<K: cranelift_entity::EntityRef, V>(
+    table: &mut PrimaryMap<K, V>,
+    keep: impl Fn(K) -> bool,
+) -> SecondaryMap<K, Option<K>> {
+    let mut renumbered = SecondaryMap::new();
+    for (key, item) in std::mem::take(table) {
+        if keep(key) {
+            renumbered[key] = Some(table.push(item));
+        }
+    }
+    renumbered
+}

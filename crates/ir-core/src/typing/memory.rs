@@ -1,0 +1,145 @@
+//! Typing of aggregates, pointers and calls.
+
+use super::{INT, Inferred, Results, Site, Typed, Wanted, has_lanes, none, one, require};
+use crate::{Access, ArrayLen, Major, Op, PointerType, Space, Type, TypeData, ValueDef};
+
+impl Site<'_> {
+    pub(super) fn pointer(&self, ty: Type) -> Result<PointerType, Wanted> {
+        self.types.as_pointer(ty).ok_or("a pointer")
+    }
+
+    fn readable(&self, ty: Type) -> Result<Type, Wanted> {
+        let pointer = self.pointer(ty)?;
+        require(pointer.access.can_read(), "a pointer that may be read").map(|()| pointer.pointee)
+    }
+
+    fn writable(&self, ty: Type) -> Result<Type, Wanted> {
+        let pointer = self.pointer(ty)?;
+        require(pointer.access.can_write(), "a pointer that may be written")
+            .map(|()| pointer.pointee)
+    }
+
+    fn is_runtime_array(&self, ty: Type) -> bool {
+        self.types.as_array(ty).is_some_and(|array| array.len == ArrayLen::Runtime)
+    }
+
+    fn byte_access(&self, bytes: Type, offset: Type, value: Type) -> Result<(), Wanted> {
+        let is_bytes =
+            self.types.as_array(bytes).is_some_and(|a| a.element == Type::U8 && a.stride == 1);
+        let fits = is_bytes && offset == Type::I64 && value.shape().is_some();
+        require(fits, "a pointer to an array<u8> and an i64 offset, for a scalar or vector")
+    }
+}
+
+pub fn call(site: &Site<'_>) -> Typed {
+    let callee = if let Op::Call(func) = site.op { site.module.funcs.get(func) } else { None };
+    let callee = callee.ok_or("a function of this module")?;
+    let params = callee.params().iter().map(|&param| callee.ty(param));
+    require(params.eq(site.args.iter().copied()), "the types of its callee's parameters")?;
+    callee.result.map_or(none(), one)
+}
+
+pub fn construct(site: &Site<'_>) -> Typed {
+    let ty = site.declared()?;
+    let fits = match site.types[ty] {
+        TypeData::Vector(scalar, lanes) => {
+            let lanes_of =
+                |arg: &Type| arg.shape().filter(|s| s.0 == scalar).map(|s| u64::from(s.1));
+            let total = site.args.iter().map(lanes_of).sum::<Option<u64>>();
+            total == Some(lanes.into()) || total == Some(1)
+        }
+        _ => {
+            site.types.is_constructible(ty)
+                && site.types.part_count(ty) == u32::try_from(site.args.len()).ok()
+                && (0..).zip(site.args).all(|(index, &arg)| site.types.part(ty, index) == Some(arg))
+        }
+    };
+    require(fits, "the parts of its result").and(one(ty))
+}
+
+pub fn access(site: &Site<'_>) -> Typed {
+    require(site.args.len() >= 2, "a base and at least one index")?;
+    let pointer = site.types.as_pointer(site.args[0]);
+    let mut ty = pointer.map_or(site.args[0], |pointer| pointer.pointee);
+    let mut at_strided_column = false;
+    for &index in &site.values[1..] {
+        require(has_lanes(site.function.ty(index), INT, 1), "integer indices")?;
+        at_strided_column = site.types.as_matrix(ty).is_some_and(|m| m.major == Major::Row);
+        ty = if site.types.as_struct(ty).is_some() {
+            let member = site.function.as_int(&site.module.consts, index);
+            let member = member.and_then(|member| u32::try_from(member).ok());
+            member.and_then(|m| site.types.part(ty, m)).ok_or("the constant number of a member")?
+        } else {
+            site.types.part(ty, 0).ok_or("no more indices than its base has levels")?
+        };
+    }
+    let Some(pointer) = pointer else { return one(ty) };
+    require(!at_strided_column, "no pointer to a column of a row-major matrix")?;
+    Ok(Results([Some(Inferred::Pointer(PointerType { pointee: ty, ..pointer })), None]))
+}
+
+pub fn swizzle(site: &Site<'_>) -> Typed {
+    match (site.op, site.exactly()?.map(Type::shape)) {
+        (Op::Swizzle(picked), [Some((scalar, lanes @ 2..))])
+            if picked.lanes().iter().all(|&lane| u32::from(lane) < lanes) =>
+        {
+            one(Type::vector(scalar, picked.lanes().len() as u32))
+        }
+        _ => Err("a vector that has those lanes"),
+    }
+}
+
+pub fn var(site: &Site<'_>) -> Typed {
+    const WANTED: Wanted = "at most a first value, for a function pointer to a constructible type";
+    let ty = site.declared()?;
+    let PointerType { pointee, space, access } = site.types.as_pointer(ty).ok_or(WANTED)?;
+    let holds = site.types.is_constructible(pointee)
+        && (site.args.is_empty() || site.args == [pointee])
+        || matches!(site.types[pointee], TypeData::RayQuery { .. }) && site.args.is_empty();
+    require(holds && space == Space::Function && access == Access::ReadWrite, WANTED).and(one(ty))
+}
+
+pub fn load(site: &Site<'_>) -> Typed {
+    let [pointer] = site.exactly()?;
+    let ty = site.readable(pointer)?;
+    require(site.types.is_constructible(ty), "a pointer to a constructible type").and(one(ty))
+}
+
+pub fn store(site: &Site<'_>) -> Typed {
+    let [pointer, value] = site.exactly()?;
+    let fits = site.writable(pointer)? == value && site.types.is_constructible(value);
+    require(fits, "a pointer and a value of the type that it points to").and(none())
+}
+
+pub fn array_length(site: &Site<'_>) -> Typed {
+    let [pointer] = site.exactly()?;
+    let fits = site.is_runtime_array(site.pointer(pointer)?.pointee);
+    require(fits, "a pointer to a runtime-sized array").and(one(Type::U32))
+}
+
+pub fn load_at(site: &Site<'_>) -> Typed {
+    let ([pointer, offset], ty) = (site.exactly()?, site.declared()?);
+    site.byte_access(site.readable(pointer)?, offset, ty).and(one(ty))
+}
+
+pub fn store_at(site: &Site<'_>) -> Typed {
+    let [pointer, offset, value] = site.exactly()?;
+    site.byte_access(site.writable(pointer)?, offset, value).and(none())
+}
+
+pub fn scratch(site: &Site<'_>) -> Typed {
+    let ty = site.declared()?;
+    let fits = site.types.as_pointer(ty).is_some_and(|pointer| {
+        (pointer.space, pointer.access) == (Space::Storage, Access::ReadWrite)
+            && site.is_runtime_array(pointer.pointee)
+    });
+    let wanted = "an i64 count, for a storage pointer to a runtime-sized array";
+    require(fits && site.args == [Type::I64], wanted).and(one(ty))
+}
+
+pub fn keep(site: &Site<'_>) -> Typed {
+    site.exactly::<1>()?;
+    let def = site.function.def(site.function.resolve(site.values[0]));
+    require(matches!(def, ValueDef::Global(_) | ValueDef::Override(_)), "a global or an override")?;
+    none()
+}

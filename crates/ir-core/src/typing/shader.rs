@@ -1,0 +1,173 @@
+//! Typing of the shader intrinsics: atomics, subgroups, textures and ray queries.
+
+use super::{
+    BITS, FLOAT, INT, NUMBER, SCALAR, Site, Typed, Wanted, has_lanes, none, one, require, shape,
+    two,
+};
+use crate::{
+    Level, Op, Reduction, Scalar, Space, TextureClass, TextureDim, TextureType, Type, TypeData,
+};
+
+const BALLOT: Type = Type::vector(Scalar::U32, 4);
+
+pub fn nothing(site: &Site<'_>) -> Typed {
+    site.exactly::<0>().and(none())
+}
+
+pub fn uniform_load(site: &Site<'_>) -> Typed {
+    let [pointer] = site.exactly()?;
+    let pointer = site.pointer(pointer)?;
+    let ty = match site.types[pointer.pointee] {
+        TypeData::Atomic(scalar) => Type::scalar(scalar),
+        _ => pointer.pointee,
+    };
+    let fits = pointer.space == Space::Workgroup && site.types.is_constructible(ty);
+    require(fits, "a workgroup pointer to a constructible type or an atomic").and(one(ty))
+}
+
+pub fn atomic(site: &Site<'_>) -> Typed {
+    const WANTED: Wanted = "a pointer to an atomic, and values of its scalar";
+    let (&pointer, values) = site.args.split_first().ok_or(WANTED)?;
+    let pointer = site.pointer(pointer)?;
+    let TypeData::Atomic(scalar) = site.types[pointer.pointee] else { return Err(WANTED) };
+    let ty = Type::scalar(scalar);
+    let (count, results) = match site.op {
+        Op::AtomicLoad => (0, one(ty)),
+        Op::AtomicStore => (1, none()),
+        Op::AtomicCompareExchange => (2, two(ty, Type::BOOL)),
+        _ => (1, one(ty)),
+    };
+    require(count == 0 || pointer.access.can_write(), "a pointer that may be written")?;
+    require(values == &[ty; 2][..count], WANTED).and(results)
+}
+
+pub fn derivative(site: &Site<'_>) -> Typed {
+    site.same(1, FLOAT).and_then(|_| one(site.args[0]))
+}
+
+pub fn subgroup(site: &Site<'_>) -> Typed {
+    match (site.op, site.args) {
+        (Op::SubgroupBallot, [] | [Type::BOOL]) => one(BALLOT),
+        (Op::SubgroupBallot, _) => Err("at most a bool"),
+        (Op::Subgroup(_, Reduction::All | Reduction::Any), args) => {
+            require(args == [Type::BOOL], "a bool").and(one(Type::BOOL))
+        }
+        (Op::Subgroup(_, reduction), args) => {
+            let bitwise = matches!(reduction, Reduction::And | Reduction::Or | Reduction::Xor);
+            site.same(1, if bitwise { BITS } else { NUMBER }).and_then(|_| one(args[0]))
+        }
+        (Op::SubgroupGather(from), &[value]) if !from.takes_index() => {
+            shape(value, SCALAR).and(one(value))
+        }
+        (Op::SubgroupGather(from), &[value, index])
+            if from.takes_index() && has_lanes(index, INT, 1) =>
+        {
+            shape(value, SCALAR).and(one(value))
+        }
+        (Op::SubgroupGather(_), _) => Err("a value and, for some kinds, an integer index"),
+        (_, args) => require(args == [BALLOT], "a vec4<u32>").and(one(Type::U32)),
+    }
+}
+
+/// The operands after the texture, to be taken one by one.
+struct Operands<'a>(&'a [Type]);
+
+impl Operands<'_> {
+    fn take(&mut self, wanted: Wanted, fits: impl Fn(Type) -> bool) -> Result<(), Wanted> {
+        require(self.0.split_off_first().is_some_and(|&ty| fits(ty)), wanted)
+    }
+
+    fn take_int(&mut self, present: bool, wanted: Wanted) -> Result<(), Wanted> {
+        if present { self.take(wanted, |ty| has_lanes(ty, INT, 1)) } else { Ok(()) }
+    }
+
+    fn finish(self, results: Typed) -> Typed {
+        require(self.0.is_empty(), "fewer operands").and(results)
+    }
+}
+
+fn texture<'a>(site: &Site<'a>) -> Result<(TextureType, Operands<'a>), Wanted> {
+    match site.args.first().map(|&ty| &site.types[ty]) {
+        Some(&TypeData::Texture(texture)) => Ok((texture, Operands(&site.args[1..]))),
+        _ => Err("a texture first"),
+    }
+}
+
+fn texel_type(texture: TextureType) -> Type {
+    Type::vector(texture.channel(), if texture.class == TextureClass::Depth { 1 } else { 4 })
+}
+
+pub fn texture_sample(site: &Site<'_>) -> Typed {
+    let (texture, mut rest) = texture(site)?;
+    let Op::TextureSample(sample) = site.op else { return Err("a kind of sample") };
+    let lanes = texture.dim.coordinates();
+    let is_coordinate = |ty| has_lanes(ty, FLOAT, lanes);
+    rest.take("a sampler second", |ty| matches!(site.types[ty], TypeData::Sampler { .. }))?;
+    rest.take("a float coordinate per dimension", is_coordinate)?;
+    rest.take_int(texture.arrayed, "an integer layer")?;
+    if sample.compare {
+        rest.take("an f32 reference depth", |ty| ty == Type::F32)?;
+    }
+    match sample.level {
+        Level::Auto | Level::Zero => {}
+        Level::Exact | Level::Bias => {
+            rest.take("a level or bias", |ty| has_lanes(ty, NUMBER, 1))?
+        }
+        Level::Gradient => (0..2).try_for_each(|_| rest.take("two gradients", is_coordinate))?,
+    }
+    if sample.offset {
+        rest.take("an integer offset per dimension", |ty| has_lanes(ty, INT, lanes))?;
+    }
+    let gathered = sample.gather.map(|_| Type::vector(texture.channel(), 4));
+    rest.finish(one(gathered.unwrap_or(texel_type(texture))))
+}
+
+pub fn texel(site: &Site<'_>) -> Typed {
+    let (texture, mut rest) = texture(site)?;
+    let lanes = texture.dim.coordinates();
+    rest.take("an integer coordinate per dimension", |ty| has_lanes(ty, INT, lanes))?;
+    rest.take_int(texture.arrayed, "an integer layer")?;
+    if site.op == Op::TextureLoad {
+        rest.take_int(!rest.0.is_empty(), "an integer level or sample")?;
+        return rest.finish(one(texel_type(texture)));
+    }
+    let lanes = if site.op == Op::TextureStore { 4 } else { 1 };
+    rest.take("a value of the texture's channels", |ty| {
+        ty == Type::vector(texture.channel(), lanes)
+    })?;
+    rest.finish(none())
+}
+
+pub fn texture_query(site: &Site<'_>) -> Typed {
+    let (texture, mut rest) = texture(site)?;
+    if site.op != Op::TextureSize {
+        return rest.finish(one(Type::U32));
+    }
+    rest.take_int(!rest.0.is_empty(), "an integer level")?;
+    let lanes = if texture.dim == TextureDim::Cube { 2 } else { texture.dim.coordinates() };
+    rest.finish(one(Type::vector(Scalar::U32, lanes)))
+}
+
+pub fn ray(site: &Site<'_>) -> Typed {
+    let types = site.types;
+    let mut rest = Operands(site.args);
+    rest.take("a pointer to a ray query", |ty| {
+        types
+            .as_pointer(ty)
+            .is_some_and(|to| matches!(types[to.pointee], TypeData::RayQuery { .. }))
+    })?;
+    let results = match site.op {
+        Op::RayInitialize => {
+            rest.take("a scene", |ty| matches!(types[ty], TypeData::AccelerationStructure { .. }))?;
+            rest.take("a struct for the ray", |ty| types.as_struct(ty).is_some()).and(none())
+        }
+        Op::RayGenerate => rest.take("an f32 distance", |ty| ty == Type::F32).and(none()),
+        Op::RayProceed => one(Type::BOOL),
+        Op::RayIntersection(_) | Op::RayVertices(_) => {
+            let ty = site.declared()?;
+            require(types.is_constructible(ty), "a constructible result").and(one(ty))
+        }
+        _ => none(),
+    };
+    rest.finish(results)
+}
