@@ -1,0 +1,171 @@
+//! Mends functions that naga's front end builds in a form that its own validator refuses.
+
+use ir_core::Diagnostic;
+use naga::front::Typifier;
+use naga::proc::ResolveContext;
+use naga::{
+    Arena, Block, Expression, Function, GatherMode, Handle, Literal, Module, Range, Scalar, Span,
+    Statement, TypeInner,
+};
+use rustc_hash::FxHashMap;
+
+use super::diagnostic;
+
+pub(super) fn functions(module: &mut Module, source: &str) -> Result<(), Diagnostic> {
+    let picks_lanes = source.contains("subgroup") || source.contains("quadBroadcast");
+    let signed: Vec<_> = match picks_lanes {
+        true => all_functions(module).map(|function| signed_values(module, function)).collect(),
+        false => Vec::new(),
+    };
+    let functions = module.functions.iter_mut().map(|(_, function)| function);
+    let entry_points = module.entry_points.iter_mut().map(|entry| &mut entry.function);
+    for (index, function) in functions.chain(entry_points).enumerate() {
+        close_dead_ends(function)?;
+        if let Some(signed) = signed.get(index) {
+            make_lanes_unsigned(&mut function.body, &mut function.expressions, signed);
+        }
+    }
+    Ok(())
+}
+
+fn all_functions(module: &Module) -> impl Iterator<Item = &Function> {
+    let entry_points = module.entry_points.iter().map(|entry| &entry.function);
+    module.functions.iter().map(|(_, function)| function).chain(entry_points)
+}
+
+/// naga adds a bare `return` wherever it cannot see that a function has ended, as after a `loop`
+/// that returns from within. By WGSL's rules that place is never reached, so any value will do.
+fn close_dead_ends(function: &mut Function) -> Result<(), Diagnostic> {
+    let Some(result) = &function.result else { return Ok(()) };
+    if matches!(function.body.last(), Some(Statement::Return { value: Some(_) })) {
+        return Ok(());
+    }
+    if ways_out(&function.body) & NEXT != 0 {
+        let name = function.name.as_deref().unwrap_or_default();
+        let last = function.body.span_iter().map(|(_, &span)| span).filter(Span::is_defined).last();
+        let message = format!("function `{name}` can reach its end without returning a value");
+        return Err(diagnostic("invalid-wgsl", message, last.unwrap_or_default()));
+    }
+    let zero = Expression::ZeroValue(result.ty);
+    give_added_returns_a_value(&mut function.body, &mut || {
+        function.expressions.append(zero.clone(), Span::UNDEFINED)
+    });
+    Ok(())
+}
+
+/// The ways in which a statement can end other than by returning.
+type Ways = u8;
+const NEXT: Ways = 1;
+const BREAK: Ways = 2;
+const CONTINUE: Ways = 4;
+
+fn ways_out(block: &Block) -> Ways {
+    let mut ways = NEXT;
+    for (statement, span) in block.span_iter() {
+        if ways & NEXT == 0 {
+            break;
+        }
+        ways = (ways & !NEXT)
+            | match statement {
+                Statement::Return { value: None } if !span.is_defined() => NEXT,
+                Statement::Return { .. } | Statement::Kill => 0,
+                Statement::Break => BREAK,
+                Statement::Continue => CONTINUE,
+                Statement::Block(inner) => ways_out(inner),
+                Statement::If { accept, reject, .. } => ways_out(accept) | ways_out(reject),
+                Statement::Switch { cases, .. } => {
+                    let cases = cases.iter().filter(|case| !case.fall_through);
+                    let inner = cases.fold(0, |ways, case| ways | ways_out(&case.body));
+                    if inner & BREAK == 0 { inner } else { (inner & !BREAK) | NEXT }
+                }
+                Statement::Loop { body, break_if, .. } => {
+                    let inner = ways_out(body);
+                    let is_tested = break_if.is_some() && inner & (NEXT | CONTINUE) != 0;
+                    if inner & BREAK != 0 || is_tested { NEXT } else { 0 }
+                }
+                _ => NEXT,
+            };
+    }
+    ways
+}
+
+fn give_added_returns_a_value(block: &mut Block, zero: &mut dyn FnMut() -> Handle<Expression>) {
+    let Some((statement, span)) = block.span_iter_mut().last() else { return };
+    match statement {
+        Statement::Return { value: value @ None }
+            if span.is_some_and(|span| !span.is_defined()) =>
+        {
+            *value = Some(zero())
+        }
+        Statement::Loop { .. } => {}
+        other => blocks_of(other).for_each(|inner| give_added_returns_a_value(inner, zero)),
+    }
+}
+
+/// The `i32` values of a function, each with its number if that is a constant.
+type Signed = FxHashMap<Handle<Expression>, Option<i32>>;
+
+fn signed_values(module: &Module, function: &Function) -> Signed {
+    let context =
+        ResolveContext::with_locals(module, &function.local_variables, &function.arguments);
+    let mut types = Typifier::new();
+    let mut signed = Signed::default();
+    for (value, mut expression) in function.expressions.iter() {
+        // The validator reports what has no type.
+        if types.grow(value, &function.expressions, &context).is_err() {
+            break;
+        }
+        if *types.get(value, &module.types) == TypeInner::Scalar(Scalar::I32) {
+            while let Expression::Constant(constant) = *expression {
+                expression = &module.global_expressions[module.constants[constant].init];
+            }
+            signed.insert(
+                value,
+                if let Expression::Literal(Literal::I32(number)) = *expression {
+                    Some(number)
+                } else {
+                    None
+                },
+            );
+        }
+    }
+    signed
+}
+
+/// WGSL takes a lane's number as `i32` or `u32`; naga takes `u32` only, even for a bare literal.
+fn make_lanes_unsigned(block: &mut Block, expressions: &mut Arena<Expression>, signed: &Signed) {
+    use GatherMode as M;
+    for (mut statement, span) in std::mem::take(block).span_into_iter() {
+        blocks_of(&mut statement).for_each(|inner| make_lanes_unsigned(inner, expressions, signed));
+        if let Statement::SubgroupGather { mode, .. } = &mut statement
+            && let M::Broadcast(lane)
+            | M::QuadBroadcast(lane)
+            | M::Shuffle(lane)
+            | M::ShuffleDown(lane)
+            | M::ShuffleUp(lane)
+            | M::ShuffleXor(lane) = mode
+            && let Some(&number) = signed.get(lane)
+        {
+            if let Some(number) = number {
+                *lane = expressions
+                    .append(Expression::Literal(Literal::U32(number.cast_unsigned())), span);
+            } else {
+                *lane =
+                    expressions.append(Expression::As { expr: *lane, target: Scalar::U32 }, span);
+                block.push(Statement::Emit(Range::new_from_bounds(*lane, *lane)), span);
+            }
+        }
+        block.push(statement, span);
+    }
+}
+
+fn blocks_of(statement: &mut Statement) -> impl Iterator<Item = &mut Block> {
+    match statement {
+        Statement::Block(inner) => vec![inner],
+        Statement::If { accept, reject, .. } => vec![accept, reject],
+        Statement::Loop { body, continuing, .. } => vec![body, continuing],
+        Statement::Switch { cases, .. } => cases.iter_mut().map(|case| &mut case.body).collect(),
+        _ => Vec::new(),
+    }
+    .into_iter()
+}

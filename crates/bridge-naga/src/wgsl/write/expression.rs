@@ -1,0 +1,164 @@
+//! Writes one expression from the texts of its operands.
+
+use ir_core::Diagnostic;
+use naga::{BinaryOperator, Expression, ScalarKind, TypeInner, UnaryOperator};
+
+use super::body::Body;
+use super::operands::{self, Expr};
+use super::text::{self, Form, Phase, Text};
+use super::unsayable;
+
+const COMPONENTS: [char; 4] = ['x', 'y', 'z', 'w'];
+
+impl Body<'_, '_> {
+    pub(super) fn expression(&mut self, value: Expr) -> Result<Text, Diagnostic> {
+        use Expression as E;
+        let expression = &self.expressions[value];
+        Ok(match *expression {
+            E::Literal(literal) => {
+                self.writer.scalar_name(literal.scalar());
+                text::literal(literal)
+            }
+            E::Constant(constant) => match &self.writer.constants[constant.index()] {
+                Some(name) => Text::leaf(name, Phase::Constant),
+                None => {
+                    self.writer.global_expression(self.writer.module.constants[constant].init)?
+                }
+            },
+            E::Override(item) => self.writer.override_use(item)?,
+            E::ZeroValue(ty) => match self.writer.module.types[ty].inner {
+                TypeInner::Scalar(scalar) if let Some(zero) = naga::Literal::zero(scalar) => {
+                    self.writer.scalar_name(scalar);
+                    text::literal(zero)
+                }
+                _ => Text::call(&self.writer.type_name(ty)?, &[]),
+            },
+            E::GlobalVariable(global) => {
+                Text::leaf(&self.writer.globals[global.index()], Phase::Runtime)
+            }
+            E::LocalVariable(local) => Text::leaf(&self.variables[local.index()], Phase::Runtime),
+            E::FunctionArgument(index) => {
+                let name = Text::leaf(&self.arguments[index as usize], Phase::Runtime);
+                if self.type_of(value).pointer_space().is_some() {
+                    Text::unary('*', name)
+                } else {
+                    name
+                }
+            }
+            E::Load { pointer } if self.is_atomic(pointer) => {
+                Text::call("atomicLoad", &[self.argument(pointer)?])
+            }
+            E::Load { pointer } => self.operand(pointer)?,
+            E::AccessIndex { base, index } => {
+                self.operand(base)?.select(&self.selector(base, index))
+            }
+            E::Access { base, index } => {
+                let (base, position) = (self.operand(base)?, self.operand(index)?);
+                // An override that is out of bounds would fail the pipeline, not follow the bounds policy.
+                let is_early = position.phase == Phase::Override && !self.in_constant;
+                base.index(if is_early { self.bind(None, position) } else { position })
+            }
+            E::Swizzle { size, vector, pattern } => {
+                let letters = pattern[..size as usize]
+                    .iter()
+                    .map(|&component| COMPONENTS[component as usize]);
+                self.operand(vector)?
+                    .select(&std::iter::once('.').chain(letters).collect::<String>())
+            }
+            _ => {
+                let operands = operands::of_expression(expression);
+                let mut texts = self.arguments_of(&operands)?;
+                self.defer_what_could_fail(value, &operands, &mut texts);
+                self.operation(value, texts)?
+            }
+        })
+    }
+
+    fn operation(&mut self, value: Expr, mut operands: Vec<Text>) -> Result<Text, Diagnostic> {
+        use Expression as E;
+        let span = self.expressions.get_span(value);
+        Ok(match self.expressions[value] {
+            E::Compose { ty, .. } => Text::call(&self.writer.type_name(ty)?, &operands),
+            E::Splat { .. } | E::As { .. } => {
+                Text::call(&self.writer.spell_type(self.type_of(value), span)?, &operands)
+            }
+            E::Bitcast { ty, .. } => {
+                Text::call(&format!("bitcast<{}>", self.writer.type_name(ty)?), &operands)
+            }
+            E::Select { .. } => Text::call("select", &operands),
+            E::ArrayLength(_) => Text::call("arrayLength", &operands),
+            E::Unary { op, .. } => match (op, operands.remove(0)) {
+                (UnaryOperator::Negate, operand) => Text::unary('-', operand),
+                (UnaryOperator::BitwiseNot, operand) => Text::unary('~', operand),
+                (UnaryOperator::LogicalNot, operand) => Text::unary('!', operand),
+            },
+            E::Binary { op, .. } => {
+                let (right, left) = (operands.remove(1), operands.remove(0));
+                Text::binary(self.operator(op, value, &right), left, right)
+            }
+            E::Math { fun, arg, .. } => self.math(fun, arg, value, &operands)?,
+            E::Relational { fun, argument } => self.relational(fun, argument, &operands)?,
+            E::Derivative { axis, ctrl, .. } => self.derivative(axis, ctrl, &operands),
+            E::ImageSample { .. } => self.sample(value, operands)?,
+            E::ImageLoad { .. } => Text::call("textureLoad", &operands),
+            E::ImageQuery { query, .. } => {
+                Text::call(super::builtins::query_name(query), &operands)
+            }
+            E::RayQueryGetIntersection { committed, .. } => {
+                Text::call(&format!("rayQueryGet{}Intersection", hit_kind(committed)), &operands)
+            }
+            E::RayQueryVertexPositions { committed, .. } => {
+                Text::call(&format!("get{}HitVertexPositions", hit_kind(committed)), &operands)
+            }
+            _ => return Err(unsayable("cooperative matrices or hit objects", span)),
+        })
+    }
+
+    /// The operator to write for `op`. On booleans `&&` reads better than `&`, but it takes no
+    /// vectors and skips its right side.
+    fn operator(&self, op: BinaryOperator, result: Expr, right: &Text) -> BinaryOperator {
+        use BinaryOperator as B;
+        let ty = self.type_of(result);
+        if ty.scalar_kind() != Some(ScalarKind::Bool) {
+            return op;
+        }
+        // naga reads `&&` as a branch, which costs more than it saves on two plain names.
+        let is_plain = !matches!(right.form, Form::Binary(..));
+        let may_skip =
+            matches!(ty, TypeInner::Scalar(_)) && !right.must_run && !self.in_constant && !is_plain;
+        match op {
+            B::And | B::LogicalAnd if may_skip => B::LogicalAnd,
+            B::InclusiveOr | B::LogicalOr if may_skip => B::LogicalOr,
+            B::LogicalAnd => B::And,
+            B::LogicalOr => B::InclusiveOr,
+            B::ExclusiveOr => B::NotEqual,
+            other => other,
+        }
+    }
+
+    /// What follows `base` to reach its part `index`.
+    fn selector(&self, base: Expr, index: u32) -> String {
+        let types = &self.writer.module.types;
+        let resolution =
+            self.function.map_or_else(|| &self.writer.info[base], |(_, info)| &info[base].ty);
+        let (handle, inner) = match *resolution.inner_with(types) {
+            TypeInner::Pointer { base, .. } => (Some(base), &types[base].inner),
+            ref inner => (resolution.handle(), inner),
+        };
+        match (handle.and_then(|ty| self.writer.members.get(&ty)), inner) {
+            (Some(members), _) => format!(".{}", members[index as usize]),
+            (_, TypeInner::Vector { .. } | TypeInner::ValuePointer { .. }) => {
+                format!(".{}", COMPONENTS[index as usize])
+            }
+            _ => format!("[{index}]"),
+        }
+    }
+
+    pub(super) fn is_atomic(&self, pointer: Expr) -> bool {
+        self.type_of(pointer).is_atomic_pointer(&self.writer.module.types)
+    }
+}
+
+fn hit_kind(committed: bool) -> &'static str {
+    if committed { "Committed" } else { "Candidate" }
+}
