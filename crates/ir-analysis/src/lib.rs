@@ -1,1 +1,3 @@
 //! Facts that Reglet's passes share: effects, aliasing, field extents and dependences.
+
+pub mod stencil;
