@@ -16,6 +16,7 @@
 //! Result types come from the typing rules in `ir-core`, so an ill-typed instruction is an error
 //! at once. Rules that span several instructions are `ir-validate`'s.
 
+mod aggregates;
 mod builder;
 mod control;
 mod copy;
