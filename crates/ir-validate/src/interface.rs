@@ -1,0 +1,126 @@
+//! Entry points, and what their parameters and results mean.
+
+use ir_core::{Dimension, EntryPoint, Function, Io, Module, Space, Stage, Type, TypeData};
+use rustc_hash::FxHashSet;
+
+use crate::{Checked, ensure, globals};
+
+pub fn check(module: &Module) -> Checked {
+    let mut names = FxHashSet::default();
+    for function in module.funcs.values() {
+        let checked = match &function.entry {
+            Some(entry) => {
+                check_entry(module, function, entry, names.insert((&function.name, entry.stage)))
+            }
+            None => check_no_io(function),
+        };
+        checked.map_err(|error| error.at(function.span))?;
+    }
+    Ok(())
+}
+
+fn check_no_io(function: &Function) -> Checked {
+    let has_io = function.result_io.is_some()
+        || function.params().iter().any(|&p| function.param(p).io.is_some());
+    ensure!(
+        !has_io,
+        "entry-io",
+        "`{}` is no shader entry point, so it has no builtins or locations",
+        function.label()
+    );
+    Ok(())
+}
+
+fn check_entry(
+    module: &Module,
+    function: &Function,
+    entry: &EntryPoint,
+    is_unique: bool,
+) -> Checked {
+    let (name, stage) = (function.label(), entry.stage);
+    ensure!(function.name.is_some(), "entry-name", "an entry point needs a name");
+    ensure!(is_unique, "entry-name", "two {stage} entry points are named `{name}`");
+    for size in entry.workgroup_size {
+        ensure!(
+            size != Dimension::Fixed(0),
+            "workgroup-size",
+            "the workgroup of `{name}` is empty"
+        );
+        ensure!(
+            stage == Stage::Compute || size == Dimension::Fixed(1),
+            "workgroup-size",
+            "only compute shaders have a workgroup size"
+        );
+        if let Dimension::Override(which) = size {
+            globals::check_size_override(module, which)?;
+        }
+    }
+    ensure!(
+        entry.early_depth_test.is_none() || stage == Stage::Fragment,
+        "entry-io",
+        "only fragment shaders have a depth test"
+    );
+    if stage == Stage::Kernel {
+        return check_kernel(module, function);
+    }
+    ensure!(
+        stage != Stage::Compute || function.result.is_none(),
+        "entry-io",
+        "a compute shader returns nothing"
+    );
+    let inputs =
+        function.params().iter().map(|&param| (function.ty(param), function.param(param).io));
+    check_io(module, name, inputs)?;
+    check_io(module, name, function.result.map(|ty| (ty, function.result_io)).into_iter())
+}
+
+fn check_kernel(module: &Module, function: &Function) -> Checked {
+    for &param in function.params() {
+        let ty = function.ty(param);
+        let fits = match module.types[ty] {
+            TypeData::Scalar(_) | TypeData::Field(_) => true,
+            TypeData::Pointer(pointer) => pointer.space == Space::Storage,
+            _ => false,
+        };
+        ensure!(
+            fits,
+            "kernel-parameter",
+            "a kernel takes scalars, fields and storage pointers, not a {}",
+            module.types.display(ty)
+        );
+    }
+    check_no_io(function)
+}
+
+/// Checks all the inputs, or all the outputs, of one entry point.
+fn check_io(
+    module: &Module,
+    name: &str,
+    items: impl Iterator<Item = (Type, Option<Io>)>,
+) -> Checked {
+    let mut taken = Vec::new();
+    let mut claim = |ty: Type, io: Option<Io>| {
+        let fits = module.types.is_constructible(ty) && module.types.as_struct(ty).is_none();
+        let slot = io.filter(|_| fits).map(|io| match io {
+            Io::Builtin(builtin) => (Some(builtin), 0, None),
+            Io::Location(location) => (None, location.index, location.blend_src),
+        });
+        ensure!(
+            slot.is_some(),
+            "entry-io",
+            "each input and output of `{name}` needs a builtin or a location, or is a struct of such"
+        );
+        ensure!(!taken.contains(&slot), "entry-io", "`{name}` uses a builtin or location twice");
+        taken.push(slot);
+        Ok(())
+    };
+    for (ty, io) in items {
+        match module.types.as_struct(ty) {
+            Some(data) if io.is_none() => {
+                data.members.iter().try_for_each(|m| claim(m.ty, m.io))?
+            }
+            _ => claim(ty, io)?,
+        }
+    }
+    Ok(())
+}

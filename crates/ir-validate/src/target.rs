@@ -1,0 +1,100 @@
+//! What each target can accept.
+
+use ir_core::{
+    Diagnostic, Function, Module, Op, Scalar, Space, Stage, Target, Type, TypeData, Types,
+};
+
+use crate::{Checked, ensure};
+
+pub fn check(module: &Module, target: Target) -> Checked {
+    if target == Target::Rir {
+        return Ok(());
+    }
+    for function in module.funcs.values() {
+        check_function(module, function, target).map_err(|error| error.at(function.span))?;
+    }
+    if target.is_gpu() {
+        for global in module.globals.values().filter(|global| global.space.is_host_visible()) {
+            check_layout(&module.types, global.ty, target)
+                .map_err(|error| error.at(global.span))?;
+        }
+    }
+    Ok(())
+}
+
+fn is_stencil(op: Op) -> bool {
+    matches!(
+        op,
+        Op::Computation(_)
+            | Op::Temporary
+            | Op::FieldLoad(_)
+            | Op::FieldStore(_)
+            | Op::DomainSize(_)
+    )
+}
+
+fn check_function(module: &Module, function: &Function, target: Target) -> Checked {
+    let name = function.label();
+    if let Some(entry) = &function.entry {
+        let fits = (entry.stage == Stage::Kernel) != target.is_gpu();
+        ensure!(
+            fits,
+            "unsupported",
+            "`{name}` is a {} entry point, which {target} output cannot have",
+            entry.stage
+        );
+    }
+    for &param in function.params() {
+        let space = module.types.as_pointer(function.ty(param)).map(|pointer| pointer.space);
+        if let Some(space) =
+            space.filter(|space| !matches!(space, Space::Function | Space::Private))
+        {
+            ensure!(
+                !target.is_gpu(),
+                "needs-pass",
+                "`{name}` takes a {space} pointer: run `specialize-pointer-params`"
+            );
+        }
+    }
+    if function.may_contain(is_stencil)
+        && let Some(inst) = function.all_insts().find(|&inst| is_stencil(function.op(inst)))
+    {
+        let message = format!("`{}` must be lowered for {target} output", function.op(inst));
+        return Err(Diagnostic::error("needs-pass", message).at(function.inst_span(inst)));
+    }
+    Ok(())
+}
+
+/// Refuses the layouts that a writer would drop without a word.
+fn check_layout(types: &Types, root: Type, target: Target) -> Checked {
+    let keeps_strides = matches!(target, Target::Spirv | Target::Hlsl);
+    let (mut waiting, mut seen) = (vec![root], ir_core::EntitySet::new());
+    while let Some(ty) = waiting.pop() {
+        waiting.extend(types.children(ty).filter(|&child| seen.insert(child)));
+        let shown = types.display(ty);
+        match types[ty] {
+            TypeData::Scalar(Scalar::I8 | Scalar::U8)
+            | TypeData::Vector(Scalar::I8 | Scalar::U8, _) => {
+                let message = format!("{target} output has no {shown}");
+                return Err(Diagnostic::error("unsupported", message));
+            }
+            TypeData::Matrix(matrix) => {
+                ensure!(
+                    matrix.is_natural(),
+                    "needs-pass",
+                    "{target} output cannot say the layout of {shown}: it must be lowered"
+                );
+            }
+            TypeData::Array(array) => {
+                let fits = keeps_strides || array.stride == types.natural_stride(array.element);
+                ensure!(
+                    fits,
+                    "needs-pass",
+                    "{target} output cannot say the stride of {shown}: run `pad-array-elements`"
+                );
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
