@@ -1,1 +1,76 @@
-//! Writes Reglet's IR as C.
+//! Writes Reglet's lowered IR as C that has no undefined behaviour, and that GCC vectorises.
+//!
+//! ```
+//! let module = ir_text::parse(
+//!     "func @scale(%n: i64, %x: ptr<storage, array<f64>> noalias, %by: f64) kernel {
+//!        for.simd 0, %n (%i: i64) {
+//!          %at: ptr<storage, f64> = access %x, %i
+//!          %old: f64 = load %at
+//!          %0: f64 = mul %old, %by
+//!          store %at, %0
+//!        }
+//!        return
+//!      }",
+//! )?;
+//! let output = emit_c::emit(&module, &emit_c::Options::default())?;
+//! assert!(output.source.contains("int reglet_scale(int64_t n, double *restrict x, double by)"));
+//! assert!(output.source.contains("x[i] = old * by;"));
+//! assert_eq!(output.kernels[0].call_symbol, "reglet_scale_call");
+//! # Ok::<(), ir_core::Diagnostic>(())
+//! ```
+//!
+//! Build the source with [`Options::compiler_flags`] and [`Options::libraries`]. [`Kernel`] tells
+//! how to call the result.
+
+mod arithmetic;
+mod constants;
+mod control;
+mod function;
+mod linear;
+mod memory;
+mod names;
+mod options;
+mod scalar;
+mod types;
+mod unit;
+
+use ir_core::{Diagnostic, Module};
+pub use options::{Options, gcc_flags};
+
+/// A C file, and the kernels in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Output {
+    /// The text of the file, which needs no other.
+    pub source: String,
+    /// One per entry point, in the module's order.
+    pub kernels: Vec<Kernel>,
+}
+
+/// The two C functions of one kernel. Each returns 0, or 1 if scratch memory could not be had.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// Its name in the IR.
+    pub name: String,
+    /// The function with the kernel's own parameters, and last a pointer for its result, if any.
+    pub symbol: String,
+    /// The function `int (const reglet_arg *)`, which takes the same arguments from 8-byte slots.
+    /// A scalar or pointer lies at the start of its slot; an aggregate is passed by its address.
+    pub call_symbol: String,
+}
+
+/// Writes the kernels of a valid module, and the functions that they call. From a module without
+/// entry points, every function is exported.
+///
+/// Stencils must be lowered, and a bounds policy applied, before.
+///
+/// # Errors
+/// `unsupported-in-c` names the first thing that C has no meaning for.
+pub fn emit(module: &Module, options: &Options) -> Result<Output, Diagnostic> {
+    unit::Unit::new(module, *options).write()
+}
+
+fn unsupported(what: String) -> Diagnostic {
+    Diagnostic::error("unsupported-in-c", format!("{what} has no meaning in C"))
+}

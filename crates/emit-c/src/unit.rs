@@ -1,0 +1,214 @@
+//! The file as a whole: what it holds, and in what order.
+
+use ir_core::{
+    Const, Diagnostic, Func, Function, Global, Init, Module, Override, Scalar, SecondaryMap, Space,
+    Stage,
+};
+use rustc_hash::FxHashMap;
+
+use crate::function::Writer;
+use crate::linear::reinterpret;
+use crate::names::{Namer, word};
+use crate::scalar::Scalars;
+use crate::types::CTypes;
+use crate::{Kernel, Options, Output, unsupported};
+
+/// What the functions of one file share.
+pub(crate) struct Unit<'m> {
+    pub module: &'m Module,
+    pub options: Options,
+    pub types: CTypes<'m>,
+    pub scalars: Scalars,
+    pub constants: FxHashMap<Const, String>,
+    pub function_names: SecondaryMap<Func, String>,
+    /// The definitions of constants and globals.
+    pub data: String,
+    pub uses_scratch: bool,
+    globals: FxHashMap<Global, String>,
+    namer: Namer,
+}
+
+impl<'m> Unit<'m> {
+    pub fn new(module: &'m Module, options: Options) -> Self {
+        let mut namer = Namer::default();
+        for ours in ["reglet_arg", "reglet_scratch_pool"] {
+            namer.unique(ours.into());
+        }
+        Self {
+            module,
+            options,
+            types: CTypes::new(module),
+            scalars: Scalars::new(options.vector_math),
+            constants: FxHashMap::default(),
+            function_names: SecondaryMap::new(),
+            data: String::new(),
+            uses_scratch: false,
+            globals: FxHashMap::default(),
+            namer,
+        }
+    }
+
+    pub fn write(mut self) -> Result<Output, Diagnostic> {
+        let module = self.module;
+        let is_library = module.entry_points().next().is_none();
+        let is_exported = |function: &Function| function.entry.is_some() || is_library;
+        for (func, function) in module.funcs.iter() {
+            let prefix = if is_exported(function) { "reglet" } else { "fn" };
+            self.function_names[func] =
+                self.namer.unique(format!("{prefix}_{}", word(function.label())));
+        }
+        let (mut prototypes, mut definitions, mut kernels) =
+            (String::new(), Vec::new(), Vec::new());
+        let initializers: Vec<Func> = module.initializers().collect();
+        for func in self.reachable(is_exported)? {
+            let function = &module.funcs[func];
+            let (header, body) = self.function(func).map_err(|error| error.at(function.span))?;
+            let header =
+                if is_exported(function) { header } else { format!("static inline {header}") };
+            if initializers.contains(&func) {
+                prototypes += &format!("{header};\n");
+            }
+            definitions.push(format!("{header}\n{{\n{body}}}\n"));
+        }
+        for func in module.entry_points() {
+            let symbol = self.function_names[func].clone();
+            let call_symbol = self.namer.unique(format!("{symbol}_call"));
+            definitions.push(self.uniform_entry(&module.funcs[func], &symbol, &call_symbol));
+            kernels.push(Kernel { name: module.funcs[func].label().into(), symbol, call_symbol });
+        }
+        Ok(Output { source: self.assemble(&prototypes, &definitions.join("\n")), kernels })
+    }
+
+    /// The functions that the file needs, callees first.
+    fn reachable(&self, is_exported: impl Fn(&Function) -> bool) -> Result<Vec<Func>, Diagnostic> {
+        let mut order = self.module.call_order()?;
+        let mut needed = SecondaryMap::<Func, bool>::new();
+        self.module.initializers().for_each(|func| needed[func] = true);
+        for &func in order.iter().rev() {
+            let function = &self.module.funcs[func];
+            if needed[func] || is_exported(function) {
+                needed[func] = true;
+                function.callees().for_each(|callee| needed[callee] = true);
+            }
+        }
+        order.retain(|&func| needed[func]);
+        Ok(order)
+    }
+
+    /// A function's header and body.
+    fn function(&mut self, func: Func) -> Result<(String, String), Diagnostic> {
+        let function = &self.module.funcs[func];
+        if let Some(entry) = function.entry.as_ref().filter(|entry| entry.stage != Stage::Kernel) {
+            let what = format!("the {} entry point `{}`", entry.stage, function.label());
+            return Err(unsupported(what).with_help("only `kernel` entry points become C"));
+        }
+        let result = function.result.map(|ty| self.types.value(ty)).transpose()?;
+        let mut writer = Writer::new(self, function);
+        let (mut params, body) = (writer.params()?, writer.body()?);
+        let result = if function.entry.is_some() {
+            params.extend(result.map(|ty| format!("{ty} *rg_result")));
+            "int".into()
+        } else {
+            result.unwrap_or_else(|| "void".into())
+        };
+        Ok((format!("{result} {}({})", self.function_names[func], parameter_list(&params)), body))
+    }
+
+    /// The function that takes a kernel's arguments from an array.
+    fn uniform_entry(&mut self, function: &Function, symbol: &str, call_symbol: &str) -> String {
+        let mut args = Vec::new();
+        for (slot, &param) in function.params().iter().enumerate() {
+            let ty = function.ty(param);
+            args.push(match (ty.as_scalar(), self.types.stored(ty)) {
+                (Some(Scalar::Bool), _) => format!("args[{slot}].u8 != 0"),
+                (Some(Scalar::F16), _) => {
+                    reinterpret("uint16_t", "_Float16", &format!("args[{slot}].u16"))
+                }
+                (Some(scalar), _) => format!("args[{slot}].{scalar}"),
+                (None, Ok(aggregate)) => format!("*(const {aggregate} *)args[{slot}].pointer"),
+                (None, Err(_)) => format!("args[{slot}].pointer"),
+            });
+        }
+        args.extend(function.result.map(|_| format!("args[{}].pointer", function.params().len())));
+        let (unused, args) = if args.is_empty() {
+            ("    (void)args;\n", String::new())
+        } else {
+            ("", parameter_list(&args))
+        };
+        format!(
+            "int {call_symbol}(const reglet_arg *args)\n{{\n{unused}    return {symbol}({args});\n}}\n"
+        )
+    }
+
+    fn assemble(&self, prototypes: &str, definitions: &str) -> String {
+        let when = |wanted: bool, text| if wanted { text } else { "" };
+        let flags = [self.options.compiler_flags(), self.options.libraries()].concat().join(" ");
+        let sections = [
+            &format!("/* Written by Reglet. Build with: {flags} */\n"),
+            include_str!("runtime/prelude.h"),
+            when(!self.options.contract, include_str!("runtime/no_contraction.h")),
+            when(!self.scalars.vector_functions.is_empty(), include_str!("runtime/vector_math.h")),
+            &self.scalars.vector_functions,
+            when(self.uses_scratch, include_str!("runtime/scratch.h")),
+            &self.types.declarations,
+            &self.scalars.helpers,
+            &self.data,
+            prototypes,
+            definitions,
+            // Last, so that the macros of its headers cannot meet a user's names.
+            when(self.uses_scratch, include_str!("runtime/scratch.c")),
+        ];
+        sections.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The name of a private variable. It must be one that is only read.
+    pub fn global(&mut self, global: Global) -> Result<String, Diagnostic> {
+        if let Some(name) = self.globals.get(&global) {
+            return Ok(name.clone());
+        }
+        let data = &self.module.globals[global];
+        let label = data.name.as_deref().unwrap_or("unnamed");
+        let first = match (data.space, data.init) {
+            (Space::Private, Some(Init::Const(constant))) => self.constant_initializer(constant)?,
+            (Space::Private, None) => "{0}".into(),
+            _ => {
+                let what = format!("the {} global `{label}`", data.space);
+                return Err(unsupported(what).with_help("pass it to the kernel as a parameter"));
+            }
+        };
+        let name = self.namer.unique(format!("rg_global_{}", word(label)));
+        self.data += &format!("static const {} {name} = {first};\n", self.types.stored(data.ty)?);
+        self.globals.insert(global, name.clone());
+        Ok(name)
+    }
+
+    /// C has no overrides, so each takes its default.
+    pub fn override_value(&mut self, which: Override) -> Result<String, Diagnostic> {
+        let data = &self.module.overrides[which];
+        match data.init {
+            Some(Init::Const(constant)) => self.constant(constant),
+            Some(Init::Computed(func)) => Ok(format!("{}()", self.function_names[func])),
+            None => {
+                let label = data.name.as_deref().unwrap_or("unnamed");
+                Err(unsupported(format!("the override `{label}`, which has no value,")))
+            }
+        }
+    }
+}
+
+/// Parameters or arguments, on as many lines as they need.
+fn parameter_list(items: &[String]) -> String {
+    const WIDTH: usize = 96;
+    let plain = items.join(", ");
+    if plain.len() < WIDTH / 2 {
+        return if items.is_empty() { "void".into() } else { plain };
+    }
+    let mut lines: Vec<String> = Vec::new();
+    for item in items {
+        match lines.last_mut().filter(|line| line.len() + item.len() < WIDTH) {
+            Some(line) => *line += &format!(", {item}"),
+            None => lines.push(format!("\n        {item}")),
+        }
+    }
+    lines.join(",")
+}
