@@ -36,3 +36,19 @@ pub fn repository_root() -> &'static Path {
     let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
     tests.parent().unwrap_or(tests)
 }
+
+/// The files at any depth under a folder that have one of these extensions, sorted.
+pub fn files_under(folder: &Path, extensions: &[&str]) -> Vec<PathBuf> {
+    let (mut files, mut folders) = (Vec::new(), vec![folder.to_path_buf()]);
+    while let Some(folder) = folders.pop() {
+        for path in std::fs::read_dir(folder).into_iter().flatten().flatten().map(|e| e.path()) {
+            if path.is_dir() {
+                folders.push(path);
+            } else if path.extension().is_some_and(|own| extensions.iter().any(|&e| own == e)) {
+                files.push(path);
+            }
+        }
+    }
+    files.sort();
+    files
+}

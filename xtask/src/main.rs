@@ -1,3 +1,47 @@
-//! Development tasks.
+//! Development tasks: `cargo xtask` lists them.
 
-fn main() {}
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use reglet_tests::filetest::{self, Mode};
+
+/// Why a task failed, ready to show.
+type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+/// Reglet's development tasks.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+struct Cli {
+    #[command(subcommand)]
+    task: Option<Task>,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Rewrite the expected output of file tests
+    Bless {
+        /// Only those whose path holds this text
+        #[arg(default_value = "")]
+        filter: String,
+    },
+}
+
+fn run(task: Task) -> Outcome {
+    match task {
+        Task::Bless { filter } => {
+            println!("{} file tests are up to date", filetest::run_all(&filter, Mode::Bless)?);
+            Ok(())
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().task {
+        Some(task) => run(task),
+        None => Cli::command().print_help().map_err(Into::into),
+    };
+    if let Err(error) = &outcome {
+        eprintln!("{error}");
+    }
+    ExitCode::from(u8::from(outcome.is_err()))
+}

@@ -90,3 +90,21 @@ pub trait Pass: Send + Sync {
     /// Rewrites the module. After an error the module may be half rewritten.
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic>;
 }
+
+impl<P: Pass + ?Sized> Pass for &P {
+    fn name(&self) -> &'static str {
+        (**self).name()
+    }
+
+    fn summary(&self) -> &'static str {
+        (**self).summary()
+    }
+
+    fn is_idempotent(&self) -> bool {
+        (**self).is_idempotent()
+    }
+
+    fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
+        (**self).run(module, context)
+    }
+}

@@ -1,1 +1,35 @@
-//! A compiler middle-end for GPU and stencil kernels: pipelines and the reglet command.
+//! A compiler middle-end for GPU and stencil kernels.
+//!
+//! ```
+//! use reglet::{Language, Options, Source, Target};
+//!
+//! let wgsl = "@group(0) @binding(0) var<storage, read_write> at: array<vec3f, 4>;
+//!             @compute @workgroup_size(1) fn main() { at = array<vec3f, 4>(); }";
+//! let source = Source::new("clear.wgsl", Language::Wgsl, wgsl.as_bytes())?;
+//! let output = reglet::compile(&source, Target::Spirv, &Options::default())?;
+//! assert_eq!(output.bytes[..4], 0x0723_0203_u32.to_le_bytes());
+//! # Ok::<(), reglet::Diagnostic>(())
+//! ```
+//!
+//! [`compile`] goes from a file's contents to a file's contents. [`Source::read`], a [`Pipeline`]
+//! and [`write()`] are its three steps, for those who add passes of their own.
+
+mod compile;
+mod entry;
+mod formats;
+mod options;
+mod pipeline;
+mod registry;
+mod render;
+mod source;
+mod standard;
+
+pub use compile::{Output, compile, compile_with};
+pub use emit_c::Options as COptions;
+pub use formats::write;
+pub use ir_core::{self as ir, Bounds, Diagnostic, Module, Pass, Target};
+pub use naga;
+pub use options::{OptLevel, Options};
+pub use pipeline::{Observer, Pipeline, Step};
+pub use registry::{find_pass, passes};
+pub use source::{Language, Source};

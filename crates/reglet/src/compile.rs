@@ -1,0 +1,67 @@
+//! The whole way from a source to an output.
+
+use ir_core::{Diagnostic, Module, Target};
+
+use crate::pipeline::BROKEN;
+use crate::{Observer, Options, Pipeline, Source, entry, write};
+
+/// What a compilation gives.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Output {
+    /// The contents of the output file: UTF-8 text, or little-endian SPIR-V.
+    pub bytes: Vec<u8>,
+    /// Warnings, and notes on what the passes decided.
+    pub notes: Vec<Diagnostic>,
+}
+
+/// Compiles a source for a target.
+pub fn compile(source: &Source, target: Target, options: &Options) -> Result<Output, Diagnostic> {
+    compile_with(source, &Pipeline::standard(target, options.level), options, &mut [])
+}
+
+/// Compiles a source through a pipeline of the caller's, showing each step to the observers.
+pub fn compile_with(
+    source: &Source,
+    pipeline: &Pipeline,
+    options: &Options,
+    observers: &mut [&mut dyn Observer],
+) -> Result<Output, Diagnostic> {
+    with_large_stack(|| {
+        let (module, notes) = transform(|| source.read(), pipeline, options, observers)?;
+        Ok(Output { bytes: write(&module, pipeline.target(), options)?, notes })
+    })
+}
+
+/// Validating after every pass costs as much as the passes do. So it is done only when someone
+/// watches, or, from a fresh reading, to name the pass once the end result has proved broken.
+fn transform(
+    read: impl Fn() -> Result<Module, Diagnostic>,
+    pipeline: &Pipeline,
+    options: &Options,
+    observers: &mut [&mut dyn Observer],
+) -> Result<(Module, Vec<Diagnostic>), Diagnostic> {
+    let prepare = || {
+        let mut module = read()?;
+        module.bounds = options.bounds.unwrap_or(module.bounds);
+        options.entry.as_ref().map_or(Ok(()), |name| entry::keep_only(&mut module, name))?;
+        Ok::<_, Diagnostic>(module)
+    };
+    if observers.is_empty() && pipeline.is_standard() {
+        let mut module = prepare()?;
+        match pipeline.run_trusting(&mut module) {
+            Err(error) if error.code == BROKEN => {}
+            outcome => return outcome.map(|notes| (module, notes)),
+        }
+    }
+    let mut module = prepare()?;
+    let notes = pipeline.run_observed(&mut module, observers)?;
+    Ok((module, notes))
+}
+
+/// Runs work that may recurse as deep as the stated limits allow, whatever the caller's stack.
+/// The pages are only reserved, and a nested call reuses them.
+pub(crate) fn with_large_stack<T>(work: impl FnOnce() -> T) -> T {
+    const NEEDED: usize = 256 << 20;
+    stacker::maybe_grow(NEEDED, NEEDED + (16 << 20), work)
+}

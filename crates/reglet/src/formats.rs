@@ -1,0 +1,29 @@
+//! Which crate reads each language, and which writes each target.
+
+use ir_core::{Diagnostic, Module, Target};
+
+use crate::{Language, Options, Source};
+
+impl Source {
+    /// The source as IR. A [`crate::Pipeline`] validates it.
+    pub fn read(&self) -> Result<Module, Diagnostic> {
+        let _span = tracing::debug_span!("read").entered();
+        match self.language() {
+            Language::Rir => ir_text::parse(self.text()),
+            language => {
+                Err(Diagnostic::error("unsupported", format!("{language:?} cannot be read")))
+            }
+        }
+    }
+}
+
+/// Writes a module that a pipeline has prepared for the target.
+pub fn write(module: &Module, target: Target, options: &Options) -> Result<Vec<u8>, Diagnostic> {
+    let _span = tracing::debug_span!("write").entered();
+    ir_validate::validate_for_target(module, target)?;
+    match target {
+        Target::Rir => Ok(module.to_string().into_bytes()),
+        Target::C => Ok(emit_c::emit(module, &options.c)?.source.into_bytes()),
+        _ => Err(Diagnostic::error("unsupported", format!("{target} cannot be written"))),
+    }
+}

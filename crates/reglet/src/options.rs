@@ -1,0 +1,36 @@
+//! What a caller may choose.
+
+use ir_core::Bounds;
+
+/// How much to optimise.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum OptLevel {
+    /// Only what the target needs for correctness.
+    O0,
+    /// Also the cheapest clean-up.
+    O1,
+    /// Everything.
+    #[default]
+    O2,
+}
+
+/// The choices of one compilation. Start from the default and set fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// How much to optimise.
+    pub level: OptLevel,
+    /// The one entry point to keep. Without it all are kept.
+    pub entry: Option<String>,
+    /// What an index out of bounds does. Without it the module's own policy holds.
+    pub bounds: Option<Bounds>,
+    /// Values for overrides, each by its name or its id.
+    pub overrides: Vec<(String, f64)>,
+    /// Negates the Y of a vertex's position in SPIR-V and GLSL, as naga does by default.
+    pub flip_y: bool,
+    /// Keeps the user's names in SPIR-V.
+    pub debug_names: bool,
+    /// How C is written.
+    pub c: emit_c::Options,
+}
