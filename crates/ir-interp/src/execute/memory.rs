@@ -1,0 +1,274 @@
+//! Indexing, loads, stores and atomics.
+
+use ir_core::{ArrayLen, AtomicOp, Bounds, Inst, Op, Scalar, Type, TypeData, Types, Value};
+
+use super::{LANES_PER_STEP, Thread, invalid_module};
+use crate::layout::{for_each_leaf, matrix_steps};
+use crate::state::Lane;
+use crate::{Buffer, ByteState, Fault, FaultKind, arithmetic};
+
+/// How many bytes can be cleared for one step of fuel.
+const BYTES_PER_STEP: usize = 256;
+
+/// Where an index leads.
+enum Index {
+    At(u64),
+    /// Reads give zero, and writes do nothing.
+    Nowhere,
+    OutOfBounds(Fault),
+}
+
+/// Stores a value of a type at an offset that leaves room for it.
+pub(crate) fn write_lanes(types: &Types, ty: Type, lanes: &[Lane], to: &mut Buffer, start: usize) {
+    if types.has_padding(ty) {
+        to.mark(start..start + types.size(ty) as usize, ByteState::Padding);
+    }
+    let mut lanes = lanes.iter();
+    for_each_leaf(types, ty, 0, |leaf| match lanes.next() {
+        Some(lane) if !leaf.filler => to.write(start + leaf.offset, leaf.scalar, lane.known()),
+        _ => {}
+    });
+}
+
+impl Thread<'_> {
+    fn memory(&self, pointer: Lane) -> &Buffer {
+        self.state.buffers.get(pointer.memory as usize).unwrap_or(&self.own.own_memory)
+    }
+
+    /// Whether a pointer leads to `size` bytes of memory, rather than nowhere.
+    fn reaches(&self, pointer: Lane, size: usize) -> Result<bool, Fault> {
+        if self.state.need(pointer)?.memory == Lane::NO_MEMORY {
+            return Ok(false);
+        }
+        let (end, length) = (pointer.bits + size as u64, self.memory(pointer).bytes().len());
+        if end > length as u64 {
+            let message = format!("an access ends at byte {end} of a buffer of {length} bytes");
+            return Err(Fault::new(FaultKind::OutOfBounds, message));
+        }
+        Ok(true)
+    }
+
+    fn index(&self, index: i128, count: u64) -> Index {
+        match self.state.options.bounds.unwrap_or(self.program.module.bounds) {
+            _ if (0..i128::from(count)).contains(&index) => Index::At(index as u64),
+            Bounds::Restrict if count > 0 => Index::At(count - 1),
+            Bounds::Zero => Index::Nowhere,
+            _ => {
+                let message = format!("index {index} is out of bounds: the length is {count}");
+                Index::OutOfBounds(Fault::new(FaultKind::OutOfBounds, message))
+            }
+        }
+    }
+
+    /// How many parts the thing behind a pointer has.
+    fn count(&self, ty: Type, pointer: Lane) -> Result<u64, Fault> {
+        Ok(match self.types.as_array(ty).map(|array| (array.len, array.stride)) {
+            Some((ArrayLen::Override(which), _)) => self.program.override_count(which)?.into(),
+            Some((ArrayLen::Runtime, stride)) => {
+                let size = self.memory(pointer).bytes().len() as u64;
+                size.saturating_sub(pointer.bits) / u64::from(stride)
+            }
+            _ => self.types.part_count(ty).unwrap_or(0).into(),
+        })
+    }
+
+    pub(super) fn access(&mut self, inst: Inst, args: &[Value]) -> Result<(), Fault> {
+        let base = self.function.ty(args[0]);
+        let pointee = self.types.as_pointer(base).map(|pointer| pointer.pointee);
+        if matches!(self.types[pointee.unwrap_or(base)], TypeData::BindingArray(..)) {
+            return Err(Fault::new(FaultKind::Unsupported, "binding arrays are not interpreted"));
+        }
+        match pointee {
+            Some(pointee) => {
+                let pointer = self.follow(self.lane(args[0]), pointee, &args[1..])?;
+                self.give(inst, pointer);
+                Ok(())
+            }
+            None => self.extract(inst, args),
+        }
+    }
+
+    /// A pointer out of bounds is a fault only once it is used.
+    fn follow(&mut self, mut pointer: Lane, mut ty: Type, path: &[Value]) -> Result<Lane, Fault> {
+        let mut lane_step = None;
+        for &index in path {
+            if !pointer.defined || pointer.memory == Lane::NO_MEMORY {
+                break;
+            }
+            if !self.lane(index).defined {
+                return Ok(self.lane(index));
+            }
+            let at = match self.index(self.int(index)?, self.count(ty, pointer)?) {
+                Index::At(at) => at,
+                Index::Nowhere => return Ok(Lane::pointer(Lane::NO_MEMORY, 0)),
+                Index::OutOfBounds(fault) => return Ok(self.defer(|| fault)),
+            };
+            pointer.bits += match &self.types[ty] {
+                TypeData::Struct(structure) => structure.members[at as usize].offset.into(),
+                TypeData::Array(array) => at * u64::from(array.stride),
+                TypeData::Matrix(matrix) => {
+                    let (across, down) = matrix_steps(matrix);
+                    lane_step = Some(down);
+                    at * u64::from(across)
+                }
+                TypeData::Vector(scalar, _) => at * u64::from(lane_step.unwrap_or(scalar.size())),
+                _ => return Err(invalid_module()),
+            };
+            ty = self.types.part(ty, at as u32).ok_or_else(invalid_module)?;
+        }
+        Ok(pointer)
+    }
+
+    fn extract(&mut self, inst: Inst, args: &[Value]) -> Result<(), Fault> {
+        let (counts, registers) = (&self.program.lane_counts, &self.function_plan.registers);
+        let (mut ty, mut start) = (self.function.ty(args[0]), registers[args[0]].start);
+        for &index in &args[1..] {
+            let at = match self.index(self.int(index)?, self.count(ty, Lane::ZERO)?) {
+                Index::At(at) => at as usize,
+                Index::Nowhere => {
+                    self.give(inst, Lane::ZERO);
+                    return Ok(());
+                }
+                Index::OutOfBounds(fault) => return Err(fault),
+            };
+            let part = self.types.part(ty, at as u32).ok_or_else(invalid_module)?;
+            start += match self.types.as_struct(ty) {
+                Some(structure) => structure.members[..at].iter().map(|m| counts.of(m.ty)).sum(),
+                None => at * counts.of(part),
+            };
+            ty = part;
+        }
+        let result = registers[self.result(inst)].clone();
+        self.own.registers.copy_within(start..start + result.len(), result.start);
+        self.state.burn(result.len() / LANES_PER_STEP)
+    }
+
+    pub(super) fn var(&mut self, inst: Inst, args: &[Value]) -> Result<(), Fault> {
+        let pointer = self.lane(self.result(inst));
+        if let Some(&first) = args.first() {
+            return self.store(pointer, first);
+        }
+        let size = self.types.size(self.pointee(self.result(inst))?) as usize;
+        self.own.own_memory.zero(pointer.bits as usize..pointer.bits as usize + size);
+        self.state.burn(size / BYTES_PER_STEP)
+    }
+
+    /// The scalar at an address that is known to be in its buffer.
+    pub(super) fn read(&mut self, pointer: Lane, scalar: Scalar) -> Lane {
+        let (buffer, offset) = (self.memory(pointer), pointer.bits as usize);
+        let bits = buffer.read(offset, scalar);
+        self.state.read_nan_bits |= buffer.exposes_nan(offset, scalar);
+        bits.map_or_else(|| self.undefined("this reads bytes that are unspecified"), Lane::of)
+    }
+
+    pub(super) fn load(&mut self, inst: Inst, pointer: Lane) -> Result<(), Fault> {
+        let (result, types) = (self.result(inst), self.types);
+        let ty = self.function.ty(result);
+        if !self.reaches(pointer, types.size(ty) as usize)? {
+            self.give(inst, Lane::ZERO);
+            return Ok(());
+        }
+        let mut registers = self.function_plan.registers[result].clone();
+        self.state.burn(registers.len() / 4)?;
+        for_each_leaf(types, ty, 0, |leaf| {
+            let at = Lane { bits: pointer.bits + leaf.offset as u64, ..pointer };
+            let lane = self.read(at, leaf.scalar);
+            registers.next().into_iter().for_each(|register| self.own.registers[register] = lane);
+        });
+        Ok(())
+    }
+
+    pub(super) fn store(&mut self, pointer: Lane, value: Value) -> Result<(), Fault> {
+        self.pick_up(&[value])?;
+        self.store_in_transit(pointer, self.function.ty(value))
+    }
+
+    fn store_in_transit(&mut self, pointer: Lane, ty: Type) -> Result<(), Fault> {
+        let size = self.types.size(ty) as usize;
+        if !self.reaches(pointer, size)? {
+            return Ok(());
+        }
+        self.state.burn(self.own.in_transit.len() / 4 + size / BYTES_PER_STEP)?;
+        if self.is_seen_outside(pointer) {
+            self.own.in_transit.iter().for_each(|&lane| self.state.publish(lane));
+        }
+        let buffer = self.state.buffers.get_mut(pointer.memory as usize);
+        let buffer = buffer.unwrap_or(&mut self.own.own_memory);
+        write_lanes(self.types, ty, &self.own.in_transit, buffer, pointer.bits as usize);
+        Ok(())
+    }
+
+    fn is_seen_outside(&self, pointer: Lane) -> bool {
+        (pointer.memory as usize) < self.state.lasting_buffers
+    }
+
+    /// `load_at` or `store_at`.
+    pub(super) fn access_bytes(&mut self, inst: Inst, args: &[Value]) -> Result<(), Fault> {
+        let mut pointer = self.state.need(self.lane(args[0]))?;
+        let value = args.get(2).copied().unwrap_or_else(|| self.result(inst));
+        if pointer.memory != Lane::NO_MEMORY {
+            let size = u64::from(self.types.size(self.function.ty(value)));
+            let starts = (self.count(self.pointee(args[0])?, pointer)? + 1).saturating_sub(size);
+            match self.index(self.int(args[1])?, starts) {
+                Index::At(offset) => pointer.bits += offset,
+                Index::Nowhere => pointer.memory = Lane::NO_MEMORY,
+                Index::OutOfBounds(fault) => return Err(fault),
+            }
+        }
+        if args.len() == 2 { self.load(inst, pointer) } else { self.store(pointer, value) }
+    }
+
+    pub(super) fn update_atomic(
+        &mut self,
+        inst: Inst,
+        op: Op,
+        args: &[Value],
+    ) -> Result<(), Fault> {
+        let (pointer, ty) = (self.lane(args[0]), self.function.ty(args[1]));
+        self.load(inst, pointer)?;
+        let (old, operand) = (self.lane(self.result(inst)), self.lane(args[1]));
+        let combine = match op {
+            Op::Atomic(AtomicOp::Add) => Op::Add,
+            Op::Atomic(AtomicOp::Sub) => Op::Sub,
+            Op::Atomic(AtomicOp::And) => Op::And,
+            Op::Atomic(AtomicOp::Or) => Op::Or,
+            Op::Atomic(AtomicOp::Xor) => Op::Xor,
+            Op::Atomic(AtomicOp::Min) => Op::Min,
+            Op::Atomic(AtomicOp::Max) => Op::Max,
+            Op::Atomic(_) => return self.store(pointer, args[1]),
+            _ => {
+                let equal = self.state.need(old)?.bits == self.state.need(operand)?.bits;
+                let replaced = equal && pointer.memory != Lane::NO_MEMORY;
+                self.lanes_mut(self.function.results(inst)[1]).fill(Lane::of(replaced.into()));
+                return if replaced { self.store(pointer, args[2]) } else { Ok(()) };
+            }
+        };
+        let scalar = ty.as_scalar().ok_or_else(invalid_module)?;
+        self.own.in_transit.clear();
+        self.own.in_transit.extend(arithmetic::combine(combine, scalar, old, operand));
+        self.store_in_transit(pointer, ty)
+    }
+
+    pub(super) fn array_length(&mut self, inst: Inst, array: Value) -> Result<(), Fault> {
+        let count = self.count(self.pointee(array)?, self.state.need(self.lane(array))?)?;
+        self.give(inst, Lane::of(count & Scalar::U32.mask()));
+        Ok(())
+    }
+
+    pub(super) fn scratch(&mut self, inst: Inst, count: Value) -> Result<(), Fault> {
+        let array = self.types.as_array(self.pointee(self.result(inst))?);
+        let size = self.int(count)?.max(0) * i128::from(array.ok_or_else(invalid_module)?.stride);
+        let size = usize::try_from(size).unwrap_or(usize::MAX);
+        let memory = match self.state.scratch.get(&self.own.at) {
+            Some(&memory) => memory,
+            None => self.state.add_buffer(Vec::new(), ByteState::Undefined),
+        };
+        self.state.scratch.insert(self.own.at, memory);
+        self.state.allocated -= self.state.buffers[memory as usize].bytes().len();
+        self.state.reserve(size)?;
+        self.state.burn(size / BYTES_PER_STEP)?;
+        self.state.buffers[memory as usize] = Buffer::new(vec![0; size], ByteState::Undefined);
+        self.give(inst, Lane::pointer(memory, 0));
+        Ok(())
+    }
+}
