@@ -3,7 +3,7 @@
 use ir_core::{Diagnostic, Span};
 use pp_rs::token::{Punct, TokenValue};
 
-const MAX_SOURCE_BYTES: usize = 64 << 20;
+const MAX_SOURCE_BYTES: usize = 32 << 20;
 const MAX_DECLARATIONS: u32 = 250_000;
 /// Parentheses, square brackets and braces together.
 const MAX_BRACKETS: usize = 190;

@@ -159,7 +159,7 @@ fn make_lanes_unsigned(block: &mut Block, expressions: &mut Arena<Expression>, s
     }
 }
 
-fn blocks_of(statement: &mut Statement) -> impl Iterator<Item = &mut Block> {
+pub(super) fn blocks_of(statement: &mut Statement) -> impl Iterator<Item = &mut Block> {
     match statement {
         Statement::Block(inner) => vec![inner],
         Statement::If { accept, reject, .. } => vec![accept, reject],

@@ -1,6 +1,8 @@
 //! WGSL in and out: naga's front end with its faults mended, and a writer of our own.
 
 mod align;
+mod edits;
+mod flatten;
 mod mend;
 mod read;
 mod respell;

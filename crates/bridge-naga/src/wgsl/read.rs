@@ -4,7 +4,7 @@ use ir_core::{Diagnostic, Span};
 use naga::front::wgsl::ParseError;
 use naga::{Module, TypeInner};
 
-use super::tokens::Tokens;
+use super::tokens::{Token, Tokens};
 use super::{align, diagnostic, mend, respell};
 use crate::limits::{Gauge, Mark, exceeded};
 
@@ -14,32 +14,42 @@ const MAX_TYPE_DEPTH: u32 = 255;
 ///
 /// Call it on the large stack.
 pub(crate) fn parse(source: &str) -> Result<Module, Diagnostic> {
-    let has_align = survey(source)?;
-    let mut respelled = None;
-    let mut module = match naga::front::wgsl::parse_str(source) {
-        Ok(module) => module,
-        // Everything that needs another spelling makes naga fail, so other shaders pay nothing for it.
-        Err(error) => match respell::for_naga(source) {
-            Some(text) => parse_as_it_is(respelled.insert(text))?,
-            None => return Err(syntax_error(&error)),
-        },
-    };
-    check_type_depth(&module)?;
-    if has_align {
-        align::propagate(respelled.as_deref().unwrap_or(source), &mut module)?;
+    let tokens = tokens_within_limits(source)?;
+    let edits = respell::for_naga(source, &tokens)?;
+    let has_align = tokens.iter().any(|token| token.text == "align");
+    drop(tokens);
+    if edits.is_empty() {
+        return parse_respelled(source, has_align);
     }
-    mend::functions(&mut module, source)?;
+    let mut module = parse_respelled(&edits.apply(source), has_align).map_err(|mut error| {
+        let place = error.span.range().map(|range| edits.original(range));
+        error.span = place.map_or(Span::NONE, |place| Span::new(place.start, place.end));
+        error
+    })?;
+    edits.restore_spans(&mut module);
     Ok(module)
 }
 
-pub(super) fn parse_as_it_is(source: &str) -> Result<Module, Diagnostic> {
-    naga::front::wgsl::parse_str(source).map_err(|error| syntax_error(&error))
+fn parse_respelled(text: &str, has_align: bool) -> Result<Module, Diagnostic> {
+    let mut module = parse_as_it_is(text)?;
+    check_type_depth(&module)?;
+    if has_align {
+        align::propagate(text, &mut module)?;
+    }
+    mend::functions(&mut module, text)?;
+    Ok(module)
 }
 
-/// Checks the limits, and tells whether the word `align` occurs.
-fn survey(source: &str) -> Result<bool, Diagnostic> {
+pub(super) fn parse_as_it_is(text: &str) -> Result<Module, Diagnostic> {
+    match std::panic::catch_unwind(|| naga::front::wgsl::parse_str(text)) {
+        Ok(parsed) => parsed.map_err(|error| syntax_error(&error)),
+        Err(_) => Err(Diagnostic::error("unsupported", "naga's WGSL reader failed on this shader")),
+    }
+}
+
+fn tokens_within_limits(source: &str) -> Result<Vec<Token<'_>>, Diagnostic> {
     let mut gauge = Gauge::new(source)?;
-    let mut has_align = false;
+    let mut tokens = Vec::with_capacity(source.len() / 4);
     for token in Tokens::new(source) {
         let mark = match token.text.as_bytes() {
             b"{" => Mark::OpenBrace,
@@ -53,15 +63,12 @@ fn survey(source: &str) -> Result<bool, Diagnostic> {
                 b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'~' | b'!' | b'<' | b'>'
                 | b'=' | b'.',
             ] => Mark::Operator,
-            b"align" => {
-                has_align = true;
-                Mark::Other
-            }
             word => Mark::of_word(word),
         };
         gauge.step(mark).map_err(|error| error.at(Span::new(token.start, token.range().end)))?;
+        tokens.push(token);
     }
-    Ok(has_align)
+    Ok(tokens)
 }
 
 fn check_type_depth(module: &Module) -> Result<(), Diagnostic> {

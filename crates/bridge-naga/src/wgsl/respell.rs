@@ -1,108 +1,106 @@
-//! Respells valid WGSL that naga's parser refuses. Every byte keeps its offset, so spans stay true.
+//! Respells valid WGSL that naga's front end refuses or misreads.
 
-use std::ops::Range;
+use ir_core::Diagnostic;
 
-use super::tokens::{Token, Tokens, closing_parenthesis};
+use super::edits::Edits;
+use super::flatten::Flattener;
+use super::tokens::{Token, closing_parenthesis};
 
 /// Extensions that naga and Reglet implement between them, but whose names naga refuses.
 const ENABLED: &[&str] = &["subgroups"];
 const REQUIRED: &[&str] = &[
     "subgroup_id",
     "subgroup_uniformity",
-    "texture_and_sampler_let",
     "texture_formats_tier1",
     "uniform_buffer_standard_layout",
     "unrestricted_pointer_parameters",
 ];
 
 /// Only the first active invocation has no active one before it.
-const SUBGROUP_ELECT: &str =
-    "\nfn subgroupElect() -> bool { return subgroupExclusiveAdd(1u) == 0u; }\n";
+const SUBGROUP_ELECT: &str = "(subgroupExclusiveAdd(1u) == 0u)";
 
-/// `source` as naga accepts it, unless there is nothing to change.
-pub(super) fn for_naga(source: &str) -> Option<String> {
-    let tokens: Vec<_> = Tokens::new(source).collect();
-    let mut text = source.to_owned();
-    for (index, token) in tokens.iter().enumerate() {
+/// What to change in `source`, whose tokens are given. Text of an unexpected shape is left for naga to report.
+pub(super) fn for_naga(source: &str, tokens: &[Token]) -> Result<Edits, Diagnostic> {
+    let mut edits = Edits::default();
+    let flattener = Flattener::if_needed(source, tokens);
+    let mut has_own_elect = None;
+    let (mut index, mut assertion_end) = (0, None);
+    while let Some(token) = tokens.get(index) {
         let rest = &tokens[index..];
-        // Text that does not have the expected shape is left for naga to report.
-        let _ = match token.text {
-            "enable" => drop_extensions(&mut text, rest, ENABLED),
-            "requires" => drop_extensions(&mut text, rest, REQUIRED),
-            "@" => drop_diagnostic_attribute(&mut text, rest),
-            "const_assert" => parenthesise_assertion(&mut text, rest),
-            _ => None,
-        };
+        match token.text {
+            "enable" => drop_extensions(&mut edits, rest, ENABLED),
+            "requires" => drop_extensions(&mut edits, rest, REQUIRED),
+            "@" if let Some(end) = diagnostic_attribute_end(rest) => {
+                edits.replace(token.start..end, " ")
+            }
+            // naga takes the `(` of `const_assert (a) == b;` to enclose the whole condition.
+            "const_assert" if let Some(end) = end_of_parenthesised_start(rest) => {
+                edits.replace(token.range(), "const_assert(");
+                assertion_end = Some(index + end);
+            }
+            ";" if assertion_end == Some(index) => edits.replace(token.range(), ");"),
+            "subgroupElect"
+                if let [_, Token { text: "(", .. }, close @ Token { text: ")", .. }, ..] = rest
+                    && !*has_own_elect.get_or_insert_with(|| declares(tokens, token.text)) =>
+            {
+                edits.replace(token.start..close.range().end, SUBGROUP_ELECT);
+            }
+            _ => {
+                if let Some(flattener) = &flattener
+                    && let Some((last, text)) = flattener.flattened(index)?
+                {
+                    edits.replace(token.start..tokens[last].range().end, text);
+                    index = last;
+                }
+            }
+        }
+        index += 1;
     }
-    if lacks_subgroup_elect(&tokens) {
-        text.push_str(SUBGROUP_ELECT);
-    }
-    (text != source).then_some(text)
+    Ok(edits)
 }
 
-fn blank(text: &mut String, range: Range<usize>) {
-    text.replace_range(range.clone(), &" ".repeat(range.len()));
-}
-
-/// The tokens up to and including the next semicolon, or a brace, which no directive or assertion holds.
-fn statement<'t, 's>(tokens: &'t [Token<'s>]) -> Option<&'t [Token<'s>]> {
+/// The index of the semicolon that ends a directive or an assertion.
+fn statement_end(tokens: &[Token]) -> Option<usize> {
     let is_boundary = |token: &Token| {
         matches!(token.text, ";" | "{" | "}" | "enable" | "requires" | "const_assert")
     };
     let end = 1 + tokens[1..].iter().position(is_boundary)?;
-    (tokens[end].text == ";").then(|| &tokens[..=end])
+    (tokens[end].text == ";").then_some(end)
 }
 
-fn drop_extensions(text: &mut String, tokens: &[Token], names: &[&str]) -> Option<()> {
-    let directive = statement(tokens)?;
-    let (semicolon, list) = directive[1..].split_last()?;
-    let mut kept = 0;
-    for entry in list.chunks(2) {
-        match entry {
-            [name] | [name, Token { text: ",", .. }] if names.contains(&name.text) => {
-                entry.iter().for_each(|token| blank(text, token.range()));
-            }
-            _ => kept += 1,
-        }
+fn drop_extensions(edits: &mut Edits, tokens: &[Token], names: &[&str]) {
+    let Some(end) = statement_end(tokens).filter(|&end| end > 1) else { return };
+    let is_dropped = |entry: &&[Token]| match entry {
+        [name] | [name, Token { text: ",", .. }] => names.contains(&name.text),
+        _ => false,
+    };
+    let entries = tokens[1..end].chunks(2);
+    if entries.clone().all(|entry| is_dropped(&entry)) {
+        edits.replace(tokens[0].start..tokens[end].range().end, " ");
+    } else {
+        entries.filter(is_dropped).flatten().for_each(|token| edits.replace(token.range(), " "));
     }
-    if kept == 0 && !list.is_empty() {
-        blank(text, directive[0].start..semicolon.range().end);
-    }
-    Some(())
 }
 
-/// naga takes these on functions only. They tune a browser's analysis, which Reglet does not run.
-fn drop_diagnostic_attribute(text: &mut String, tokens: &[Token]) -> Option<()> {
-    const LONGEST: usize = "@diagnostic(a,b.c,)".len();
-    let tokens = &tokens[..tokens.len().min(LONGEST)];
+/// naga takes `@diagnostic` on functions only. It tunes a browser's analysis, which Reglet does not run.
+fn diagnostic_attribute_end(tokens: &[Token]) -> Option<usize> {
+    const MOST_TOKENS: usize = 10;
+    let tokens = &tokens[..tokens.len().min(MOST_TOKENS)];
     tokens.get(1).filter(|name| name.text == "diagnostic")?;
     let close = closing_parenthesis(tokens, 2)?;
     let is_well_formed =
-        matches!(tokens[3].text, "off" | "info" | "warning" | "error") && close > 5;
-    is_well_formed.then(|| blank(text, tokens[0].start..tokens[close].range().end))
+        close > 5 && matches!(tokens[3].text, "off" | "info" | "warning" | "error");
+    is_well_formed.then(|| tokens[close].range().end)
 }
 
-/// naga takes the `(` of `const_assert (a) == b;` to enclose the whole condition.
-fn parenthesise_assertion(text: &mut String, tokens: &[Token]) -> Option<()> {
-    let assertion = statement(tokens)?;
-    let last = assertion.len() - 1;
-    closing_parenthesis(assertion, 1).filter(|&close| close + 1 < last)?;
-    let condition = &text[assertion[1].start..assertion[last - 1].range().end];
-    let respelled = format!("const_assert({condition});");
-    // The new parentheses take the place of blanks.
-    let (start, end) = (assertion[0].start, assertion[last].range().end);
-    let room = end.max(start + respelled.len());
-    text.get(end..room)?.bytes().all(|byte| byte.is_ascii_whitespace()).then(|| {
-        blank(text, start..room);
-        text.replace_range(start..start + respelled.len(), &respelled);
-    })
+/// The end of an assertion whose condition starts with parentheses and goes on after them.
+fn end_of_parenthesised_start(tokens: &[Token]) -> Option<usize> {
+    let end = statement_end(tokens)?;
+    closing_parenthesis(&tokens[..end], 1).is_some_and(|close| close + 1 < end).then_some(end)
 }
 
-fn lacks_subgroup_elect(tokens: &[Token]) -> bool {
-    let before_each = || {
-        tokens.windows(2).filter(|pair| pair[1].text == "subgroupElect").map(|pair| pair[0].text)
-    };
-    before_each().next().is_some()
-        && !before_each()
-            .any(|word| matches!(word, "fn" | "struct" | "alias" | "const" | "override" | "var"))
+fn declares(tokens: &[Token], name: &str) -> bool {
+    tokens
+        .windows(2)
+        .any(|pair| pair[1].text == name && matches!(pair[0].text, "fn" | "struct" | "alias"))
 }

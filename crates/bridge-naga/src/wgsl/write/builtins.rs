@@ -98,7 +98,10 @@ impl Body<'_, '_> {
             (None, Some(_), SampleLevel::Auto) => "textureSampleCompare",
             (None, Some(_), SampleLevel::Zero) => "textureSampleCompareLevel",
             (None, Some(_), _) => {
-                return Err(unsayable("a depth comparison with a level, a bias or gradients", span));
+                return Err(unsayable(
+                    "a depth comparison with a level, a bias or gradients",
+                    span,
+                ));
             }
             (None, None, SampleLevel::Auto) => "textureSample",
             (None, None, SampleLevel::Bias(_)) => "textureSampleBias",

@@ -1,7 +1,9 @@
 //! Writes one expression from the texts of its operands.
 
 use ir_core::Diagnostic;
-use naga::{BinaryOperator, Expression, ScalarKind, TypeInner, UnaryOperator};
+use naga::{
+    BinaryOperator, Expression, Handle, Literal, ScalarKind, Type, TypeInner, UnaryOperator,
+};
 
 use super::body::Body;
 use super::operands::{self, Expr};
@@ -26,13 +28,7 @@ impl Body<'_, '_> {
                 }
             },
             E::Override(item) => self.writer.override_use(item)?,
-            E::ZeroValue(ty) => match self.writer.module.types[ty].inner {
-                TypeInner::Scalar(scalar) if let Some(zero) = naga::Literal::zero(scalar) => {
-                    self.writer.scalar_name(scalar);
-                    text::literal(zero)
-                }
-                _ => Text::call(&self.writer.type_name(ty)?, &[]),
-            },
+            E::ZeroValue(ty) => self.zero(ty)?,
             E::GlobalVariable(global) => {
                 Text::leaf(&self.writer.globals[global.index()], Phase::Runtime)
             }
@@ -71,6 +67,17 @@ impl Body<'_, '_> {
                 self.defer_what_could_fail(value, &operands, &mut texts);
                 self.operation(value, texts)?
             }
+        })
+    }
+
+    fn zero(&mut self, ty: Handle<Type>) -> Result<Text, Diagnostic> {
+        let name = self.writer.type_name(ty)?;
+        let shape = self.writer.module.types[ty].inner.vector_size_and_scalar();
+        Ok(match shape.and_then(|(size, scalar)| Some((size, Literal::zero(scalar)?))) {
+            Some((None, zero)) => text::literal(zero),
+            // naga miscounts the components of `vec2f()` inside a larger constant vector.
+            Some((Some(_), zero)) => Text::call(&name, &[text::literal(zero)]),
+            None => Text::call(&name, &[]),
         })
     }
 

@@ -85,7 +85,9 @@ impl Body<'_, '_> {
             Expression::As { target, .. } => {
                 target.width < 4 || operands[0].phase == Phase::Constant
             }
-            Expression::Math { .. } | Expression::Bitcast { .. } => true,
+            Expression::Math { .. } | Expression::Bitcast { .. } | Expression::Select { .. } => {
+                true
+            }
             _ => false,
         }
     }
