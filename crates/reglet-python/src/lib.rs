@@ -1,1 +1,19 @@
-//! The Python package reglet: GT4Py and pystencils kernels through Reglet.
+//! The native half of the Python package `reglet`.
+//!
+//! The front ends, which are Python, write `.rir` text. This module takes it to C, and later calls
+//! the compiled C. The package's manual is `docs/gt4py.md` and `docs/pystencils.md`.
+
+mod module;
+mod plan;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+#[pyo3(name = "_native")]
+fn native(python_module: &Bound<'_, PyModule>) -> PyResult<()> {
+    python_module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    python_module.add("Rejected", python_module.py().get_type::<module::Rejected>())?;
+    python_module.add_class::<module::Module>()?;
+    python_module.add_class::<module::Lowered>()?;
+    python_module.add_class::<plan::Plan>()
+}

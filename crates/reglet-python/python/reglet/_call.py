@@ -1,0 +1,256 @@
+"""Checks a call's arguments and turns them into a plan that the native module can replay."""
+
+import enum
+import itertools
+import numbers
+import operator
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._native import Plan
+
+type Array = NDArray[Any]
+type DType = np.dtype[Any]
+type Box = Sequence[tuple[int, int]]
+
+_PLANS_PER_KEY = 8
+_KEYS_PER_KERNEL = 1024
+_OVERLAP_EFFORT = 1_000_000
+
+
+@dataclass(frozen=True)
+class Operand:
+    """An array argument as the kernel sees it."""
+
+    name: str
+    #: What the caller passed.
+    array: Array
+    #: The same memory, with the axes in the kernel's order.
+    view: Array
+    #: The part of `view` that the kernel may read or write.
+    touched: Array
+    written: bool
+    #: The index in `view` of the domain's first point, for each spatial axis.
+    origin: tuple[int, ...] = ()
+
+    def coincides_with(self, other: "Operand") -> bool:
+        """Whether each point of the domain is the same element of both."""
+        return self._placement() == other._placement()
+
+    def _placement(self) -> tuple[object, ...]:
+        first = _address(self.view) + sum(map(operator.mul, self.origin, self.view.strides))
+        return first, self.view.strides, self.view.dtype, len(self.origin)
+
+
+@dataclass(frozen=True)
+class _ArrayArgument:
+    name: str
+    word: int
+    pointer_offset: int
+    alignment: int
+    written: bool
+    touched_bytes: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class _ScalarArgument:
+    name: str
+    word: int
+    kind: str
+    size: int
+
+
+class PlanBuilder:
+    """Lays out the parameters of a lowered kernel, in order, one word each."""
+
+    def __init__(self, domain: Sequence[int]) -> None:
+        self._words = list(domain)
+        self._arrays: list[_ArrayArgument] = []
+        self._examples: list[Array] = []
+        self._scalars: list[_ScalarArgument] = []
+        #: Whether all fields so far are contiguous along I.
+        self.unit_strides = True
+
+    def field(self, operand: Operand, *, has_i_axis: bool = True) -> None:
+        """A field: its pointer and origin, the stride and bounds of each axis, the data strides."""
+        view, origin = operand.view, operand.origin
+        # The stride of an axis with one element is arbitrary, and 1 selects the fast version.
+        strides = [
+            stride // view.itemsize if size > 1 else 1
+            for size, stride in zip(view.shape, view.strides, strict=True)
+        ]
+        self.unit_strides &= not has_i_axis or strides[0] == 1
+        lowest = self.pointer(operand, alignment=view.itemsize) // view.itemsize
+        self._words.append(sum(map(operator.mul, origin, strides)) - lowest)
+        for start, size, stride in zip(origin, view.shape, strides, strict=False):
+            self._words += [stride, -start, size - start]
+        self._words += strides[len(origin) :]
+
+    def pointer(self, operand: Operand, alignment: int) -> int:
+        """A pointer to the lowest element. Returns its distance in bytes from the first one."""
+        base = _address(operand.array)
+        lowest = _byte_span(operand.view)[0]
+        start, end = _byte_span(operand.touched)
+        self._arrays.append(
+            _ArrayArgument(
+                operand.name,
+                len(self._words),
+                lowest - base,
+                alignment,
+                operand.written,
+                (start - base, end - base),
+            )
+        )
+        self._examples.append(operand.array)
+        self._words.append(0)
+        return lowest - _address(operand.view)
+
+    def scalar(self, name: str, dtype: DType) -> None:
+        """A scalar that each call supplies."""
+        self._scalars.append(_ScalarArgument(name, len(self._words), dtype.kind, dtype.itemsize))
+        self._words.append(0)
+
+    def constants(self, *values: int) -> None:
+        """Integers that are the same in every call of this plan."""
+        self._words += values
+
+    def finish(self, entry: int) -> Plan:
+        return Plan(entry, self._words, self._arrays, self._examples, self._scalars)
+
+
+class Plans:
+    """The plans made lately, filed under whatever they depend on besides the arrays."""
+
+    def __init__(self) -> None:
+        self._plans: dict[Hashable, tuple[Plan, ...]] = {}
+
+    def find(self, key: Hashable) -> tuple[Plan, ...]:
+        try:
+            return self._plans.get(key, ())
+        except TypeError:
+            return ()
+
+    def add(self, key: Hashable, plan: Plan) -> None:
+        if len(self._plans) >= _KEYS_PER_KERNEL:
+            self.clear()
+        others = (other for other in self.find(key) if other is not plan)
+        plans = (plan, *others)[:_PLANS_PER_KEY]
+        try:
+            self._plans[key] = plans
+        except TypeError:
+            return
+
+    def clear(self) -> None:
+        self._plans.clear()
+
+
+def run_new_plan(plan: Plan, arrays: dict[str, Any], scalars: dict[str, Any]) -> int:
+    """Run a plan on the arguments that it was just made from."""
+    result = plan.run(arrays, scalars)
+    if result is None:
+        raise RuntimeError("another thread changed an array's shape or flags during the call")
+    return result
+
+
+def check_elements(name: str, array: Array, dtype: DType) -> None:
+    """Raise unless the array's elements are aligned values of `dtype`."""
+    check_dtype(f"'{name}'", array.dtype, dtype)
+    steps = [stride for size, stride in zip(array.shape, array.strides, strict=True) if size > 1]
+    if any(position % dtype.itemsize for position in [_address(array), *steps]):
+        raise ValueError(
+            f"the elements of '{name}' are not aligned to {dtype.itemsize} bytes; pass a copy"
+        )
+
+
+def check_dtype(what: str, found: DType, expected: DType) -> None:
+    if found == expected:
+        return
+    if found.newbyteorder("=") == expected:
+        raise TypeError(f"{what} has the wrong byte order ({found.str}); convert it to {expected}")
+    raise TypeError(f"the dtype of {what} is '{found}' instead of '{expected}'")
+
+
+def convert_scalar(name: str, value: object, dtype: DType) -> bool | int | float:
+    """The value as a Python number that fits `dtype`. Nothing but precision may be lost."""
+    if isinstance(value, enum.Enum):
+        value = value.value
+    if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, numbers.Real) or (dtype.kind != "f" and value % 1 != 0):
+        raise TypeError(f"parameter '{name}' is {value!r}, which is not of type '{dtype}'")
+    if dtype.kind == "f":
+        return float(value)
+    whole = int(value.real)
+    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    if not low <= whole <= high:
+        raise ValueError(f"parameter '{name}' is {whole}, which does not fit '{dtype}'")
+    return bool(whole) if dtype.kind == "b" else whole
+
+
+def convert_scalars(values: Mapping[str, Any], types: Mapping[str, DType]) -> dict[str, Any]:
+    return {name: convert_scalar(name, values[name], dtype) for name, dtype in types.items()}
+
+
+def check_writes(operands: Sequence[Operand]) -> list[tuple[Operand, Operand]]:
+    """Raise unless each output can be written. Returns the pairs that share written memory."""
+    for operand in (operand for operand in operands if operand.written):
+        if not operand.array.flags.writeable:
+            raise ValueError(f"'{operand.name}' is read-only, but the kernel writes to it")
+        if _overlaps_itself(operand.touched):
+            raise ValueError(
+                f"elements of '{operand.name}' overlap each other (its strides are "
+                f"{operand.array.strides}), but the kernel writes to it"
+            )
+    return [
+        (first, second)
+        for first, second in itertools.combinations(operands, 2)
+        if (first.written or second.written) and _overlap(first.touched, second.touched)
+    ]
+
+
+def overlap_error(first: Operand, second: Operand) -> ValueError:
+    output = first if first.written else second
+    return ValueError(
+        f"'{first.name}' and '{second.name}' overlap in memory and the kernel writes to "
+        f"'{output.name}', so the result would depend on the order of the points; pass a copy"
+    )
+
+
+def crop(view: Array, box: Box) -> Array:
+    """The part of `view` within a range of indices on each of its first axes."""
+    return view[(*(slice(start, end) for start, end in box), ...)]
+
+
+def _address(array: Array) -> int:
+    return int(array.__array_interface__["data"][0])
+
+
+def _byte_span(array: Array) -> tuple[int, int]:
+    start = _address(array)
+    if array.size == 0:
+        return start, start
+    reach = [(size - 1) * stride for size, stride in zip(array.shape, array.strides, strict=True)]
+    return (
+        start + sum(min(step, 0) for step in reach),
+        start + sum(max(step, 0) for step in reach) + array.itemsize,
+    )
+
+
+def _overlap(first: Array, second: Array) -> bool:
+    try:
+        return bool(np.shares_memory(first, second, max_work=_OVERLAP_EFFORT))  # type: ignore[arg-type]
+    except np.exceptions.TooHardError:
+        return True
+
+
+def _overlaps_itself(array: Array) -> bool:
+    # Two equal elements first differ on some axis, and can be shifted so that one is at 0 there.
+    for _ in range(array.ndim if array.size else 0):
+        if _overlap(array[:1], array[1:]):
+            return True
+        array = array[0, ...]
+    return False

@@ -1,0 +1,37 @@
+from collections.abc import Sequence
+from typing import Any, final
+
+__version__: str
+
+class Rejected(Exception):
+    """The arguments are a message, and the line of the `.rir` text if it is known."""
+
+@final
+class Module:
+    def __new__(cls, rir: str) -> Module: ...
+    @property
+    def unset_reads(self) -> list[tuple[str, int | None]]: ...
+    def touched(self, parameter: int, domain: Sequence[int]) -> list[tuple[int, int]] | None: ...
+    def lower(self, options: object, unit_strides: bool) -> Lowered: ...
+
+@final
+class Lowered:
+    rir: str
+    c_source: str
+    symbol: str
+    notes: list[str]
+    flags: list[str]
+    gcc_flags: list[str]
+    libraries: list[str]
+
+@final
+class Plan:
+    def __new__(
+        cls,
+        entry: int,
+        words: Sequence[int],
+        arrays: Sequence[object],
+        examples: Sequence[object],
+        scalars: Sequence[object],
+    ) -> Plan: ...
+    def run(self, arrays: dict[str, Any], scalars: dict[str, Any]) -> int | None: ...

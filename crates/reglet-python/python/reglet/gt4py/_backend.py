@@ -1,0 +1,222 @@
+"""The backend class, and its part in GT4Py's cache."""
+
+import functools
+import hashlib
+import os
+import pickle
+import re
+import time
+import types
+import warnings
+from pathlib import Path
+from typing import Any, ClassVar
+
+import gt4py
+from gt4py.cartesian import backend
+from gt4py.cartesian.backend.module_generator import BaseModuleGenerator
+from gt4py.cartesian.gtc.passes import OirPipeline
+from gt4py.storage.cartesian import layout
+
+from .._cache import write_atomically
+from .._errors import BuildError, UnsetTemporaryWarning
+from .._native import Rejected, __version__
+from .._program import Options
+from .._toolchain import cpu_identity
+from ._front_end import Source, read
+from ._locations import Location, locate
+from ._stencil import Kernel
+from ._translate import Translation, translate
+
+_I_FASTEST = layout.layout_maker_factory((2, 1, 0))
+
+
+class _ModuleGenerator(BaseModuleGenerator):
+    """Writes the Python module of a stencil. It holds the `.rir`, so loading skips the parser."""
+
+    def __init__(self, builder: Any, source: Source, translation: Translation) -> None:
+        # The parsed GTIR has all that the base class reads, without the cost of GT4Py's passes.
+        view = types.SimpleNamespace(
+            gtir=source.gtir,
+            options=builder.options,
+            backend=builder.backend,
+            class_name=builder.class_name,
+        )
+        super().__init__(view)
+        self._translation = translation
+
+    def generate_imports(self) -> str:
+        return "\n".join(
+            [
+                "from reglet._rir import KernelText",
+                "from reglet.gt4py import RegletStencil",
+                "from reglet.gt4py._translate import Translation",
+            ]
+        )
+
+    def generate_base_class_name(self) -> str:
+        return "RegletStencil"
+
+    def generate_class_members(self) -> str:
+        return f"\n_translation = {self._translation!r}\n"
+
+    def generate_docstring(self) -> str:
+        text: str = super().generate_docstring()
+        return text.replace("\\", "\\\\").replace('"', '\\"')
+
+    def generate_implementation(self) -> str:
+        fields, scalars = (
+            ", ".join(f"{name!r}: {name}" for name in names)
+            for names in (self.args_data.field_info, self.args_data.parameter_info)
+        )
+        return f"self._launch(_domain_, _origin_, exec_info, {{{fields}}}, {{{scalars}}})"
+
+
+class RegletBackend(backend.BaseBackend):
+    """Compiles a stencil through Reglet's passes and the system's C compiler."""
+
+    name = "reglet"
+    options: ClassVar[dict[str, Any]] = {
+        "verify": {"versioning": True, "type": bool},
+        "vector_math": {"versioning": True, "type": bool},
+        "contract": {"versioning": True, "type": bool},
+        "threads": {"versioning": True, "type": bool},
+        # The options of GT4Py's compiled backends.
+        "opt_level": {"versioning": True, "type": str},
+        "extra_opt_flags": {"versioning": True, "type": str},
+        "debug_mode": {"versioning": True, "type": bool},
+        "add_profile_info": {"versioning": True, "type": bool},
+        "verbose": {"versioning": False, "type": bool},
+        "clean": {"versioning": False, "type": bool},
+        "oir_pipeline": {"versioning": False, "type": OirPipeline},
+    }
+    languages: ClassVar[dict[str, Any]] = {"computation": "c", "bindings": ["python"]}
+    storage_info: ClassVar[Any] = layout.LayoutInfo(
+        alignment=8,
+        device="cpu",
+        layout_map=_I_FASTEST,
+        is_optimal_layout=layout.layout_checker_factory(_I_FASTEST),
+    )
+    MODULE_GENERATOR_CLASS = _ModuleGenerator
+
+    @property
+    def extra_cache_info(self) -> dict[str, Any]:
+        return {"reglet_version": _translator_version(), "reglet_cpu": cpu_identity()}
+
+    @property
+    def extra_cache_validation_keys(self) -> list[str]:
+        return list(self.extra_cache_info)
+
+    def load(self) -> Any:
+        """The stencil class from GT4Py's cache, or `None` if it is missing, stale or damaged."""
+        start = time.perf_counter()
+        self.check_options(self.builder.options)
+        stencil_class = self._cached_class()
+        self._record_time("load_time", start)
+        return stencil_class and self._with_kernel(stencil_class)
+
+    def generate(self) -> Any:
+        """Translate the stencil, write its module and compile it."""
+        builder = self.builder
+        self.check_options(builder.options)
+        _ = builder.gtir_pipeline
+        start = time.perf_counter()
+        source, translation, _ = self._translated()
+        self._record_time("codegen_time", start)
+
+        start = time.perf_counter()
+        if not builder.options._impl_opts.get("disable-code-generation", False):
+            text = _ModuleGenerator(builder, source, translation)(source.module_data())
+            path = builder.module_path
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # GT4Py writes these in place, where another rank could read half of one.
+            write_atomically(path, text.encode())
+            if info_path := builder.caching.cache_info_path:
+                write_atomically(info_path, pickle.dumps(builder.caching.generate_cache_info()))
+        stencil_class = self._load()
+        self._record_time("module_time", start)
+        return self._with_kernel(stencil_class)
+
+    def _cached_class(self) -> Any:
+        # GT4Py's own test compares the present keys with themselves, not with the stored ones.
+        unchecked = self.builder.options._impl_opts.get("disable-cache-validation", False)
+        try:
+            stored = self.builder.caching.cache_info
+            if not unchecked and not self.extra_cache_info.items() <= stored.items():
+                return None
+            stencil_class = self._load()
+            return None if stencil_class.__abstractmethods__ else stencil_class
+        except Exception:
+            return None
+
+    def _with_kernel(self, stencil_class: Any) -> Any:
+        start = time.perf_counter()
+        try:
+            kernel = Kernel(stencil_class(), _options(self.builder.options.backend_opts))
+            kernel.program.entry()
+        except Rejected as rejection:
+            message, line = rejection.args
+            place = self._locate(line)
+            where = f"{place.file}:{place.line}" if place else self.builder.options.name
+            raise BuildError(f"{where}: {message}") from None
+        self._warn(kernel.program.module.unset_reads)
+        stencil_class._kernel = kernel
+        if self.builder.options.backend_opts.get("verbose"):
+            print(stencil_class().report)
+        self._record_time("build_time", start)
+        return stencil_class
+
+    def _warn(self, unset_reads: list[tuple[str, int | None]]) -> None:
+        """One warning for each name on each of the user's lines."""
+        messages = {self._locate(line): message for message, line in reversed(unset_reads)}
+        for place, message in reversed(messages.items()):
+            if place is None:
+                continue
+            text = re.sub(r"`.*?`", f"'{place.name}'", message, count=1)
+            warnings.warn_explicit(
+                f"{text}; where it is uninitialized, it reads as zero",
+                UnsetTemporaryWarning,
+                place.file,
+                place.line,
+                module=self.builder.definition.__module__,
+            )
+
+    def _locate(self, line: int | None) -> Location | None:
+        access = None if line is None else self._translated()[2][line - 1]
+        return access and locate(self.builder.definition, access)
+
+    def _translated(self) -> tuple[Source, Translation, list[Any]]:
+        # The builder drops this data when its options or externals change.
+        if "reglet" not in self.builder.backend_data:
+            source = read(self.builder)
+            self.builder.with_backend_data({"reglet": (source, *translate(source))})
+        result: tuple[Source, Translation, list[Any]] = self.builder.backend_data["reglet"]
+        return result
+
+    def _record_time(self, key: str, start: float) -> None:
+        if (build_info := self.builder.options.build_info) is not None:
+            build_info[key] = time.perf_counter() - start
+
+
+def _options(given: dict[str, Any]) -> Options:
+    debug = bool(given.get("debug_mode"))
+    flags = ["-O0", "-g"] if debug else ["-g"] if given.get("add_profile_info") else []
+    level = "0" if debug else str(given.get("opt_level", "2"))
+    switches = ("verify", "vector_math", "contract", "threads")
+    return Options(
+        optimize={"0": 0, "1": 1}.get(level, 2),
+        cflags=" ".join([*flags, given.get("extra_opt_flags", "")]),
+        **{name: bool(given[name]) for name in switches if name in given},
+    )
+
+
+@functools.cache
+def _translator_version() -> str:
+    """Changes whenever a stencil could be translated differently, also between releases."""
+    here = Path(__file__).parent
+    digest = hashlib.sha256(os.fsencode(gt4py.__version__))
+    for path in sorted([*here.glob("*.py"), here.parent / "_rir.py"]):
+        digest.update(path.read_bytes())
+    return f"{__version__}+{digest.hexdigest()[:16]}"
+
+
+backend.register(RegletBackend)

@@ -1,0 +1,186 @@
+"""The base class of built stencils, and their calls."""
+
+import time
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar
+
+from gt4py.cartesian.definitions import AccessKind
+from gt4py.cartesian.stencil_object import StencilObject
+from gt4py.storage.cartesian import utils as storage_utils
+
+from .. import _call
+from .._call import Array, Operand, PlanBuilder, Plans
+from .._native import Plan
+from .._program import Inspectable, Options, Program, Version
+from ._translate import Translation
+
+_LARGEST_SIZE = 2**40
+
+
+class RegletStencil(StencilObject, Inspectable):
+    """A GT4Py stencil object whose computation Reglet compiled."""
+
+    _translation: ClassVar[Translation]
+    _kernel: ClassVar["Kernel"]
+
+    @property
+    def _program(self) -> Program:
+        return self._kernel.program
+
+    def clean_call_args_cache(self) -> None:
+        super().clean_call_args_cache()
+        self._kernel.plans.clear()
+
+    def _call_run(
+        self,
+        field_args: dict[str, Any],
+        parameter_args: dict[str, Any],
+        domain: Any,
+        origin: Any,
+        *,
+        validate_args: bool = True,
+        exec_info: dict[str, Any] | None = None,
+    ) -> None:
+        """Skip GT4Py's preparations if a call just like this one has been through them."""
+        key = ("as called", *_placement(domain, origin))
+        if exec_info is None:
+            for plan in self._kernel.plans.find(key):
+                if plan.run(field_args, parameter_args) is not None:
+                    return
+        # The dictionary goes on to `_launch`, which leaves its plan there.
+        notes = _PlanSlot() if exec_info is None else exec_info
+        super()._call_run(
+            field_args, parameter_args, domain, origin, validate_args=validate_args, exec_info=notes
+        )
+        if isinstance(notes, _PlanSlot) and notes.plan and _are_plain(field_args):
+            self._kernel.plans.add(key, notes.plan)
+
+    def _launch(
+        self,
+        domain: Any,
+        origin: Any,
+        exec_info: dict[str, Any] | None,
+        fields: dict[str, Any],
+        scalars: dict[str, Any],
+    ) -> None:
+        """What the generated `run` does. Frozen stencils come straight here, unchecked."""
+        if exec_info is None:
+            self._kernel.run(domain, origin, fields, scalars)
+            return
+        exec_info["run_cpp_start_time"] = time.perf_counter()
+        plan = self._kernel.run(domain, origin, fields, scalars)
+        exec_info["run_cpp_end_time"] = time.perf_counter()
+        if isinstance(exec_info, _PlanSlot):
+            exec_info.plan = plan
+
+
+class _PlanSlot(dict[str, Any]):
+    plan: Plan | None = None
+
+
+class Kernel:
+    """A stencil's compiled code, and the checks between it and the caller's arrays."""
+
+    def __init__(self, stencil: RegletStencil, options: Options) -> None:
+        self._translation = stencil._translation
+        used = self._translation.arguments
+        self._fields = {name: info for name, info in stencil.field_info.items() if name in used}
+        self._scalars = {
+            name: info.dtype for name, info in stencil.parameter_info.items() if name in used
+        }
+        self.program = Program(self._translation.text, options, Version())
+        self.plans = Plans()
+
+    def run(
+        self, domain: Any, origin: Any, fields: dict[str, Any], scalars: dict[str, Any]
+    ) -> Plan:
+        """Run with an origin for each field. Returns the plan that did it."""
+        key = _placement(domain, origin)
+        for plan in self.plans.find(key):
+            if plan.run(fields, scalars) is not None:
+                return plan
+        arrays = {name: _as_array(name, fields[name]) for name in self._fields}
+        numbers = _call.convert_scalars(scalars, self._scalars)
+        for plan in self.plans.find(key):
+            if plan.run(arrays, numbers) is not None:
+                return plan
+        plan = self._plan(_integers("domain", domain, 3, least=0), origin, arrays)
+        self.plans.add(key, plan)
+        _call.run_new_plan(plan, arrays, numbers)
+        return plan
+
+    def _plan(self, domain: Sequence[int], origin: Any, arrays: dict[str, Array]) -> Plan:
+        operands = {
+            name: self._operand(name, array, origin[name], domain) for name, array in arrays.items()
+        }
+        overlaps = _call.check_writes(list(operands.values()))
+        for first, second in overlaps:
+            order_matters = {first.name, second.name} & set(self._translation.order_dependent)
+            if order_matters or not first.coincides_with(second):
+                raise _call.overlap_error(first, second)
+        builder = PlanBuilder(domain)
+        for name in self._translation.arguments:
+            if name in operands:
+                builder.field(operands[name], has_i_axis="I" in self._fields[name].axes)
+            else:
+                builder.scalar(name, self._scalars[name])
+        return builder.finish(self.program.entry(Version(builder.unit_strides, bool(overlaps))))
+
+    def _operand(self, name: str, array: Array, origin: Any, domain: Sequence[int]) -> Operand:
+        info = self._fields[name]
+        rank = len(info.axes)
+        _call.check_elements(name, array, info.dtype)
+        if array.ndim != info.ndim or array.shape[rank:] != tuple(info.data_dims):
+            expected = ", ".join(map(str, [*info.axes, *info.data_dims]))
+            raise ValueError(f"'{name}' has the shape {array.shape} instead of ({expected})")
+        starts = _integers(f"origin of '{name}'", origin[:rank], rank, least=-_LARGEST_SIZE)
+        if any(origin[rank:]):
+            raise ValueError(f"the origin of '{name}' must be 0 in data dimensions, not {origin}")
+        ranges = self.program.module.touched(self._translation.arguments.index(name), domain)
+        box = []
+        for axis, start, size in zip(info.axes, starts, array.shape, strict=False):
+            low, high = ranges["IJK".index(axis)] if ranges else (0, 0)
+            if low < high and (start + low < 0 or start + high > size):
+                raise ValueError(
+                    f"'{name}' is too small: with the origin {starts} and the domain "
+                    f"{tuple(domain)}, the stencil accesses {axis} = {start + low} to "
+                    f"{start + high - 1}, but the shape is {array.shape}"
+                )
+            whole = axis == "K" and name in self._translation.any_level
+            box.append((0, size) if whole else (start + low, start + high))
+        written = bool(info.access & AccessKind.WRITE)
+        return Operand(name, array, array, _call.crop(array, box), written, starts)
+
+
+def _placement(domain: Any, origin: Any) -> tuple[Hashable, Hashable]:
+    """The two as a key, which is hashable if they are made of tuples or are flat lists."""
+    if type(origin) is dict:
+        origin = tuple(origin.items())
+    elif type(origin) is list:
+        origin = tuple(origin)
+    return tuple(domain) if type(domain) is list else domain, origin
+
+
+def _are_plain(fields: dict[str, Any]) -> bool:
+    """Whether no argument brought an origin or an order of axes of its own."""
+    return not any(
+        hasattr(field, "__gt_origin__") or hasattr(field, "__gt_dims__")
+        for field in fields.values()
+    )
+
+
+def _as_array(name: str, field: Any) -> Array:
+    if field is None:
+        raise ValueError(f"Missing value for '{name}' field.")
+    if isinstance(field, list | tuple):
+        raise TypeError(f"'{name}' is a {type(field).__name__}, not an array")
+    array: Array = storage_utils.asarray(field, device="cpu")
+    return array
+
+
+def _integers(what: str, values: Any, count: int, *, least: int) -> tuple[int, ...]:
+    if len(values) != count or not all(
+        value == int(value) and least <= int(value) <= _LARGEST_SIZE for value in values
+    ):
+        raise ValueError(f"Invalid {what}: {values}")
+    return tuple(map(int, values))

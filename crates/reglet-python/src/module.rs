@@ -1,0 +1,118 @@
+//! From `.rir` text to C.
+
+use ir_analysis::stencil::{Footprint, unset_reads};
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+use reglet::{COptions, Diagnostic, Language, OptLevel, Pipeline, Source, Target};
+
+pyo3::create_exception!(
+    reglet._native,
+    Rejected,
+    PyException,
+    "The arguments are a message, and the line of the `.rir` text if it is known."
+);
+
+/// A valid module that holds one kernel.
+#[pyclass(frozen, module = "reglet._native")]
+pub(crate) struct Module {
+    source: Source,
+    footprint: Footprint,
+    /// A message and a line for each read of a temporary that may be unset.
+    #[pyo3(get)]
+    unset_reads: Vec<(String, Option<usize>)>,
+}
+
+/// A kernel as C, and how to compile it.
+#[pyclass(frozen, get_all, module = "reglet._native")]
+pub(crate) struct Lowered {
+    rir: String,
+    c_source: String,
+    symbol: String,
+    notes: Vec<String>,
+    flags: Vec<&'static str>,
+    gcc_flags: Vec<&'static str>,
+    libraries: Vec<&'static str>,
+}
+
+/// What `lower` takes. Python's `Options` has these attributes.
+#[derive(Clone, Copy, FromPyObject)]
+struct Options {
+    optimize: u8,
+    verify: bool,
+    vector_math: bool,
+    contract: bool,
+    threads: bool,
+}
+
+#[pymethods]
+impl Module {
+    #[new]
+    fn new(rir: &str) -> PyResult<Self> {
+        Self::read(rir).map_err(|fault| reject(rir, &fault))
+    }
+
+    /// For each of I, J and K, the indices that the field needs on this domain.
+    fn touched(&self, parameter: usize, domain: [i64; 3]) -> Option<[(i64, i64); 3]> {
+        Some(self.footprint.touched(parameter, domain)?.map(|range| (range.start, range.end)))
+    }
+
+    /// Runs the passes and writes C, for fields that are contiguous along I or for any.
+    fn lower(&self, py: Python<'_>, options: Options, unit_strides: bool) -> PyResult<Lowered> {
+        py.detach(|| self.to_c(options, unit_strides))
+            .map_err(|fault| reject(self.source.text(), &fault))
+    }
+}
+
+impl Module {
+    fn read(rir: &str) -> Result<Self, Diagnostic> {
+        let source = Source::new("kernel.rir", Language::Rir, rir.as_bytes())?;
+        let module = source.read()?;
+        ir_validate::validate(&module)?;
+        let kernel = module.funcs.keys().next().ok_or_else(no_kernel)?;
+        let unset_reads = unset_reads(&module, kernel)
+            .into_iter()
+            .map(|warning| (warning.message.clone(), line_of(rir, &warning)))
+            .collect();
+        Ok(Self { source, footprint: Footprint::of(&module, kernel), unset_reads })
+    }
+
+    fn to_c(&self, options: Options, _unit_strides: bool) -> Result<Lowered, Diagnostic> {
+        let level = match options.optimize {
+            0 => OptLevel::O0,
+            1 => OptLevel::O1,
+            _ => OptLevel::O2,
+        };
+        let mut module = self.source.read()?;
+        let _ = options.verify;
+        let notes = Pipeline::standard(Target::C, level).run(&mut module)?;
+        ir_validate::validate_for_target(&module, Target::C)?;
+
+        let mut c = COptions::default();
+        c.vector_math = options.vector_math;
+        c.contract = options.contract;
+        c.threads = options.threads;
+        let output = emit_c::emit(&module, &c)?;
+        Ok(Lowered {
+            rir: module.to_string(),
+            symbol: output.kernels.first().ok_or_else(no_kernel)?.call_symbol.clone(),
+            c_source: output.source,
+            notes: notes.into_iter().map(|note| note.message).collect(),
+            flags: c.compiler_flags(),
+            gcc_flags: emit_c::gcc_flags().to_vec(),
+            libraries: c.libraries(),
+        })
+    }
+}
+
+fn no_kernel() -> Diagnostic {
+    Diagnostic::error("no-kernel", "the module holds no kernel")
+}
+
+fn reject(rir: &str, fault: &Diagnostic) -> PyErr {
+    Rejected::new_err((fault.to_string(), line_of(rir, fault)))
+}
+
+fn line_of(rir: &str, diagnostic: &Diagnostic) -> Option<usize> {
+    let before = rir.get(..diagnostic.span.range()?.start)?;
+    Some(1 + before.matches('\n').count())
+}

@@ -1,0 +1,114 @@
+"""What a stencil's author is told."""
+
+import inspect
+import warnings
+
+import numpy as np
+import pytest
+from gt4py.cartesian import gtscript
+from gt4py.cartesian.gtscript import FORWARD, IJK, PARALLEL, Field, computation, interval
+
+import reglet
+from gt4py_support import F64, build
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*may be uninitialized")
+
+
+def marked_line(function):
+    lines, first = inspect.getsourcelines(function)
+    return first + next(n for n, line in enumerate(lines) if line.endswith("# here\n"))
+
+
+def warning_places(definition):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        stencil = build(definition)
+    ours = [each for each in caught if each.category is reglet.UnsetTemporaryWarning]
+    return stencil, [(each.filename, each.lineno, str(each.message).split("'")[1]) for each in ours]
+
+
+def test_a_temporary_set_under_a_mask_warns_and_reads_zero_in_every_call():
+    def masked(a: F64, out: F64):
+        with computation(PARALLEL), interval(...):
+            if a > 0.0:
+                t = a
+            out = t[1, 0, 0]  # here
+
+    stencil, places = warning_places(masked)
+    assert places == [(__file__, marked_line(masked), "t")]
+    for value in (5.0, -5.0):
+        out = np.ones((8, 2, 2), order="F")
+        stencil(np.full((9, 2, 2), value, order="F"), out)
+        assert (out == max(value, 0.0)).all()
+
+
+def test_a_level_that_no_interval_set_warns_also_when_loaded_from_the_cache():
+    def gap(a: F64, out: F64):
+        with computation(FORWARD), interval(1, None):
+            t = a
+            out = t[0, 0, -1]  # here
+
+    for _ in range(2):
+        assert warning_places(gap)[1] == [(__file__, marked_line(gap), "t")]
+
+
+@gtscript.function
+def positive_part(x):
+    if x > 0.0:
+        part = x
+    return part  # here
+
+
+def test_a_warning_inside_a_function_points_there():
+    def caller(a: F64, out: F64):
+        with computation(PARALLEL), interval(...):
+            out = positive_part(a)
+
+    assert warning_places(caller)[1] == [(__file__, marked_line(positive_part), "part")]
+
+
+def test_a_temporary_that_is_set_everywhere_does_not_warn():
+    def covered(a: F64, out: F64):
+        with computation(PARALLEL):
+            with interval(0, 1):
+                t = a
+            with interval(1, None):
+                if a > 0.0:
+                    t = a
+                else:
+                    t = -a
+        with computation(PARALLEL), interval(1, None):
+            out = t[1, 0, -1]
+
+    assert warning_places(covered)[1] == []
+
+
+def test_a_faulty_stencil_fails_as_it_does_in_gt4py():
+    def races(a: F64):
+        with computation(PARALLEL), interval(...):
+            t = a
+        with computation(PARALLEL), interval(...):
+            a = t[1, 0, 0]
+
+    def adds_truths(a: Field[np.bool_], out: F64):
+        with computation(PARALLEL), interval(...):
+            out = a + a
+
+    for definition in (races, adds_truths):
+        messages = []
+        for backend in ("numpy", "reglet"):
+            with pytest.raises(ValueError) as caught:
+                build(definition, backend)
+            messages.append(str(caught.value))
+        assert messages[0] == messages[1]
+
+
+def test_a_data_index_outside_its_dimension_reads_zero():
+    def pick(vector: Field[IJK, (np.float64, (2,))], out: F64, index: int):
+        with computation(PARALLEL), interval(...):
+            out = vector[0, 0, 0][index]
+
+    stencil, vector, out = build(pick), np.ones((1, 1, 1, 2)), np.zeros((1, 1, 1))
+    stencil(vector, out, 1)
+    stencil(vector, out, 2)
+    assert out.item() == 0
