@@ -1,1 +1,39 @@
-//! Translates between naga modules and Reglet's IR.
+//! Translates between naga modules and Reglet's IR, and so reads and writes shading languages.
+//!
+//! ```
+//! use bridge_naga::{WriteOptions, read_wgsl, write};
+//! use ir_core::Target;
+//!
+//! let module = read_wgsl(
+//!     "@group(0) @binding(0) var<storage, read_write> total: u32;
+//!      @compute @workgroup_size(1) fn count() { total += 1; }",
+//! )?;
+//! let msl = write(&module, Target::Msl, &WriteOptions::default())?;
+//! assert!(String::from_utf8_lossy(&msl).contains("kernel void count("));
+//! # Ok::<(), ir_core::Diagnostic>(())
+//! ```
+//!
+//! Nothing here changes a layout. Between reading and writing, the passes of `passes-memory` must
+//! leave only layouts that the target can say; the `reglet` crate runs them.
+
+mod error;
+mod export;
+mod import;
+mod limits;
+mod options;
+mod read;
+mod stack;
+mod strip_layout;
+mod twins;
+mod validate;
+mod wgsl;
+mod write;
+
+pub use export::export;
+pub use import::import;
+pub use naga;
+pub use options::WriteOptions;
+pub use read::{read_glsl, read_wgsl};
+pub use stack::with_large_stack;
+pub use validate::validate;
+pub use write::write;

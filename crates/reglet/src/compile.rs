@@ -1,7 +1,9 @@
 //! The whole way from a source to an output.
 
+use bridge_naga::with_large_stack;
 use ir_core::{Diagnostic, Module, Target};
 
+use crate::formats::bridge_options;
 use crate::pipeline::BROKEN;
 use crate::{Observer, Options, Pipeline, Source, entry, write};
 
@@ -33,6 +35,20 @@ pub fn compile_with(
     })
 }
 
+/// Compiles a naga module to one that is right for any of naga's writers, and so for wgpu.
+///
+/// The input need not have been validated. It may have what naga's own validator refuses and the
+/// passes remove, such as storage pointer parameters. Overrides stay overrides.
+pub fn compile_naga(source: &naga::Module, options: &Options) -> Result<naga::Module, Diagnostic> {
+    with_large_stack(|| {
+        bridge_naga::validate(source)?;
+        let pipeline = Pipeline::standard(Target::Naga, options.level);
+        let (module, _) = transform(|| bridge_naga::import(source), &pipeline, options, &mut [])?;
+        ir_validate::validate_for_target(&module, Target::Naga)?;
+        bridge_naga::export(&module, Target::Naga, &bridge_options(options))
+    })
+}
+
 /// Validating after every pass costs as much as the passes do. So it is done only when someone
 /// watches, or, from a fresh reading, to name the pass once the end result has proved broken.
 fn transform(
@@ -57,11 +73,4 @@ fn transform(
     let mut module = prepare()?;
     let notes = pipeline.run_observed(&mut module, observers)?;
     Ok((module, notes))
-}
-
-/// Runs work that may recurse as deep as the stated limits allow, whatever the caller's stack.
-/// The pages are only reserved, and a nested call reuses them.
-pub(crate) fn with_large_stack<T>(work: impl FnOnce() -> T) -> T {
-    const NEEDED: usize = 256 << 20;
-    stacker::maybe_grow(NEEDED, NEEDED + (16 << 20), work)
 }

@@ -10,9 +10,9 @@ impl Source {
         let _span = tracing::debug_span!("read").entered();
         match self.language() {
             Language::Rir => ir_text::parse(self.text()),
-            language => {
-                Err(Diagnostic::error("unsupported", format!("{language:?} cannot be read")))
-            }
+            Language::Spirv => read_spirv::read(self.binary()),
+            Language::Wgsl => bridge_naga::read_wgsl(self.text()),
+            Language::Glsl(stage) => bridge_naga::read_glsl(self.text(), stage),
         }
     }
 }
@@ -24,6 +24,14 @@ pub fn write(module: &Module, target: Target, options: &Options) -> Result<Vec<u
     match target {
         Target::Rir => Ok(module.to_string().into_bytes()),
         Target::C => Ok(emit_c::emit(module, &options.c)?.source.into_bytes()),
-        _ => Err(Diagnostic::error("unsupported", format!("{target} cannot be written"))),
+        _ => bridge_naga::write(module, target, &bridge_options(options)),
     }
+}
+
+pub(crate) fn bridge_options(options: &Options) -> bridge_naga::WriteOptions {
+    let mut chosen = bridge_naga::WriteOptions::default();
+    chosen.overrides = options.overrides.clone();
+    chosen.flip_y = options.flip_y;
+    chosen.debug_names = options.debug_names;
+    chosen
 }

@@ -21,10 +21,12 @@ mod options;
 mod pipeline;
 mod registry;
 mod render;
+pub mod run;
 mod source;
 mod standard;
+pub mod verify;
 
-pub use compile::{Output, compile, compile_with};
+pub use compile::{Output, compile, compile_naga, compile_with};
 pub use emit_c::Options as COptions;
 pub use formats::write;
 pub use ir_core::{self as ir, Bounds, Diagnostic, Module, Pass, Target};

@@ -136,7 +136,7 @@ impl Pipeline {
         for pass in self.passes() {
             let _span = tracing::debug_span!("pass", name = pass.name()).entered();
             let start = Instant::now();
-            let changed = crate::compile::with_large_stack(|| pass.run(module, &mut context))?;
+            let changed = bridge_naga::with_large_stack(|| pass.run(module, &mut context))?;
             module.funcs.values_mut().for_each(|function| function.resolve_aliases());
             tracing::debug!(changed = changed.is_yes(), "pass ended");
             after(&Step { pass, target: self.target, module, changed, time: start.elapsed() })?;

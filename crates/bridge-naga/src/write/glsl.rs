@@ -1,0 +1,56 @@
+//! Desktop GLSL 4.50, for one entry point.
+
+use ir_core::{Diagnostic, Target};
+use naga::back::glsl::{Options, PipelineOptions, Version, Writer, WriterFlags};
+use naga::valid::ModuleInfo;
+
+use super::refused;
+use super::slots::{Kind, Table, describe};
+use crate::WriteOptions;
+use crate::error::Result;
+
+pub(super) fn write(
+    module: &naga::Module,
+    info: &ModuleInfo,
+    options: &WriteOptions,
+) -> Result<String> {
+    let [entry] = &module.entry_points[..] else {
+        let names: Vec<&str> =
+            module.entry_points.iter().map(|entry| entry.name.as_str()).collect();
+        let message = format!("GLSL holds one entry point, and this module has {}", names.len());
+        let fault = Diagnostic::error("no-entry-point", message);
+        return Err(match names[..] {
+            [] => fault,
+            _ => fault.with_help(format!("choose one with `--entry`: {}", names.join(", "))),
+        });
+    };
+    // One table for all kinds, so that the stages of a program agree, and Vulkan takes it too.
+    let mut table = Table::default();
+    for (_, global) in module.global_variables.iter() {
+        match (global.binding, describe(module, global)) {
+            (_, (Kind::Sampler { .. }, _)) | (None, _) => {}
+            (Some(at), (_, count)) => table.add(at, count.unwrap_or(1)),
+        }
+    }
+    table.assign("binding", 256)?;
+    let bindings = module.global_variables.iter().filter_map(|(_, global)| global.binding);
+    let mut writer_flags = WriterFlags::TEXTURE_SHADOW_LOD;
+    writer_flags.set(WriterFlags::ADJUST_COORDINATE_SPACE, options.flip_y);
+    let settings = Options {
+        version: Version::Desktop(450),
+        writer_flags,
+        binding_map: bindings.filter_map(|at| Some((at, table.slot(at)?))).collect(),
+        ..Options::default()
+    };
+    let pipeline = PipelineOptions {
+        shader_stage: entry.stage,
+        entry_point: entry.name.clone(),
+        multiview: None,
+    };
+    let mut text = String::new();
+    Writer::new(&mut text, module, info, &settings, &pipeline, Default::default())
+        .and_then(|mut writer| writer.write())
+        .map_err(|error| refused(Target::Glsl, &error))?;
+    table.list("binding", &mut text);
+    Ok(text)
+}

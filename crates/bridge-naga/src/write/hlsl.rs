@@ -1,0 +1,96 @@
+//! HLSL. A group is a register space, and a binding a register.
+
+use ir_core::Target;
+use naga::back::hlsl::{
+    BindTarget, Error, ExternalTextureBindTarget, Options, PipelineOptions, SamplerIndexBufferKey,
+    Writer,
+};
+use naga::valid::ModuleInfo;
+
+use super::slots::{Kind, describe};
+use super::{names, refused};
+use crate::error::{Result, unsupported};
+
+pub(super) fn write(module: &naga::Module, info: &ModuleInfo) -> Result<String> {
+    let mut options = bindings(module)?;
+    let (mut text, written) = loop {
+        let mut text = String::new();
+        match Writer::new(&mut text, &options, &PipelineOptions::default())
+            .write(module, info, None)
+        {
+            Ok(written) => break (text, written),
+            Err(Error::ShaderModelTooLow(_, needed)) if needed > options.shader_model => {
+                options.shader_model = needed;
+            }
+            Err(error) => return Err(refused(Target::Hlsl, &error)),
+        }
+    };
+    for (entry, name) in module.entry_points.iter().zip(written.entry_point_names) {
+        text = names::restore(text, &entry.name, &name.map_err(|e| refused(Target::Hlsl, &e))?);
+    }
+    let mut resources =
+        module.global_variables.iter().map(|(_, global)| (global, describe(module, global).0));
+    let has_sampler_array = resources.any(|(global, kind)| {
+        matches!(
+            (kind, &module.types[global.ty].inner),
+            (Kind::Sampler { .. }, naga::TypeInner::BindingArray { .. })
+        )
+    });
+    Ok(if has_sampler_array { text } else { without_sampler_heaps(&text) })
+}
+
+/// What naga adds to the shader's own resources goes into the spaces after the last group.
+fn bindings(module: &naga::Module) -> Result<Options> {
+    let bound =
+        || module.global_variables.iter().filter_map(|(_, global)| Some((global, global.binding?)));
+    let spare = bound().map(|(_, at)| at.group.saturating_add(1)).max().unwrap_or(0);
+    if spare > u32::from(u8::MAX) - 3 {
+        return Err(unsupported("in HLSL, a group above 251"));
+    }
+    let at =
+        |space: u32, register| BindTarget { space: space as u8, register, ..BindTarget::default() };
+    let mut options = Options { fake_missing_bindings: false, ..Options::default() };
+    options.immediates_target = Some(at(spare, 0));
+    options.sampler_heap_target.standard_samplers = at(spare, 0);
+    options.sampler_heap_target.comparison_samplers = at(spare + 1, 0);
+    for (global, binding) in bound() {
+        let naga::ResourceBinding { group, binding: register } = binding;
+        options.binding_map.insert(binding, at(group, register));
+        options
+            .sampler_buffer_binding_map
+            .insert(SamplerIndexBufferKey { group }, at(spare, group));
+        if describe(module, global).0 == Kind::ExternalTexture {
+            let first = 2 * options.external_texture_binding_map.len() as u32;
+            let planes = [at(group, register), at(spare + 2, first), at(spare + 2, first + 1)];
+            let target = ExternalTextureBindTarget { planes, params: at(group, register) };
+            options.external_texture_binding_map.insert(binding, target);
+        }
+    }
+    Ok(options)
+}
+
+/// naga reaches samplers through heaps that only wgpu sets up. Each gets a register instead.
+fn without_sampler_heaps(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let is_heap =
+            ["SamplerState nagaSamplerHeap[", "SamplerComparisonState nagaComparisonSamplerHeap["]
+                .iter()
+                .any(|start| line.starts_with(start));
+        let is_index_buffer = line.starts_with("StructuredBuffer<uint> nagaGroup");
+        match sampler_at_register(line) {
+            Some(declaration) => plain.push_str(&declaration),
+            None if is_heap || is_index_buffer => {}
+            None => plain.push_str(line),
+        }
+    }
+    plain
+}
+
+/// From `static const SamplerState s = nagaSamplerHeap[nagaGroup0SamplerIndexArray[1]];`.
+fn sampler_at_register(line: &str) -> Option<String> {
+    let (declared, lookup) = line.strip_prefix("static const Sampler")?.split_once(" = ")?;
+    let (group, rest) = lookup.split_once("Heap[nagaGroup")?.1.split_once("SamplerIndexArray")?;
+    let register = rest.split(['[', ']']).nth(1)?;
+    Some(format!("Sampler{declared} : register(s{register}, space{group});\n"))
+}

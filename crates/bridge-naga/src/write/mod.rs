@@ -1,0 +1,97 @@
+//! The IR as a shading language, through naga's writers and our own for WGSL.
+
+mod glsl;
+mod hlsl;
+mod msl;
+mod names;
+mod slots;
+mod spirv;
+
+use std::borrow::Cow;
+
+use ir_core::{Diagnostic, Module, Target};
+use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+
+use crate::error::{Result, invalid, sentence};
+use crate::{WriteOptions, export, wgsl, with_large_stack};
+
+/// Writes SPIR-V, WGSL, MSL, HLSL or GLSL.
+///
+/// The module must be valid for the target, which the memory passes see to. Overrides stay
+/// overrides in WGSL; elsewhere they take the value in `options`, or their default.
+pub fn write(
+    module: &Module,
+    target: Target,
+    options: &WriteOptions,
+) -> std::result::Result<Vec<u8>, Diagnostic> {
+    with_large_stack(|| {
+        let exported = export(module, target, options)?;
+        let info = analyze(&exported, target)?;
+        if target == Target::Wgsl {
+            return wgsl::write(&exported, &info).map(String::into_bytes);
+        }
+        let (exported, info) = without_overrides(&exported, &info)?;
+        match target {
+            Target::Spirv => spirv::write(module, &exported, &info, options),
+            Target::Msl => msl::write(&exported, &info).map(String::into_bytes),
+            Target::Hlsl => hlsl::write(&exported, &info).map(String::into_bytes),
+            Target::Glsl => glsl::write(&exported, &info, options).map(String::into_bytes),
+            _ => {
+                Err(Diagnostic::error("unsupported", format!("{target} is not a shading language")))
+            }
+        }
+    })
+}
+
+/// Validates for what the target's writer can take: it may panic on anything else.
+fn analyze(module: &naga::Module, target: Target) -> Result<ModuleInfo> {
+    let capabilities = match target {
+        Target::Spirv => naga::back::spv::supported_capabilities(),
+        Target::Msl => naga::back::msl::supported_capabilities(),
+        Target::Hlsl => naga::back::hlsl::supported_capabilities(),
+        Target::Glsl => naga::back::glsl::supported_capabilities(),
+        _ => Capabilities::all(),
+    };
+    let mut flags = ValidationFlags::all() - ValidationFlags::CONTROL_FLOW_UNIFORMITY;
+    if target == Target::Wgsl {
+        flags -= ValidationFlags::STRUCT_LAYOUTS;
+    } else if shares_a_binding(module) {
+        flags -= ValidationFlags::BINDINGS;
+    }
+    Validator::new(flags, capabilities).validate(module).map_err(|error| {
+        let mut fault = invalid("unsupported", &error);
+        fault.message = format!("{target} output cannot have this: {}", fault.message);
+        fault
+    })
+}
+
+/// A combined image and sampler is two globals at one binding.
+fn shares_a_binding(module: &naga::Module) -> bool {
+    let mut seen = rustc_hash::FxHashSet::default();
+    module
+        .global_variables
+        .iter()
+        .filter_map(|(_, global)| global.binding)
+        .any(|at| !seen.insert(at))
+}
+
+fn without_overrides<'a>(
+    module: &'a naga::Module,
+    info: &'a ModuleInfo,
+) -> Result<(Cow<'a, naga::Module>, Cow<'a, ModuleInfo>)> {
+    process_overrides(module, info, None, &Default::default()).map_err(|error| match error {
+        PipelineConstantError::MissingValue(key) => {
+            Diagnostic::error("bad-override", format!("override `{key}` has no default"))
+                .with_help(format!("give it a value, as with `--override {key}=1`"))
+        }
+        other => Diagnostic::error("bad-override", sentence(&other)),
+    })
+}
+
+fn refused(target: Target, error: &dyn std::error::Error) -> Diagnostic {
+    Diagnostic::error(
+        "unsupported",
+        format!("{target} output cannot have this: {}", sentence(error)),
+    )
+}
