@@ -4,6 +4,25 @@ use ir_core::{Diagnostic, Pass};
 
 #[rustfmt::skip]
 static PASSES: &[&dyn Pass] = &[
+    &passes_memory::ApplyBounds,
+    &passes_memory::EraseStructs,
+    &passes_memory::PreservePadding,
+    &passes_memory::SpecializePointerParams,
+    &passes_memory::PadArrayElements,
+    &passes_memory::MaterializePadding,
+    &passes_scalar::VarForDynamicIndex,
+    &passes_scalar::SplitAggregates,
+    &passes_scalar::PromoteVariables,
+    &passes_scalar::Fold,
+    &passes_scalar::ShareSubexpressions,
+    &passes_scalar::ForwardLoads,
+    &passes_scalar::RemoveDeadStores,
+    &passes_scalar::RemoveDeadCode,
+    &passes_scalar::RemoveDeadFunctions,
+    &passes_scalar::SimplifyControlFlow,
+    &passes_scalar::RotateLoops,
+    &passes_scalar::InlineFunctions,
+    &passes_stencil::gpu::LowerStencilsGpu,
 ];
 
 /// Every registered pass.

@@ -14,12 +14,46 @@ pub fn passes(target: Target, level: OptLevel) -> Passes {
     }
 }
 
-fn clean_up(_target: Target, _level: OptLevel) -> Passes {
-    Vec::new()
+fn clean_up(target: Target, level: OptLevel) -> Passes {
+    use passes_scalar::*;
+    if level == OptLevel::O0 {
+        return Vec::new();
+    }
+    let mut passes: Passes = vec![&RemoveDeadFunctions];
+    // Source text keeps its author's functions and loops.
+    let restructures = level == OptLevel::O2 && matches!(target, Target::Spirv | Target::Rir);
+    if restructures {
+        passes.extend([&SplitAggregates as &dyn Pass, &PromoteVariables, &InlineFunctions]);
+    }
+    passes.extend([&SplitAggregates as &dyn Pass, &PromoteVariables, &Fold, &ShareSubexpressions]);
+    if level == OptLevel::O2 {
+        passes.extend([&ForwardLoads as &dyn Pass, &RemoveDeadStores, &RemoveDeadCode]);
+        passes.extend([&SimplifyControlFlow as &dyn Pass, &Fold, &ShareSubexpressions]);
+    }
+    if restructures {
+        passes.push(&RotateLoops);
+    }
+    passes.push(&RemoveDeadCode);
+    passes
 }
 
 fn for_gpu(target: Target, level: OptLevel) -> Passes {
-    clean_up(target, level)
+    let mut passes: Passes = vec![&passes_memory::ApplyBounds];
+    passes.push(&passes_memory::EraseStructs);
+    passes.push(&passes_stencil::gpu::LowerStencilsGpu);
+    passes.push(&passes_memory::PreservePadding);
+    passes.push(&passes_memory::SpecializePointerParams);
+    // SPIR-V says every stride and offset itself.
+    if target != Target::Spirv {
+        passes.push(&passes_memory::PadArrayElements);
+        passes.push(&passes_memory::MaterializePadding);
+    }
+    passes.extend(clean_up(target, level));
+    // Other targets index values themselves, and a private table is not uniform in WGSL.
+    if target == Target::Spirv {
+        passes.push(&passes_scalar::VarForDynamicIndex);
+    }
+    passes
 }
 
 fn for_c(level: OptLevel) -> Passes {

@@ -1,0 +1,178 @@
+//! Makes the target's own layout rules give every offset and size.
+//!
+//! A writer that prints only the members' types leaves their places to the language's rules. Where
+//! those would close a gap, filler members hold it open. WGSL has `@size` for most gaps.
+//!
+//! ```text
+//! struct $Window size(12) align(4) { value: u32 offset(8) }
+//! ```
+//! becomes
+//! ```text
+//! struct $Window size(12) align(4) {
+//!   pad_0: u32 offset(0) filler
+//!   pad_4: u32 offset(4) filler
+//!   value: u32 offset(8)
+//! }
+//! ```
+
+mod fillers;
+mod survey;
+
+use ir_core::{
+    Changed, Diagnostic, Member, Module, Pass, PassContext, StructType, Target, Type, TypeData,
+    Types,
+};
+use survey::Survey;
+
+use crate::pad_array_elements::place_of;
+use crate::reshape::{Parts, Reshape};
+use crate::{PreservePadding, SpecializePointerParams};
+
+/// Leaves every buffer's offsets and sizes as the target's own rules give them.
+pub struct MaterializePadding;
+
+impl Pass for MaterializePadding {
+    fn name(&self) -> &'static str {
+        "materialize-padding"
+    }
+
+    fn summary(&self) -> &'static str {
+        "the target's own rules give every offset and size; gaps become fillers"
+    }
+
+    fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
+        let target = context.target;
+        if matches!(target, Target::Spirv | Target::C) {
+            return Ok(Changed::No);
+        }
+        let survey = Survey::of(module, target);
+        if plan(module, &survey, target)?.is_empty() {
+            return Ok(Changed::No);
+        }
+        // A filler is a member to the target, so a whole store that used to be safe no longer is.
+        if PreservePadding.run(module, context)?.is_yes() {
+            SpecializePointerParams.run(module, context)?;
+        }
+        plan(module, &survey, target)?.apply(module).map(|()| Changed::Yes)
+    }
+}
+
+fn plan(module: &mut Module, survey: &Survey, target: Target) -> Result<Reshape, Diagnostic> {
+    let mut latest = None;
+    let planned = Reshape::plan(&mut module.types, |types, old, data| match data {
+        TypeData::Struct(data) if survey.is_host_visible(old) => {
+            latest = Some(old);
+            Filling { types, survey, target, old, data }.fill()
+        }
+        _ => Ok(None),
+    });
+    planned.map_err(|error| match latest {
+        Some(ty) => error.at(place_of(module, ty)),
+        None => error,
+    })
+}
+
+/// One struct of a buffer, whose members already have their new types.
+struct Filling<'a> {
+    types: &'a mut Types,
+    survey: &'a Survey,
+    target: Target,
+    old: Type,
+    data: &'a StructType,
+}
+
+impl Filling<'_> {
+    fn fill(mut self) -> Result<Option<(Type, Parts)>, Diagnostic> {
+        let mut filled = self.data.clone();
+        let aligns = filled.members.iter().map(|member| self.types.align(member.ty));
+        filled.align = aligns.max().unwrap_or(1);
+        filled.size = self.survey.size(self.types, self.old);
+        let (mut members, mut indices, mut fillers) =
+            (Vec::<Member>::new(), Vec::new(), Vec::new());
+        // After the last member, the struct's end is what must be reached.
+        for next in self.data.members.iter().map(Some).chain([None]) {
+            let (to, align) = match next {
+                Some(member) => (member.offset, self.types.align(member.ty)),
+                None if self.types.is_sized(self.old) => (filled.size, filled.align),
+                None => break,
+            };
+            if let Some(gap) = self.gap(members.last(), to, align)? {
+                let made =
+                    fillers::fill(self.types, gap, filled.align, self.survey.two_byte_scalar())?;
+                fillers.extend(made.iter().map(|filler| filler.ty));
+                members.extend(made);
+            }
+            indices.extend(next.map(|_| members.len() as u32));
+            members.extend(next.cloned());
+        }
+        // HLSL's writer pads no member that has a builtin or a location.
+        let hides_gaps = matches!(self.target, Target::Hlsl | Target::Naga)
+            && self.types.has_padding(self.old)
+            && members.iter().any(|member| member.io.is_some());
+        let is_realigned =
+            filled.align != self.data.align && !matches!(self.target, Target::Wgsl | Target::Msl);
+        if fillers.is_empty() && !hides_gaps && !is_realigned && filled.size == self.data.size {
+            return Ok(None);
+        }
+        members.iter_mut().for_each(|member| member.io = None);
+        filled.members = members;
+        Ok(Some((self.types.intern(TypeData::Struct(filled))?, Parts::Moved { indices, fillers })))
+    }
+
+    /// The bytes to fill so that something of this alignment lands at `to`.
+    fn gap(
+        &mut self,
+        previous: Option<&Member>,
+        to: u32,
+        align: u32,
+    ) -> Result<Option<std::ops::Range<u32>>, Diagnostic> {
+        let end = previous.map_or(0, |member| member.offset + self.types.size(member.ty));
+        if !to.is_multiple_of(align) {
+            return Err(self
+                .refuse(to, &format!("is not aligned to {align} bytes"))
+                .with_help("run `lower-layouts` first"));
+        }
+        let previous = previous.map(|member| &self.types[member.ty]);
+        let is_natural = to - end < align;
+        Ok(match (self.target, previous) {
+            // `@size` on this one filler covers the rest.
+            (Target::Wgsl, None) if to > 0 => {
+                Some(0..to.min(4).min(self.types.align(self.old).max(align)))
+            }
+            (Target::Msl | Target::Naga, Some(&TypeData::Vector(scalar, 3)))
+                if to - end < scalar.size() =>
+            {
+                if scalar.size() == 8 && self.target == Target::Msl {
+                    return Err(
+                        self.refuse(to, "lies within the 32 bytes that Metal gives a 64-bit vec3")
+                    );
+                }
+                // Metal's three lanes take the room of four unless something follows at once.
+                (to > end).then_some(end..to)
+            }
+            (Target::Wgsl | Target::Msl, _) => None,
+            _ if is_natural => None,
+            // In a uniform buffer nothing, not even a filler, starts within 16 bytes of a struct.
+            (_, Some(TypeData::Struct(_)))
+                if self.survey.is_uniform(self.old) && !end.is_multiple_of(16) =>
+            {
+                if self.survey.is_storage(self.old) && self.target != Target::Hlsl {
+                    return Err(self.refuse(
+                        to,
+                        "follows a short struct in both a uniform and a storage buffer",
+                    ));
+                }
+                Some(end.next_multiple_of(16)..to).filter(|gap| !gap.is_empty())
+            }
+            _ => Some(end..to),
+        })
+    }
+
+    fn refuse(&self, offset: u32, cause: &str) -> Diagnostic {
+        let (shown, target) = (self.types.display(self.old), self.target);
+        Diagnostic::error(
+            "layout",
+            format!("{target} output cannot say the layout of {shown}: byte {offset} {cause}"),
+        )
+    }
+}

@@ -1,0 +1,294 @@
+//! Removes pointer parameters that shading languages forbid.
+//!
+//! Every pointer is a path from one variable. So a function is cloned for each variable and path
+//! that it is called with, and rebuilds the pointer itself from the path's array indices, which
+//! the caller has evaluated once and passes. A pointer to part of a function variable, which SPIR-V
+//! cannot pass, becomes a pointer to the whole in the same way.
+//!
+//! ```text
+//! %at: ptr<storage, $Marker> = access @markers, 1u, %i
+//! call @place(%at)
+//! ```
+//! becomes
+//! ```text
+//! call @place_markers(%i)
+//!
+//! func @place_markers(%index: u32) {
+//!   %marker: ptr<storage, $Marker> = access @markers, 1u, %index
+//! ```
+
+use ir_builder::Builder;
+use ir_core::{
+    Changed, Diagnostic, EntitySet, Func, Function, Global, Inst, Module, Op, Pass, PassContext,
+    Position, Space, Target, Type, Value, ValueDef,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Paths can multiply with each level of calls, so the clones' instructions are limited.
+const MAX_CLONED_INSTS: usize = 4_000_000;
+
+/// Leaves no function that takes a pointer into a buffer or workgroup memory, or into part of a
+/// variable.
+pub struct SpecializePointerParams;
+
+impl Pass for SpecializePointerParams {
+    fn name(&self) -> &'static str {
+        "specialize-pointer-params"
+    }
+
+    fn summary(&self) -> &'static str {
+        "no function takes a storage, uniform or workgroup pointer, or a pointer to a part"
+    }
+
+    fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
+        let is_root = |(func, function): (Func, &Function)| {
+            (function.entry.is_some() || pointer_spaces(module, function).all(is_passable))
+                .then_some(func)
+        };
+        if module.funcs.values().all(|function| pointer_spaces(module, function).next().is_none()) {
+            return Ok(Changed::No);
+        }
+        let waiting: Vec<Func> = module.funcs.iter().rev().filter_map(is_root).collect();
+        let mut cloner = Cloner {
+            // These languages copy an `inout` argument, so the callee must not also reach it by name.
+            names_private: matches!(context.target, Target::Glsl | Target::Hlsl | Target::Naga),
+            originals: module
+                .funcs
+                .iter()
+                .filter(|(_, f)| pointer_spaces(module, f).next().is_some())
+                .map(|(func, f)| (func, f.clone()))
+                .collect(),
+            kept: waiting.iter().copied().collect(),
+            waiting,
+            clones: FxHashMap::default(),
+            cloned_insts: 0,
+        };
+        while let Some(func) = cloner.waiting.pop() {
+            cloner.rewrite_calls(module, func)?;
+        }
+        let changed = !cloner.clones.is_empty() || cloner.kept.len() != module.funcs.len();
+        if changed {
+            cloner.remove_replaced(module)?;
+        }
+        Ok(changed.into())
+    }
+}
+
+fn is_passable(space: Space) -> bool {
+    matches!(space, Space::Function | Space::Private)
+}
+
+fn pointer_spaces<'a>(
+    module: &'a Module,
+    function: &'a Function,
+) -> impl Iterator<Item = Space> + 'a {
+    function
+        .params()
+        .iter()
+        .filter_map(|&param| Some(module.types.as_pointer(function.ty(param))?.space))
+}
+
+/// What a clone starts a pointer from.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Root {
+    /// An argument of this type. Whatever is no pointer is one too, with no path.
+    Passed(Type),
+    /// The same as for an earlier parameter.
+    Shared(usize),
+    Global(Global),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Step {
+    Member(u32),
+    /// An argument of this type.
+    Index(Type),
+}
+
+/// How a clone gets each of the original's parameters.
+type Shape = Vec<(Root, Vec<Step>)>;
+
+struct Cloner {
+    names_private: bool,
+    /// Functions that take pointers, as they were before any call in them was rewritten.
+    originals: FxHashMap<Func, Function>,
+    clones: FxHashMap<(Func, Shape), Func>,
+    kept: FxHashSet<Func>,
+    waiting: Vec<Func>,
+    cloned_insts: usize,
+}
+
+impl Cloner {
+    fn rewrite_calls(&mut self, module: &mut Module, func: Func) -> Result<(), Diagnostic> {
+        let function = &module.funcs[func];
+        let call_of = |inst| match function.op(inst) {
+            Op::Call(callee) if self.originals.contains_key(&callee) => Some((inst, callee)),
+            _ => None,
+        };
+        let calls: Vec<(Inst, Func)> = function.all_insts().filter_map(call_of).collect();
+        let mut replaced = Vec::new();
+        for (call, callee) in calls {
+            let (shape, args) = self.shape_of(module, &module.funcs[func], call);
+            let is_plain =
+                shape.iter().all(|(root, path)| matches!(root, Root::Passed(_)) && path.is_empty());
+            let span = module.funcs[func].inst_span(call);
+            let callee = if is_plain {
+                callee
+            } else {
+                self.clone_for(module, callee, shape).map_err(|e| e.at(span))?
+            };
+            if self.kept.insert(callee) {
+                self.waiting.push(callee);
+            }
+            if !is_plain {
+                let function = &mut module.funcs[func];
+                replaced.extend_from_slice(function.args(call));
+                function.set_op(call, Op::Call(callee));
+                function.set_args(call, &args);
+            }
+        }
+        remove_unused_accesses(&mut module.funcs[func], &replaced);
+        Ok(())
+    }
+
+    /// The shape of a call's arguments, and the arguments that a clone of that shape takes.
+    fn shape_of(&self, module: &Module, function: &Function, call: Inst) -> (Shape, Vec<Value>) {
+        let (mut shape, mut args, mut roots) = (Shape::new(), Vec::new(), Vec::new());
+        for &arg in function.args(call) {
+            let Some(space) = module.types.as_pointer(function.ty(arg)).map(|to| to.space) else {
+                shape.push((Root::Passed(function.ty(arg)), Vec::new()));
+                args.push(arg);
+                roots.push(None);
+                continue;
+            };
+            let (base, indices) = split_pointer(function, arg);
+            let earlier = roots.iter().position(|&root| root == Some(base));
+            let by_name = !is_passable(space) || self.names_private || !indices.is_empty();
+            let root = match (function.def(base), earlier) {
+                (ValueDef::Global(global), _) if by_name => Root::Global(global),
+                (_, Some(index)) => Root::Shared(index),
+                _ => Root::Passed(function.ty(base)),
+            };
+            args.extend(matches!(root, Root::Passed(_)).then_some(base));
+            roots.push(matches!(root, Root::Passed(_)).then_some(base));
+            let mut ty = module.types.as_pointer(function.ty(base)).map(|to| to.pointee);
+            let steps = indices.into_iter().map(|index| {
+                let is_member = ty.is_some_and(|ty| module.types.as_struct(ty).is_some());
+                let member =
+                    function.as_int(&module.consts, index).filter(|_| is_member).map(|m| m as u32);
+                ty = ty.and_then(|ty| module.types.part(ty, member.unwrap_or(0)));
+                args.extend(member.is_none().then_some(index));
+                member.map_or(Step::Index(function.ty(index)), Step::Member)
+            });
+            shape.push((root, steps.collect()));
+        }
+        (shape, args)
+    }
+
+    fn clone_for(
+        &mut self,
+        module: &mut Module,
+        callee: Func,
+        shape: Shape,
+    ) -> Result<Func, Diagnostic> {
+        let key = (callee, shape);
+        if let Some(&known) = self.clones.get(&key) {
+            return Ok(known);
+        }
+        let original = &self.originals[&callee];
+        self.cloned_insts += original.inst_capacity() + 32;
+        if self.cloned_insts > MAX_CLONED_INSTS {
+            let message = format!(
+                "`{}` is called with pointers to too many different places",
+                original.label()
+            );
+            return Err(
+                Diagnostic::error("too-large", message).with_help("pass values or indices instead")
+            );
+        }
+        let clone = module.funcs.push(original.clone());
+        rebuild_pointers(Builder::new(module, clone, Position::Start(original.body())), &key.1)?;
+        self.clones.insert(key, clone);
+        Ok(clone)
+    }
+
+    /// Drops functions that could not be called, and those that only their clones stand for now.
+    fn remove_replaced(&self, module: &mut Module) -> Result<(), Diagnostic> {
+        let needs_caller: FxHashSet<Func> =
+            self.clones.iter().flat_map(|(key, &clone)| [key.0, clone]).collect();
+        let (mut stays, mut called) = (EntitySet::new(), EntitySet::new());
+        for func in module.call_order()?.into_iter().rev() {
+            if self.kept.contains(&func) && (called.contains(func) || !needs_caller.contains(&func))
+            {
+                stays.insert(func);
+                called.extend(module.funcs[func].callees());
+            }
+        }
+        module.retain_funcs(|func| stays.contains(func));
+        Ok(())
+    }
+}
+
+/// The variable, parameter or other start of a pointer, and every index from there.
+fn split_pointer(function: &Function, mut pointer: Value) -> (Value, Vec<Value>) {
+    let mut indices = Vec::new();
+    while let Some(access) =
+        function.def_inst(pointer).filter(|&inst| function.op(inst) == Op::Access)
+    {
+        indices.extend(function.args(access)[1..].iter().rev());
+        pointer = function.args(access)[0];
+    }
+    indices.reverse();
+    (pointer, indices)
+}
+
+/// Replaces a fresh clone's parameters by those that the shape asks for.
+fn rebuild_pointers(mut b: Builder<'_>, shape: &Shape) -> Result<(), Diagnostic> {
+    let body = b.function().body();
+    let mut name = b.function().label().to_owned();
+    b.span = b.function().span;
+    let mut bases = Vec::new();
+    for (root, steps) in shape {
+        let param = b.function().params()[0];
+        let base = match *root {
+            Root::Passed(ty) => b.param("", ty),
+            Root::Shared(earlier) => bases[earlier],
+            Root::Global(global) => {
+                name.extend(b.module.globals[global].name.iter().flat_map(|own| ["_", &**own]));
+                b.global(global)
+            }
+        };
+        bases.push(base);
+        let index = |step: &Step| match *step {
+            Step::Member(member) => b.u32(member),
+            Step::Index(ty) => b.param("index", ty),
+        };
+        let indices: Vec<Value> = steps.iter().map(index).collect();
+        let pointer = b.access(base, &indices)?;
+        b.function_mut().replace_value(param, pointer);
+        b.function_mut().remove_param(body, 0);
+    }
+    b.function_mut().name = Some(name.into());
+    b.function_mut().resolve_aliases();
+    Ok(())
+}
+
+/// Removes the accesses that only served as these arguments.
+fn remove_unused_accesses(function: &mut Function, former_args: &[Value]) {
+    if former_args.is_empty() {
+        return;
+    }
+    let mut uses = ir_core::SecondaryMap::<Value, u32>::new();
+    function.all_insts().flat_map(|inst| function.args(inst)).for_each(|&arg| uses[arg] += 1);
+    for &(mut value) in former_args {
+        while let Some(access) = function.def_inst(value)
+            && function.op(access) == Op::Access
+            && function.parent(access).is_some()
+            && uses[value] == 0
+        {
+            function.remove(access);
+            value = function.args(access)[0];
+            uses[value] -= 1;
+        }
+    }
+}
