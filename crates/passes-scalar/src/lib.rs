@@ -1,1 +1,30 @@
 //! Reglet passes that put values in the right place and clean up scalar code.
+
+mod demote;
+mod fold;
+mod forward_loads;
+mod inline_functions;
+mod promote_variables;
+mod remove_dead_code;
+mod remove_dead_functions;
+mod remove_dead_stores;
+mod rotate_loops;
+mod share_subexpressions;
+mod simplify_control_flow;
+mod split_aggregates;
+mod support;
+mod var_for_dynamic_index;
+
+pub use demote::{DemoteLocalTemporaries, DemoteWriteBeforeRead};
+pub use fold::Fold;
+pub use forward_loads::ForwardLoads;
+pub use inline_functions::InlineFunctions;
+pub use promote_variables::PromoteVariables;
+pub use remove_dead_code::RemoveDeadCode;
+pub use remove_dead_functions::RemoveDeadFunctions;
+pub use remove_dead_stores::RemoveDeadStores;
+pub use rotate_loops::RotateLoops;
+pub use share_subexpressions::ShareSubexpressions;
+pub use simplify_control_flow::SimplifyControlFlow;
+pub use split_aggregates::SplitAggregates;
+pub use var_for_dynamic_index::VarForDynamicIndex;

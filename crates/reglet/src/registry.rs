@@ -6,6 +6,8 @@ use ir_core::{Diagnostic, Pass};
 static PASSES: &[&dyn Pass] = &[
     &passes_memory::ApplyBounds,
     &passes_memory::EraseStructs,
+    &passes_memory::LowerLayouts,
+    &passes_memory::SeparateSamplerBindings,
     &passes_memory::PreservePadding,
     &passes_memory::SpecializePointerParams,
     &passes_memory::PadArrayElements,

@@ -41,6 +41,10 @@ fn for_gpu(target: Target, level: OptLevel) -> Passes {
     let mut passes: Passes = vec![&passes_memory::ApplyBounds];
     passes.push(&passes_memory::EraseStructs);
     passes.push(&passes_stencil::gpu::LowerStencilsGpu);
+    passes.push(&passes_memory::LowerLayouts);
+    if matches!(target, Target::Wgsl | Target::Naga) {
+        passes.push(&passes_memory::SeparateSamplerBindings);
+    }
     passes.push(&passes_memory::PreservePadding);
     passes.push(&passes_memory::SpecializePointerParams);
     // SPIR-V says every stride and offset itself.

@@ -1,0 +1,126 @@
+//! Replaces a load by the value that its memory is known to hold.
+//!
+//! The value comes from an earlier store to the same place, or is a part of a larger one that was
+//! stored or loaded, if nothing in between may write there.
+//!
+//! ```text
+//! store %p, %a                               store %p, %a
+//! %b: f32 = load %p                    =>    return %a
+//! return %b
+//! ```
+
+use ir_analysis::aliasing::{Place, is_volatile};
+use ir_analysis::effects::CallSummaries;
+use ir_analysis::writes::Writes;
+use ir_core::{
+    Bounds, Changed, Diagnostic, EntitySet, Event, Func, Function, Inst, Module, Op, Pass,
+    PassContext, Region, Value, Walk,
+};
+use rustc_hash::FxHashMap;
+
+use crate::support::{Values, extract_before, rewrite_functions, until_stable};
+
+/// Leaves no load of a value that was just stored.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ForwardLoads;
+
+impl Pass for ForwardLoads {
+    fn name(&self) -> &'static str {
+        "forward-loads"
+    }
+
+    fn summary(&self) -> &'static str {
+        "no load reads a value that is at hand from a store, or from a larger load"
+    }
+
+    fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
+        let (mut calls, mut known) = (CallSummaries::new(), FxHashMap::default());
+        let is_load = |op| matches!(op, Op::Load | Op::FieldLoad(_));
+        Ok(rewrite_functions(module, is_load, |module, func, _| {
+            // A forwarded index can tell apart places that seemed to overlap.
+            until_stable(|| {
+                known.clear();
+                Sweep { known: &mut known, open: EntitySet::new(), writes: None, calls: &mut calls }
+                    .run(module, func)
+            })
+        }))
+    }
+}
+
+struct Sweep<'a> {
+    /// The latest store to each place, or load of an aggregate from it.
+    known: &'a mut FxHashMap<Place, Inst>,
+    open: EntitySet<Region>,
+    writes: Option<Writes>,
+    calls: &'a mut CallSummaries,
+}
+
+impl Sweep<'_> {
+    fn run(&mut self, module: &mut Module, func: Func) -> bool {
+        let (mut walk, mut changed) = (Walk::new(module.funcs[func].body()), false);
+        while let Some(event) = walk.next(&module.funcs[func]) {
+            let function = &module.funcs[func];
+            match event {
+                Event::Enter(region) => _ = self.open.insert(region),
+                Event::Leave(region) => _ = self.open.remove(region),
+                Event::Inst(inst) => match function.op(inst) {
+                    Op::Store | Op::FieldStore(_) => self.remember(module, function, inst),
+                    Op::Load | Op::FieldLoad(_) => changed |= self.forward(module, func, inst),
+                    _ => {}
+                },
+                Event::Done(_) => {}
+            }
+        }
+        changed
+    }
+
+    fn remember(&mut self, module: &Module, function: &Function, inst: Inst) {
+        let place = Place::touched_by(function, inst);
+        // Out of bounds, a checked store does nothing and the load after it gives zero.
+        let is_checked =
+            module.bounds == Bounds::Zero || matches!(function.op(inst), Op::FieldStore(_));
+        if (!is_checked || place.is_surely_in_bounds(module, function))
+            && !is_volatile(module, function, place.root())
+        {
+            self.known.insert(place, inst);
+        }
+    }
+
+    fn forward(&mut self, module: &mut Module, func: Func, load: Inst) -> bool {
+        let function = &module.funcs[func];
+        let Some((whole, path)) = self.find(module, function, load) else {
+            if function.ty(function.results(load)[0]).as_scalar().is_none() {
+                self.remember(module, function, load);
+            }
+            return false;
+        };
+        let value = extract_before(module, func, load, whole, &path);
+        module.funcs[func].replace_inst(load, &[value]);
+        true
+    }
+
+    /// A value that holds what the load would read, and the path to that part of it.
+    fn find(
+        &mut self,
+        module: &Module,
+        function: &Function,
+        load: Inst,
+    ) -> Option<(Value, Values)> {
+        if self.known.is_empty() {
+            return None;
+        }
+        let (mut place, mut path) = (Place::touched_by(function, load), Values::new());
+        loop {
+            if let Some(&earlier) = self.known.get(&place)
+                && function.parent(earlier).is_some_and(|region| self.open.contains(region))
+                && !(self.writes.get_or_insert_with(|| Writes::of(module, function, self.calls)))
+                    .may_change(module, function, earlier, load)
+            {
+                let value =
+                    function.first_result(earlier).or(function.args(earlier).last().copied());
+                return Some((function.resolve(value?), path));
+            }
+            path.insert(0, place.pop().filter(|&index| function.as_const(index).is_some())?);
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Computes each value once.
+//!
+//! An instruction goes if an equal one stands earlier in its region or in one around it. A load
+//! also needs that nothing between the two may write its memory. Convergent operations, atomics
+//! and texture reads are never shared, and no field access is shared between stages.
+//!
+//! ```text
+//! %a: f32 = load %p                          %a: f32 = load %p
+//! %b: f32 = load %p                    =>    %c: f32 = mul %a, %a
+//! %c: f32 = mul %a, %b
+//! ```
+
+use std::hash::{Hash, Hasher};
+
+use bumpalo::Bump;
+use ir_analysis::aliasing::{is_volatile, space_of};
+use ir_analysis::effects::CallSummaries;
+use ir_analysis::writes::Writes;
+use ir_core::{
+    Changed, Diagnostic, EntityRef, EntitySet, Event, Func, Function, Inst, Module, Op, Pass,
+    PassContext, Region, Space, Walk,
+};
+use rustc_hash::FxHasher;
+
+use crate::support::{Values, rewrite_functions};
+
+/// Leaves no instruction that repeats a visible one.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ShareSubexpressions;
+
+impl Pass for ShareSubexpressions {
+    fn name(&self) -> &'static str {
+        "share-subexpressions"
+    }
+
+    fn summary(&self) -> &'static str {
+        "no computation or load repeats one whose value is still at hand"
+    }
+
+    fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
+        let mut calls = CallSummaries::new();
+        Ok(rewrite_functions(module, is_shareable, |module, func, scratch| {
+            share(module, func, &mut calls, scratch)
+        }))
+    }
+}
+
+fn is_load(op: Op) -> bool {
+    matches!(op, Op::Load | Op::LoadAt | Op::FieldLoad(_))
+}
+
+fn is_shareable(op: Op) -> bool {
+    op.effects().is_pure() || is_load(op) || matches!(op, Op::Position(_))
+}
+
+fn share(module: &mut Module, func: Func, calls: &mut CallSummaries, scratch: &Bump) -> bool {
+    let mut seen = Seen::new(&module.funcs[func], scratch);
+    let (mut open, mut writes, mut changed) = (EntitySet::<Region>::new(), None, false);
+    let mut walk = Walk::new(module.funcs[func].body());
+    while let Some(event) = walk.next(&module.funcs[func]) {
+        let function = &mut module.funcs[func];
+        let inst = match event {
+            Event::Inst(inst) if is_shareable(function.op(inst)) => inst,
+            // What a computation holds beside its intervals serves their bounds alone.
+            Event::Enter(region)
+                if !is_in(function, region, |op| matches!(op, Op::Computation(_))) =>
+            {
+                open.insert(region);
+                continue;
+            }
+            Event::Leave(region) => {
+                open.remove(region);
+                continue;
+            }
+            _ => continue,
+        };
+        function.resolve_args(inst);
+        let function = &module.funcs[func];
+        let slot = seen.slot(function, inst);
+        let is_visible =
+            |&earlier: &Inst| function.parent(earlier).is_some_and(|r| open.contains(r));
+        let earlier = slot.filter(is_visible).filter(|&earlier| {
+            !is_load(function.op(inst))
+                || reads_the_same(module, function, [earlier, inst], &mut writes, calls)
+        });
+        match earlier {
+            Some(earlier) => {
+                let values: Values = function.results(earlier).into();
+                module.funcs[func].replace_inst(inst, &values);
+                changed = true;
+            }
+            None => *slot = Some(inst),
+        }
+    }
+    changed
+}
+
+fn is_in(function: &Function, region: Region, wanted: impl Fn(Op) -> bool) -> bool {
+    function.owner(region).is_some_and(|owner| wanted(function.op(owner)))
+}
+
+fn reads_the_same(
+    module: &Module,
+    function: &Function,
+    [earlier, later]: [Inst; 2],
+    writes: &mut Option<Writes>,
+    calls: &mut CallSummaries,
+) -> bool {
+    let source = function.args(later)[0];
+    if matches!(space_of(module, function, source), Some(Space::Uniform | Space::Immediate)) {
+        return true;
+    }
+    let stage = |inst| function.ancestors(inst).find(|&owner| function.op(owner) == Op::Stage);
+    !is_volatile(module, function, source)
+        && (!matches!(function.op(later), Op::FieldLoad(_)) || stage(earlier) == stage(later))
+        && !writes
+            .get_or_insert_with(|| Writes::of(module, function, calls))
+            .may_change(module, function, earlier, later)
+}
+
+/// The latest instruction of each kind. Instructions are their own keys, so nothing is copied.
+struct Seen<'a>(&'a mut [Option<Inst>]);
+
+impl<'a> Seen<'a> {
+    fn new(function: &Function, scratch: &'a Bump) -> Self {
+        let capacity = (function.inst_capacity() * 3 / 2 + 1).next_power_of_two();
+        Self(scratch.alloc_slice_fill_copy(capacity, None))
+    }
+
+    /// The entry for instructions like this one.
+    fn slot(&mut self, function: &Function, inst: Inst) -> &mut Option<Inst> {
+        let mask = self.0.len() - 1;
+        let mut at = hash(function, inst) as usize & mask;
+        while self.0[at].is_some_and(|other| !are_alike(function, inst, other)) {
+            at = (at + 1) & mask;
+        }
+        &mut self.0[at]
+    }
+}
+
+fn hash(function: &Function, inst: Inst) -> u64 {
+    let mut hasher = FxHasher::default();
+    function.op(inst).hash(&mut hasher);
+    function.first_result(inst).map(|result| function.ty(result)).hash(&mut hasher);
+    match *function.args(inst) {
+        // The same in either order, in case the operation commutes.
+        [a, b] => hasher.write_u64((a.min(b).index() as u64) << 32 | a.max(b).index() as u64),
+        ref args => args.iter().for_each(|arg| arg.hash(&mut hasher)),
+    }
+    hasher.finish()
+}
+
+fn are_alike(function: &Function, a: Inst, b: Inst) -> bool {
+    let (op, ty) = (function.op(a), |inst| function.first_result(inst).map(|v| function.ty(v)));
+    op == function.op(b)
+        && ty(a) == ty(b)
+        && match (function.args(a), function.args(b)) {
+            (left, right) if left == right => true,
+            (&[x, y], &[z, w]) if x == w && y == z => match op {
+                Op::Eq | Op::Ne | Op::And | Op::Or | Op::Xor => true,
+                // With floats, the order picks among NaNs and zeros.
+                Op::Add | Op::Mul | Op::Min | Op::Max => {
+                    function.ty(x).shape().is_some_and(|(scalar, _)| scalar.is_int())
+                }
+                _ => false,
+            },
+            _ => false,
+        }
+}

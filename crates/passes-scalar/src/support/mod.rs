@@ -1,0 +1,100 @@
+//! What the passes of this crate share: the loop over functions, side tables and small edits.
+
+mod lost_uses;
+mod table;
+
+use bumpalo::Bump;
+use ir_analysis::joins::{Edge, Join, Joins};
+use ir_core::{Changed, Func, Function, Inst, Module, Op, Position, Type, Value};
+pub(crate) use lost_uses::LostUses;
+use smallvec::SmallVec;
+pub(crate) use table::Table;
+
+/// Operands copied out of a function, so that it can be edited.
+pub(crate) type Values = SmallVec<[Value; 8]>;
+
+/// Rewrites each function that may hold a `wanted` operation, with fresh scratch memory.
+/// `rewrite` says whether it changed anything.
+pub(crate) fn rewrite_functions(
+    module: &mut Module,
+    wanted: impl Fn(Op) -> bool,
+    mut rewrite: impl FnMut(&mut Module, Func, &Bump) -> bool,
+) -> Changed {
+    let (mut scratch, mut changed) = (Bump::new(), false);
+    for func in module.funcs.keys() {
+        if module.funcs[func].may_contain(&wanted) {
+            scratch.reset();
+            changed |= rewrite(module, func, &scratch);
+            module.funcs[func].resolve_aliases();
+        }
+    }
+    changed.into()
+}
+
+/// Repeats a step until it changes nothing, and says whether it ever did.
+pub(crate) fn until_stable(mut step: impl FnMut() -> bool) -> bool {
+    let changed = step();
+    while changed && step() {}
+    changed
+}
+
+/// Adds an instruction with one result before another, which lends its span.
+pub(crate) fn insert_before(
+    function: &mut Function,
+    anchor: Inst,
+    op: Op,
+    args: &[Value],
+    ty: Type,
+) -> Value {
+    let inst = function.create_inst(op, args, &[], function.inst_span(anchor));
+    function.insert(inst, Position::Before(anchor));
+    function.add_result(inst, ty)
+}
+
+/// The constant index that a value is.
+pub(crate) fn as_index(module: &Module, function: &Function, index: Value) -> Option<u32> {
+    u32::try_from(function.as_int(&module.consts, index)?).ok()
+}
+
+/// The type of the part that an index picks.
+pub(crate) fn part_type(module: &Module, function: &Function, whole: Type, index: Value) -> Type {
+    module.types.part(whole, as_index(module, function, index).unwrap_or(0)).unwrap_or(whole)
+}
+
+/// Picks a part of a value before `anchor`, one level at a time so that levels can be shared.
+pub(crate) fn extract_before(
+    module: &mut Module,
+    func: Func,
+    anchor: Inst,
+    whole: Value,
+    path: &[Value],
+) -> Value {
+    path.iter().fold(whole, |whole, &index| {
+        let function = &module.funcs[func];
+        let ty = part_type(module, function, function.ty(whole), index);
+        insert_before(&mut module.funcs[func], anchor, Op::Access, &[whole, index], ty)
+    })
+}
+
+/// Takes the values of a join that are not marked in `keep` out of it, and out of its edges.
+/// The parameters and results of a `for` go together.
+pub(crate) fn retain_in_join(function: &mut Function, joins: &Joins, join: Join, keep: &[bool]) {
+    let edges: SmallVec<[Edge; 4]> = joins.edges(function, join).collect();
+    for Edge { inst, offset } in edges {
+        let stays = |at: usize| at.checked_sub(offset).and_then(|at| keep.get(at)) != Some(&false);
+        let args = function.args(inst).iter().enumerate();
+        let args: Values = args.filter(|&(at, _)| stays(at)).map(|(_, &arg)| arg).collect();
+        function.set_args(inst, &args);
+    }
+    let Some(owner) = join.owner(function) else { return };
+    for index in (0..keep.len()).rev().filter(|&index| !keep[index]) {
+        match (function.op(owner), join) {
+            (Op::For(_), _) => {
+                function.remove_result(owner, index);
+                function.remove_param(function.regions(owner)[0], index + 1);
+            }
+            (_, Join::Results(_)) => function.remove_result(owner, index),
+            (_, Join::Params(region)) => function.remove_param(region, index),
+        }
+    }
+}
