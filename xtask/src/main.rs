@@ -1,5 +1,8 @@
 //! Development tasks: `cargo xtask` lists them.
 
+mod bench;
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -18,6 +21,17 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Task {
+    /// Measure size, time and memory beside naga alone and `spirv-opt -O`
+    Bench(bench::Arguments),
+    /// Convert a shader with naga alone, the baseline of checks and benchmarks
+    Naga {
+        input: PathBuf,
+        /// A `.spv` or `.wgsl` file
+        #[arg(short)]
+        output: PathBuf,
+    },
+    /// Write the shaders of the Vello renderers to a folder
+    Vello { folder: PathBuf },
     /// Rewrite the expected output of file tests
     Bless {
         /// Only those whose path holds this text
@@ -28,6 +42,9 @@ enum Task {
 
 fn run(task: Task) -> Outcome {
     match task {
+        Task::Bench(arguments) => bench::run(&arguments),
+        Task::Naga { input, output } => reglet_benches::naga_alone::convert(&input, &output),
+        Task::Vello { folder } => bench::write_vello_shaders(&folder),
         Task::Bless { filter } => {
             println!("{} file tests are up to date", filetest::run_all(&filter, Mode::Bless)?);
             Ok(())

@@ -1,0 +1,127 @@
+//! Runs compute shaders through wgpu, as naga reads them and as Reglet leaves them.
+
+use std::borrow::Cow;
+
+use reglet_benches::measure::{least_costs, milliseconds};
+use reglet_benches::table::Table;
+use reglet_benches::{Result, exit_code, naga_alone};
+use wgpu::util::{BufferInitDescriptor, DeviceExt};
+
+/// Each has workgroups of 64 invocations that rewrite one word each, with integer arithmetic only.
+const SHADERS: &[(&str, &str)] = &[
+    ("table_lookup", include_str!("../../shaders/table_lookup.wgsl")),
+    ("prefix_sum", include_str!("../../shaders/prefix_sum.wgsl")),
+    ("bouncing", include_str!("../../shaders/bouncing.wgsl")),
+];
+const WORKGROUPS: u32 = 4096;
+const ROUNDS: usize = 10;
+
+struct Gpu {
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+}
+
+/// A shader, ready to run on a buffer of its own.
+struct Job {
+    pipeline: wgpu::ComputePipeline,
+    bindings: wgpu::BindGroup,
+    words: wgpu::Buffer,
+}
+
+impl Gpu {
+    fn prepare(&self, module: naga::Module) -> Job {
+        let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
+        let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module: &self
+                .device
+                .create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+            entry_point: Some("main"),
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        let contents: Vec<u8> = (0..WORKGROUPS * 64)
+            .flat_map(|word| word.wrapping_mul(0x9e37_79b9).to_le_bytes())
+            .collect();
+        let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
+        let words = self.device.create_buffer_init(&BufferInitDescriptor {
+            label: None,
+            contents: &contents,
+            usage,
+        });
+        let entries = [wgpu::BindGroupEntry { binding: 0, resource: words.as_entire_binding() }];
+        let layout = &pipeline.get_bind_group_layout(0);
+        let bindings = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout,
+            entries: &entries,
+        });
+        Job { pipeline, bindings, words }
+    }
+
+    fn run(&self, job: &Job) -> Result<()> {
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(&job.pipeline);
+        pass.set_bind_group(0, &job.bindings, &[]);
+        pass.dispatch_workgroups(WORKGROUPS, 1, 1);
+        drop(pass);
+        self.queue.submit([encoder.finish()]);
+        self.device.poll(wgpu::PollType::wait_indefinitely())?;
+        Ok(())
+    }
+
+    fn download(&self, job: &Job) -> Result<Vec<u8>> {
+        let (sender, receiver) = std::sync::mpsc::channel();
+        wgpu::util::DownloadBuffer::read_buffer(
+            &self.device,
+            &self.queue,
+            &job.words.slice(..),
+            move |bytes| {
+                drop(sender.send(bytes.map(|bytes| bytes.to_vec())));
+            },
+        );
+        self.device.poll(wgpu::PollType::wait_indefinitely())?;
+        Ok(receiver.recv()??)
+    }
+}
+
+fn run() -> Result<()> {
+    let mut settings = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
+    // A debug build would otherwise turn on the driver's validation.
+    settings.flags = wgpu::InstanceFlags::empty();
+    let adapter =
+        pollster::block_on(wgpu::Instance::new(settings).request_adapter(&Default::default()))?;
+    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default()))?;
+    let gpu = Gpu { device, queue };
+
+    let mut rows = Vec::new();
+    for &(name, wgsl) in SHADERS {
+        let module = naga_alone::parse(wgsl)?;
+        let ours = gpu.prepare(reglet::compile_naga(&module, &Default::default())?);
+        let theirs = gpu.prepare(module);
+        let [naga, reglet] =
+            least_costs(milliseconds, ROUNDS, [&mut || gpu.run(&theirs), &mut || gpu.run(&ours)])?;
+        if gpu.download(&ours)? != gpu.download(&theirs)? {
+            return Err(format!("{name} gives other words after Reglet").into());
+        }
+        rows.push((name, format!("{naga:.2}"), vec![reglet / naga]));
+    }
+
+    let info = adapter.get_info();
+    let caveat = if info.device_type == wgpu::DeviceType::Cpu {
+        ", which is a CPU: these are no GPU figures"
+    } else {
+        ""
+    };
+    let title = format!("Time of a dispatch on {} ({}){caveat}", info.name, info.backend);
+    let mut table = Table::new(title, &["shader", "naga, ms", "-O2"]);
+    table.ratio_rows(&rows);
+    println!("{table}");
+    Ok(())
+}
+
+fn main() -> std::process::ExitCode {
+    exit_code(run())
+}

@@ -1,0 +1,116 @@
+//! Where the time goes: reading, import, each pass, export and writing.
+
+use bridge_naga::WriteOptions;
+use reglet::ir::{Changed, PassContext};
+use reglet::{Module, OptLevel, Options, Pass, Pipeline, Target};
+
+use crate::measure::{Meter, Work, consume, least_costs, milliseconds};
+use crate::shader::Shader;
+use crate::table::{Table, ratio};
+use crate::{Result, naga_alone};
+
+/// The time of each step, summed over the shaders, beside the steps of naga alone.
+pub fn table(shaders: &[Shader], rounds: usize) -> Result<Table> {
+    let mut totals = Totals { rounds, rows: Vec::new() };
+    for shader in shaders {
+        bridge_naga::with_large_stack(|| time_steps(shader, &mut totals))?;
+    }
+    let naga = totals.rows[0].1;
+    let mut table = Table::new(
+        "Time of each step, summed over the shaders",
+        &["step", "ms", "relative to naga alone"],
+    );
+    for (step, time) in &totals.rows {
+        table.row(step, [format!("{time:.2}"), ratio(time / naga)]);
+    }
+    Ok(table)
+}
+
+struct Totals {
+    rounds: usize,
+    rows: Vec<(String, f64)>,
+}
+
+impl Totals {
+    fn time(&mut self, step: &str, work: Work) -> Result<()> {
+        let [time] = least_costs(milliseconds, self.rounds, [work])?;
+        self.add(step, time);
+        Ok(())
+    }
+
+    fn add(&mut self, step: &str, time: f64) {
+        match self.rows.iter_mut().find(|(name, _)| name == step) {
+            Some((_, total)) => *total += time,
+            None => self.rows.push((step.to_owned(), time)),
+        }
+    }
+}
+
+fn time_steps(shader: &Shader, totals: &mut Totals) -> Result<()> {
+    let parsed = naga_alone::parse(&shader.wgsl)?;
+    let info = naga_alone::validate(&parsed)?;
+    totals.time("naga alone", &mut || consume(naga_alone::compile(&shader.wgsl)))?;
+    totals.time("- read WGSL", &mut || consume(naga_alone::parse(&shader.wgsl)))?;
+    totals.time("- validate", &mut || consume(naga_alone::validate(&parsed)))?;
+    totals.time("- write SPIR-V", &mut || consume(naga_alone::write_spirv(&parsed, &info)))?;
+
+    let source = shader.source()?;
+    let imported = source.read()?;
+    totals.time("Reglet at -O2", &mut || consume(shader.compile(OptLevel::O2)))?;
+    totals.time("- read WGSL, validate and import", &mut || consume(source.read()))?;
+    totals.time("- - import", &mut || consume(bridge_naga::import(&parsed)))?;
+    totals.time("- validate the IR, once", &mut || consume(ir_validate::validate(&imported)))?;
+
+    let pipeline = Pipeline::standard(Target::Spirv, OptLevel::O2);
+    let mut module = imported.clone();
+    for pass in pipeline.passes() {
+        let run = run_pass(pass, &module, Target::Spirv, milliseconds, totals.rounds)?;
+        totals.add(&format!("- {}", pass.name()), run.cost);
+        module = run.module;
+    }
+    totals.time("- write SPIR-V from the IR", &mut || {
+        consume(reglet::write(&module, Target::Spirv, &Options::default()))
+    })?;
+
+    totals.time("export to a naga module", &mut || {
+        consume(bridge_naga::export(&module, Target::Spirv, &WriteOptions::default()))
+    })?;
+    for &pass in reglet::passes()
+        .iter()
+        .filter(|pass| pipeline.passes().all(|used| used.name() != pass.name()))
+    {
+        // Some passes are for kernels only, and refuse a shader.
+        if let Ok(run) = run_pass(pass, &imported, Target::Spirv, milliseconds, totals.rounds) {
+            totals.add(&format!("{}, not in this pipeline", pass.name()), run.cost);
+        }
+    }
+    Ok(())
+}
+
+/// What a pass cost and did.
+pub(crate) struct PassRun {
+    pub cost: f64,
+    pub changed: Changed,
+    pub module: Module,
+}
+
+/// Runs a pass on fresh copies of a module, and keeps the least cost.
+pub(crate) fn run_pass(
+    pass: &dyn Pass,
+    input: &Module,
+    target: Target,
+    meter: Meter,
+    rounds: usize,
+) -> Result<PassRun> {
+    let mut run = PassRun { cost: f64::INFINITY, changed: Changed::No, module: input.clone() };
+    for _ in 0..rounds {
+        run.module = input.clone();
+        let cost = meter(&mut || {
+            run.changed = pass.run(&mut run.module, &mut PassContext::new(target))?;
+            run.module.funcs.values_mut().for_each(|function| function.resolve_aliases());
+            Ok(())
+        })?;
+        run.cost = run.cost.min(cost);
+    }
+    Ok(run)
+}
