@@ -48,7 +48,8 @@ impl Fault {
         Self(Box::new((kind, Diagnostic::error(kind.code(), message))))
     }
 
-    pub(crate) fn bad_call(message: impl Into<String>) -> Self {
+    /// A fault of the caller's: see [`FaultKind::BadCall`].
+    pub fn bad_call(message: impl Into<String>) -> Self {
         Self::new(FaultKind::BadCall, message)
     }
 

@@ -26,12 +26,13 @@ mod source;
 mod standard;
 pub mod verify;
 
-pub use compile::{Output, compile, compile_naga, compile_with};
+pub use compile::{Output, compile, compile_naga, compile_with, dispatch_plans};
 pub use emit_c::Options as COptions;
 pub use formats::write;
 pub use ir_core::{self as ir, Bounds, Diagnostic, Module, Pass, Target};
 pub use naga;
 pub use options::{OptLevel, Options};
+pub use passes_stencil::gpu;
 pub use pipeline::{Observer, Pipeline, Step};
 pub use registry::{find_pass, passes};
 pub use source::{Language, Source};

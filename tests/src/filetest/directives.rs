@@ -18,6 +18,7 @@ pub enum Outcome<'a> {
 pub struct Directives<'a> {
     pub passes: Vec<&'a str>,
     pub target: Target,
+    pub seed: u64,
     pub runs: Vec<&'a str>,
     pub notes: Vec<&'a str>,
     pub outcome: Outcome<'a>,
@@ -29,8 +30,14 @@ impl<'a> Directives<'a> {
             Some((head, tail)) => (head, Outcome::Output(uncomment(tail))),
             None => (text, Outcome::Behaviour),
         };
-        let mut found =
-            Self { passes: vec![], target: Target::Rir, runs: vec![], notes: vec![], outcome };
+        let mut found = Self {
+            passes: vec![],
+            target: Target::Rir,
+            seed: 0,
+            runs: vec![],
+            notes: vec![],
+            outcome,
+        };
         for (number, line) in (1..).zip(head.lines()) {
             let Some((code, comment)) = line.split_once("// ") else { continue };
             let (key, value) = comment.split_once(": ").unwrap_or((comment.trim(), ""));
@@ -39,6 +46,7 @@ impl<'a> Directives<'a> {
                 ("target", name) => {
                     found.target = Target::from_name(name).ok_or("unknown target")?
                 }
+                ("seed", number) => found.seed = number.parse().map_err(|_| "bad seed")?,
                 ("run", call) => found.runs.push(call),
                 ("note", note) => found.notes.push(note),
                 ("unchanged", "") => found.outcome = Outcome::Unchanged,

@@ -5,22 +5,27 @@
 //! | `// passes: a, b` | the passes to run; `-O0` to `-O2` stand for the target's pipeline |
 //! | `// target: spv` | what they prepare for (default `rir`) |
 //! | `// run: @f(1i) == 2i` | what the interpreter gives, before and after the passes |
+//! | `// seed: 7` | what the inputs of the comparison follow from (default 0) |
 //! | `// note: text` | a pass leaves a note or warning that holds this text |
 //! | `// unchanged` | the passes change nothing, and say so |
 //! | `// error: code: text` | the file is refused; after code, the error must be on that line |
 //! | `// expect:` | last in the file: the whole output, which `cargo xtask bless` rewrites |
 //!
 //! Every module is also validated and printed and parsed again, and a pass is run a second time
-//! to see that it has nothing left to do.
+//! to see that it has nothing left to do. Entry points are compared across each pass, as by
+//! `--verify`. `run_line.rs` has the forms of `run:`.
 
 mod directives;
+mod run_line;
 
 use std::path::{Path, PathBuf};
 
 use directives::{Directives, EXPECT, Outcome};
 use ir_core::{Diagnostic, Module, PassContext};
 use pretty_assertions::StrComparison;
+use reglet::verify::{self, Verifier};
 use reglet::{OptLevel, Pipeline};
+use run_line::RunLine;
 
 use crate::tools::{files_under, repository_root};
 
@@ -84,7 +89,7 @@ fn check(text: &str, directives: &Directives) -> Result<Option<String>, String> 
     let pipeline = pipeline(directives).map_err(located)?;
     let ran = ir_text::parse(text).and_then(|before| {
         let mut after = before.clone();
-        let notes = pipeline.run(&mut after)?;
+        let notes = pipeline.run_observed(&mut after, &mut [&mut verifier(directives.seed)])?;
         if directives.passes.is_empty() {
             ir_validate::validate_for_target(&after, directives.target)?;
         }
@@ -104,6 +109,12 @@ fn check(text: &str, directives: &Directives) -> Result<Option<String>, String> 
     for module in [&before, &after] {
         check_round_trip(module)?;
     }
+    for line in &directives.runs {
+        let failed = |when: &'static str| move |cause| format!("`{line}`{when}: {cause}");
+        let run = RunLine::parse(&before, line).map_err(failed(""))?;
+        run.check(&before).map_err(failed(" before the passes"))?;
+        run.check(&after).map_err(failed(" after the passes"))?;
+    }
     if let Some(missing) =
         directives.notes.iter().find(|&text| !notes.iter().any(|n| n.to_string().contains(text)))
     {
@@ -121,6 +132,12 @@ fn check(text: &str, directives: &Directives) -> Result<Option<String>, String> 
         }
         _ => Ok(None),
     }
+}
+
+fn verifier(seed: u64) -> Verifier {
+    let mut options = verify::Options::default();
+    (options.seed, options.fuel) = (seed, 50_000);
+    Verifier::new(options)
 }
 
 fn line_of(text: &str, error: &Diagnostic) -> Option<usize> {

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use reglet::gpu::Plan;
 use reglet::ir::Severity;
+use reglet::verify::{self, Verifier};
 use reglet::{Bounds, Observer, OptLevel, Options, Pipeline, Target};
 
 use crate::failure::Failure;
@@ -45,6 +47,19 @@ pub struct Arguments {
     /// Keep the source's names in SPIR-V
     #[arg(short = 'g', long)]
     debug_names: bool,
+    /// Also write, as JSON, how to bind and dispatch stencil kernels on a GPU
+    #[arg(long, value_name = "FILE")]
+    plan: Option<PathBuf>,
+    /// Run the entry points before and after each pass on seeded inputs, and compare
+    #[arg(long)]
+    verify: bool,
+    /// What the inputs of --verify follow from
+    #[arg(long, value_name = "N", default_value_t = 0, requires = "verify")]
+    seed: u64,
+    /// How many steps each run of --verify may take
+    #[arg(long, value_name = "STEPS", requires = "verify")]
+    #[arg(default_value_t = verify::Options::default().fuel)]
+    fuel: u64,
     #[command(flatten)]
     watch: Switches,
 }
@@ -94,6 +109,12 @@ impl Arguments {
         })
     }
 
+    fn verifier(&self) -> Option<Verifier> {
+        let mut options = verify::Options::default();
+        (options.seed, options.fuel) = (self.seed, self.fuel);
+        self.verify.then(|| Verifier::new(options))
+    }
+
     fn options(&self) -> Options {
         let mut options = Options::default();
         options.level = self.level;
@@ -110,8 +131,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let pipeline = arguments.pipeline()?;
     let source = arguments.input.load()?;
     let mut watcher = Watcher::new(&arguments.watch);
+    let mut verifier = arguments.verifier();
     let mut observers: Vec<&mut dyn Observer> = Vec::new();
     observers.extend(watcher.as_mut().map(|watcher| watcher as &mut dyn Observer));
+    observers.extend(verifier.as_mut().map(|verifier| verifier as &mut dyn Observer));
     let compiled = reglet::compile_with(&source, &pipeline, &arguments.options(), &mut observers)
         .map_err(input::fault(&source))?;
     for note in &compiled.notes {
@@ -119,6 +142,15 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
             output::tell(&input::render(&source, note));
         }
     }
+    for entry in verifier.iter().flat_map(Verifier::report) {
+        output::tell(&input::render(&source, &entry.diagnostic()));
+    }
     watcher.iter().for_each(Watcher::report);
+    if let Some(path) = &arguments.plan {
+        let plans = reglet::dispatch_plans(&source, &pipeline, &arguments.options());
+        let plans: Vec<_> =
+            plans.map_err(input::fault(&source))?.iter().map(Plan::to_string).collect();
+        output::write(Some(path), format!("[{}]\n", plans.join(",\n")).as_bytes())?;
+    }
     output::write(arguments.output.as_deref(), &compiled.bytes)
 }

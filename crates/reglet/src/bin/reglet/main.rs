@@ -3,7 +3,9 @@
 mod compile;
 mod failure;
 mod input;
+mod layout;
 mod output;
+mod run;
 mod watch;
 
 use std::process::ExitCode;
@@ -26,6 +28,10 @@ struct Cli {
 enum Command {
     /// Compile a shader or a kernel
     Compile(compile::Arguments),
+    /// Run an entry point in the reference interpreter, and print its results
+    Run(run::Arguments),
+    /// Draw the offsets, sizes and padding of each buffer
+    Layout(layout::Arguments),
     /// List the passes, one a line
     Passes,
     /// Print a script that completes this command in a shell
@@ -38,6 +44,8 @@ enum Command {
 fn run(command: Command) -> Result<(), Failure> {
     match command {
         Command::Compile(arguments) => compile::run(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Layout(arguments) => layout::run(&arguments),
         Command::Passes => {
             let width = reglet::passes().iter().map(|pass| pass.name().len()).max().unwrap_or(0);
             let line =

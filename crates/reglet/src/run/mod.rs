@@ -1,0 +1,302 @@
+//! Running a function in the reference interpreter, on values that are given or seeded.
+//!
+//! ```
+//! use reglet::run::{Call, Options};
+//! use reglet::{Language, Source};
+//!
+//! let text = "func @twice(%x: vec2<i32>) -> vec2<i32> {\n %y: vec2<i32> = add %x, %x\n return %y\n}";
+//! let module = Source::new("twice.rir", Language::Rir, text.as_bytes())?.read()?;
+//! let call = Call::new(&module, "twice", [1; 3], &[("x", &"[3, -4]".parse()?)])?;
+//! let outcome = call.run(&module, Options::default())?;
+//! assert_eq!(call.show(&module, &outcome), "result = [6, -8]\n");
+//! # Ok::<(), reglet::Diagnostic>(())
+//! ```
+
+mod given;
+mod literal;
+mod seeded;
+mod show;
+
+use ir_analysis::stencil::{LoweredParam, lowered_params};
+use ir_core::{
+    Axis, Binding, Diagnostic, EntitySet, Func, Global, GlobalData, Module, Override, Space, Stage,
+    Type, Types, ValueDef,
+};
+use ir_interp::{Argument, BufferId, Field, Machine, for_each_leaf};
+pub use ir_interp::{Buffer, ByteState, Fault, FaultKind, FieldAxis, Options};
+pub use literal::Literal;
+pub(crate) use seeded::Flavour;
+
+/// One call of a function, with all its inputs. It can also run on what passes make of its module.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Call {
+    /// The function's name.
+    pub name: String,
+    /// Its stage, if it is an entry point.
+    pub stage: Option<Stage>,
+    /// A compute shader's workgroups, or a kernel's domain.
+    pub size: [u32; 3],
+    /// The buffers, as they are before the call.
+    pub memories: Vec<Memory>,
+    /// Overrides that do not take their defaults, with the bits of their values.
+    pub overrides: Vec<(Override, u64)>,
+    /// The type of the result, in the module that the call was made for.
+    pub result: Option<Type>,
+    inputs: Vec<Input>,
+    /// What each parameter is once a kernel is lowered.
+    lowering: Vec<LoweredParam>,
+}
+
+/// A buffer of a [`Call`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Memory {
+    /// The name of its global or parameter.
+    pub name: String,
+    /// What it holds, in the module that the call was made for.
+    pub ty: Type,
+    /// Storage, for a field.
+    pub space: Space,
+    /// Where it is bound. More than one binding may share it.
+    pub bindings: Vec<Binding>,
+    /// Its contents.
+    pub bytes: Vec<u8>,
+}
+
+/// What a parameter is given.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Input {
+    /// The bits of each scalar, without those of fillers.
+    Value(Vec<u64>),
+    /// A pointer to the start of one of the call's memories.
+    Pointer(usize),
+    /// A field that fills one of the call's memories.
+    Field {
+        /// Which memory.
+        memory: usize,
+        /// The element whose indices are all zero.
+        origin: i64,
+        /// Its axes, then its data dimensions.
+        axes: Vec<FieldAxis>,
+    },
+}
+
+/// What a [`Call`] left behind.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// One buffer for each of the call's memories.
+    pub buffers: Vec<Buffer>,
+    /// The bits of each scalar of the result, without fillers; `None` where one is unspecified.
+    pub result: Vec<Option<u64>>,
+    /// Whether a fragment was thrown away.
+    pub discarded: bool,
+    /// Where the first unspecified value that reached a buffer or the result was read.
+    pub undefined: Option<Diagnostic>,
+    /// Whether the run looked at the bits of a NaN, which may differ between right answers.
+    pub read_nan_bits: bool,
+    /// How many steps it took.
+    pub fuel_used: u64,
+}
+
+impl Call {
+    fn empty(module: &Module, func: Func, size: [u32; 3]) -> Self {
+        let function = &module.funcs[func];
+        let stage = function.entry.as_ref().map(|entry| entry.stage);
+        let is_kernel = stage == Some(Stage::Kernel);
+        Self {
+            name: function.label().into(),
+            stage,
+            size,
+            memories: Vec::new(),
+            overrides: Vec::new(),
+            result: function.result,
+            inputs: Vec::new(),
+            lowering: if is_kernel { lowered_params(module, func) } else { Vec::new() },
+        }
+    }
+
+    /// The function that the call is for.
+    pub fn func(&self, module: &Module) -> Option<Func> {
+        module.funcs.keys().find(|&func| {
+            let function = &module.funcs[func];
+            function.label() == self.name && function.entry.as_ref().map(|e| e.stage) == self.stage
+        })
+    }
+
+    /// What each parameter of the function is given, be it as it was or a lowered kernel.
+    pub fn inputs(&self, module: &Module) -> Vec<Input> {
+        let count = self.func(module).map(|func| module.funcs[func].params().len());
+        if self.lowering.is_empty() || count != Some(self.lowering.len()) {
+            return self.inputs.clone();
+        }
+        self.lowering.iter().filter_map(|&param| self.lowered_input(param)).collect()
+    }
+
+    fn lowered_input(&self, param: LoweredParam) -> Option<Input> {
+        use LoweredParam::*;
+        let field = |index: usize| match self.inputs.get(index)? {
+            Input::Field { memory, origin, axes } => Some((*memory, *origin, axes)),
+            _ => None,
+        };
+        // The strides of a field are passed in the order of its axes.
+        let axis = |index: usize, stride: LoweredParam| {
+            let is_stride =
+                |p: &&LoweredParam| matches!(**p, Stride(i, _) | DataStride(i, _) if i == index);
+            field(index)?.2.get(self.lowering.iter().filter(is_stride).position(|&p| p == stride)?)
+        };
+        let spatial = |index: usize, along: Axis| axis(index, Stride(index, along));
+        let number = match param {
+            Same(index) => return self.inputs.get(index).cloned(),
+            Base(index) => return Some(Input::Pointer(field(index)?.0)),
+            DomainSize(along) => self.size[along as usize].into(),
+            Origin(index) => field(index)?.1,
+            Stride(index, _) | DataStride(index, _) => axis(index, param)?.stride,
+            Low(index, along) => spatial(index, along)?.range.start,
+            High(index, along) => spatial(index, along)?.range.end,
+            DataSize(index, dimension) => axis(index, DataStride(index, dimension))?.range.end,
+        };
+        Some(Input::Value(vec![number as u64]))
+    }
+
+    /// Runs the call on a valid module: the one it was made for, or what passes have made of that.
+    pub fn run(&self, module: &Module, options: Options) -> Result<Outcome, Fault> {
+        let func = self.func(module);
+        let func = func.ok_or_else(|| Fault::bad_call(format!("`{}` is gone", self.name)))?;
+        let mut machine = Machine::new(module, options);
+        let buffers: Vec<BufferId> =
+            self.memories.iter().map(|memory| machine.add_buffer(memory.bytes.clone())).collect();
+        for (global, data) in module.globals.iter() {
+            if let Some(index) = self.memories.iter().position(|memory| memory.serves(data)) {
+                machine.bind(global, buffers[index]);
+            }
+        }
+        let overrides =
+            self.overrides.iter().filter(|(which, _)| module.overrides.is_valid(*which));
+        overrides.for_each(|&(which, bits)| machine.set_override(which, bits));
+        let result = match self.stage {
+            Some(Stage::Compute) => machine.dispatch(func, self.size).map(|()| Vec::new())?,
+            _ => machine.run_kernel(func, self.size, &self.arguments(module, func, &buffers))?,
+        };
+        let is_data =
+            module.funcs[func].result.map_or(Vec::new(), |ty| data_mask(&module.types, ty));
+        Ok(Outcome {
+            buffers: buffers.iter().map(|&buffer| machine.buffer(buffer).clone()).collect(),
+            result: result.into_iter().zip(is_data).filter(|pair| pair.1).map(|p| p.0).collect(),
+            discarded: machine.discarded(),
+            undefined: machine.first_undefined_output().map(|fault| fault.diagnostic().clone()),
+            read_nan_bits: machine.read_nan_bits(),
+            fuel_used: machine.fuel_used(),
+        })
+    }
+
+    fn arguments(&self, module: &Module, func: Func, buffers: &[BufferId]) -> Vec<Argument> {
+        let function = &module.funcs[func];
+        let argument = |(input, &param)| match input {
+            Input::Pointer(memory) => Some(Argument::Pointer(*buffers.get(memory)?, 0)),
+            Input::Field { memory, origin, axes } => {
+                Some(Argument::Field(Field::new(*buffers.get(memory)?, origin, axes)))
+            }
+            Input::Value(scalars) => {
+                let mut scalars = scalars.into_iter();
+                let is_data = data_mask(&module.types, function.ty(param)).into_iter();
+                let filled = is_data.map(|is_data| if is_data { scalars.next() } else { Some(0) });
+                filled.collect::<Option<_>>().map(Argument::Value)
+            }
+        };
+        self.inputs(module).into_iter().zip(function.params()).filter_map(argument).collect()
+    }
+}
+
+impl Memory {
+    fn for_global(data: &GlobalData, bytes: Vec<u8>) -> Self {
+        let bindings = Vec::from_iter(data.binding);
+        Self { name: global_name(data), ty: data.ty, space: data.space, bindings, bytes }
+    }
+
+    fn serves(&self, global: &GlobalData) -> bool {
+        match global.binding {
+            Some(binding) => global.space != Space::Handle && self.bindings.contains(&binding),
+            None => global.space == Space::Immediate && self.space == Space::Immediate,
+        }
+    }
+}
+
+/// Its name, or `group:binding`.
+pub(crate) fn global_name(data: &GlobalData) -> String {
+    match (&data.name, data.binding) {
+        (Some(name), _) => name.to_string(),
+        (None, Some(at)) => format!("{}:{}", at.group, at.binding),
+        (None, None) => data.space.to_string(),
+    }
+}
+
+/// A parameter's name, or its number.
+fn param_name(module: &Module, func: Func, index: usize) -> String {
+    let function = &module.funcs[func];
+    function.value_name(function.params()[index]).map_or(index.to_string(), |name| name.to_string())
+}
+
+/// For each scalar of a type, whether it is data and not filler.
+fn data_mask(types: &Types, ty: Type) -> Vec<bool> {
+    let mut mask = Vec::new();
+    for_each_leaf(types, ty, 0, |leaf| mask.push(!leaf.filler));
+    mask
+}
+
+/// The functions that a function calls at any depth, and itself.
+pub(crate) fn reachable(module: &Module, roots: impl IntoIterator<Item = Func>) -> Vec<Func> {
+    let (mut seen, mut waiting) = (EntitySet::new(), Vec::from_iter(roots));
+    while let Some(func) = waiting.pop() {
+        if seen.insert(func) {
+            waiting.extend(module.funcs[func].callees());
+        }
+    }
+    seen.iter().collect()
+}
+
+/// The globals that the host supplies and a function uses, in the module's order.
+pub(crate) fn resources(module: &Module, func: Func) -> Vec<Global> {
+    let mut used = EntitySet::new();
+    for function in reachable(module, [func]).into_iter().map(|func| &module.funcs[func]) {
+        for &arg in function.all_insts().flat_map(|inst| function.args(inst)) {
+            if let ValueDef::Global(global) = function.def(arg) {
+                used.insert(global);
+            }
+        }
+    }
+    let is_own = |&global: &Global| {
+        matches!(module.globals[global].space, Space::Private | Space::Workgroup)
+    };
+    used.iter().filter(|global| !is_own(global)).collect()
+}
+
+/// The size of a buffer that holds a type, if its runtime-sized array has this many elements.
+fn buffer_size(types: &Types, ty: Type, elements: usize) -> Result<usize, Diagnostic> {
+    let size = match runtime_array(types, ty) {
+        Some((offset, stride)) => elements.saturating_mul(stride).saturating_add(offset),
+        None => types.size(ty) as usize,
+    };
+    check_size(size)
+}
+
+fn check_size(size: usize) -> Result<usize, Diagnostic> {
+    const LARGEST: usize = 64 << 20;
+    let message = || format!("a buffer or value needs more than {} MiB", LARGEST >> 20);
+    if size <= LARGEST { Ok(size) } else { Err(Diagnostic::error("too-large", message())) }
+}
+
+/// The offset and stride of a type's runtime-sized array.
+fn runtime_array(types: &Types, ty: Type) -> Option<(usize, usize)> {
+    let last = types.as_struct(ty).and_then(|structure| structure.members.last());
+    let (offset, ty) = last.map_or((0, ty), |member| (member.offset, member.ty));
+    let array = types.as_array(ty).filter(|_| !types.is_sized(ty))?;
+    Some((offset as usize, array.stride as usize))
+}
+
+fn put_scalar(bytes: &mut [u8], offset: usize, scalar: ir_core::Scalar, bits: u64) {
+    let size = scalar.size() as usize;
+    bytes[offset..offset + size].copy_from_slice(&bits.to_le_bytes()[..size]);
+}

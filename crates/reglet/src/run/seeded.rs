@@ -1,0 +1,259 @@
+//! Calls on values that follow from a seed.
+
+use std::ops::Range;
+
+use ir_analysis::stencil::Footprint;
+use ir_core::{Diagnostic, FieldType, Func, Module, Scalar, Space, Stage, Type, TypeData, Types};
+use ir_interp::{FieldAxis, for_each_leaf};
+
+use super::{
+    Call, Input, Memory, buffer_size, check_size, param_name, put_scalar, resources, runtime_array,
+};
+
+/// The kinds of seeded input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Flavour {
+    /// Integers that are likely to be good indices, and ordinary floats.
+    Small,
+    /// Larger integers, other values for overrides, and fields with odd strides.
+    Varied,
+    /// Extremes, zeros of both signs, infinities and NaN.
+    Edges,
+    /// As `Small`, and whatever may overlap and has one type is one buffer.
+    Aliased,
+    /// This number everywhere, for code that accepts little else.
+    Constant(u8),
+}
+
+struct Seeder<'m> {
+    types: &'m Types,
+    flavour: Flavour,
+    state: u64,
+}
+
+impl Call {
+    pub(crate) fn seeded(
+        module: &Module,
+        func: Func,
+        flavour: Flavour,
+        seed: u64,
+    ) -> Result<Self, Diagnostic> {
+        let mut seeder = Seeder { types: &module.types, flavour, state: seed };
+        let mut call = Self::empty(module, func, [1; 3]);
+        match call.stage {
+            Some(Stage::Kernel) => call.size = seeder.domain(),
+            Some(Stage::Compute) if flavour == Flavour::Varied => call.size[0] = 2,
+            _ => {}
+        }
+        for (which, data) in module.overrides.iter() {
+            let is_public = data.name.is_some() || data.id.is_some();
+            if data.init.is_none() || is_public && flavour == Flavour::Varied {
+                let scalar = data.ty.as_scalar().unwrap_or(Scalar::Bool);
+                call.overrides.push((which, number(scalar, 1 + seeder.below(4) as i64)));
+            }
+        }
+        if call.stage != Some(Stage::Compute) {
+            call.seed_arguments(module, func, &mut seeder)?;
+        }
+        call.seed_buffers(module, func, &mut seeder)?;
+        Ok(call)
+    }
+
+    fn seed_buffers(
+        &mut self,
+        module: &Module,
+        func: Func,
+        seeder: &mut Seeder<'_>,
+    ) -> Result<(), Diagnostic> {
+        let globals = resources(module, func).into_iter().map(|global| &module.globals[global]);
+        for data in globals.filter(|data| data.space.is_host_visible()) {
+            let fresh = Memory::for_global(data, seeder.buffer(data.ty)?);
+            let may_share = |memory: &Memory| {
+                let both_storage = data.space == Space::Storage && memory.space == Space::Storage;
+                let fits = both_storage && memory.ty == data.ty && !memory.bindings.is_empty();
+                fits && seeder.flavour == Flavour::Aliased
+            };
+            match self.memories.iter_mut().find(|memory| memory.serves(data) || may_share(memory)) {
+                Some(shared) if !shared.serves(data) => shared.bindings.extend(data.binding),
+                Some(shared) if shared.bytes.len() < fresh.bytes.len() => *shared = fresh,
+                Some(_) => {}
+                None => self.memories.push(fresh),
+            }
+        }
+        Ok(())
+    }
+
+    fn seed_arguments(
+        &mut self,
+        module: &Module,
+        func: Func,
+        seeder: &mut Seeder<'_>,
+    ) -> Result<(), Diagnostic> {
+        let (function, types) = (&module.funcs[func], &module.types);
+        let footprint = (self.stage == Some(Stage::Kernel)).then(|| Footprint::of(module, func));
+        for (index, &param) in function.params().iter().enumerate() {
+            let twins = twins(module, func, index, seeder.flavour);
+            if twins[0] < index {
+                self.inputs.push(self.inputs[twins[0]].clone());
+                continue;
+            }
+            let (memory, ty) = (self.memories.len(), function.ty(param));
+            let (input, ty, space, bytes) = match (&types[ty], &footprint) {
+                (TypeData::Pointer(to), _) => {
+                    (Input::Pointer(memory), to.pointee, to.space, seeder.buffer(to.pointee)?)
+                }
+                (TypeData::Field(field), Some(footprint)) => {
+                    let ranges = touched(footprint, &twins, self.size.map(i64::from));
+                    let (origin, axes, bytes) = seeder.field(field, ranges)?;
+                    (Input::Field { memory, origin, axes }, ty, Space::Storage, bytes)
+                }
+                _ => {
+                    self.inputs.push(Input::Value(seeder.value(ty)?));
+                    continue;
+                }
+            };
+            let name = param_name(module, func, index);
+            self.memories.push(Memory { name, ty, space, bindings: Vec::new(), bytes });
+            self.inputs.push(input);
+        }
+        Ok(())
+    }
+}
+
+/// The parameters that are given the same memory as this one, itself among them.
+fn twins(module: &Module, func: Func, index: usize, flavour: Flavour) -> Vec<usize> {
+    let function = &module.funcs[func];
+    let contents = |index: usize| {
+        let param = function.params()[index];
+        match &module.types[function.ty(param)] {
+            _ if flavour != Flavour::Aliased || function.param(param).noalias => None,
+            TypeData::Pointer(to) if to.space == Space::Storage => Some((to.pointee, None)),
+            TypeData::Field(field) => {
+                Some((Type::scalar(field.element), Some((field.axes, &field.data))))
+            }
+            _ => None,
+        }
+    };
+    let own = contents(index);
+    let is_twin = |&other: &usize| other == index || own.is_some() && contents(other) == own;
+    (0..function.params().len()).filter(is_twin).collect()
+}
+
+/// No more of each axis than the kernel may touch, so that a pass that reads further is caught.
+fn touched(footprint: &Footprint, params: &[usize], domain: [i64; 3]) -> [Range<i64>; 3] {
+    [0, 1, 2].map(|axis| {
+        let boxes = params.iter().filter_map(|&param| footprint.touched(param, domain));
+        let ranges = boxes.map(|ranges| ranges[axis].clone()).filter(|range| !range.is_empty());
+        ranges.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..domain[axis])
+    })
+}
+
+fn number(scalar: Scalar, value: i64) -> u64 {
+    if scalar.is_float() { scalar.float_bits(value as f64) } else { value as u64 & scalar.mask() }
+}
+
+impl Seeder<'_> {
+    /// SplitMix64.
+    fn bits(&mut self) -> u64 {
+        self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mix =
+            |bits: u64, (shift, factor): (u32, u64)| (bits ^ bits >> shift).wrapping_mul(factor);
+        let rounds = [(30, 0xbf58_476d_1ce4_e5b9), (27, 0x94d0_49bb_1331_11eb), (31, 1)];
+        rounds.into_iter().fold(self.state, mix)
+    }
+
+    fn below(&mut self, bound: usize) -> usize {
+        self.bits() as usize % bound
+    }
+
+    fn scalar(&mut self, scalar: Scalar) -> u64 {
+        const FLOATS: [f64; 8] = [0.0, -0.0, 1.0, -1.0, 1e30, 1e-40, f64::INFINITY, f64::NAN];
+        let top = scalar.mask() / 2 + 1;
+        let flavour = self.flavour;
+        match flavour {
+            Flavour::Constant(value) => number(scalar, value.into()),
+            Flavour::Edges if self.below(3) == 0 => match scalar.is_float() {
+                true => scalar.float_bits(FLOATS[self.below(FLOATS.len())]),
+                false => {
+                    [0, top, top - 1, u64::MAX, 32, self.bits()][self.below(6)] & scalar.mask()
+                }
+            },
+            _ if scalar.is_float() => scalar.float_bits(self.below(1 << 20) as f64 / 1e5 - 3.0),
+            Flavour::Varied if scalar.is_signed() => number(scalar, self.below(20) as i64 - 3),
+            Flavour::Varied => number(scalar, self.below(17) as i64),
+            _ => number(scalar, self.below(4) as i64),
+        }
+    }
+
+    fn value(&mut self, ty: Type) -> Result<Vec<u64>, Diagnostic> {
+        check_size(self.types.size(ty) as usize)?;
+        let mut scalars = Vec::new();
+        for_each_leaf(self.types, ty, 0, |leaf| {
+            scalars.extend((!leaf.filler).then(|| self.scalar(leaf.scalar)));
+        });
+        Ok(scalars)
+    }
+
+    /// Padding is random, so that a read of it shows.
+    fn buffer(&mut self, ty: Type) -> Result<Vec<u8>, Diagnostic> {
+        // Long arrays suit shaders that index by invocation; a multiple of four fills whole words.
+        let wanted = if matches!(self.flavour, Flavour::Constant(_)) { 4096 } else { 20 };
+        let stride = runtime_array(self.types, ty).map_or(1, |(_, stride)| stride);
+        let elements = wanted.min((1 << 20) / stride / 4 * 4).max(4);
+        let mut bytes = vec![0; buffer_size(self.types, ty, elements)?];
+        for chunk in bytes.chunks_mut(8) {
+            chunk.copy_from_slice(&self.bits().to_le_bytes()[..chunk.len()]);
+        }
+        for_each_leaf(self.types, ty, bytes.len(), |leaf| {
+            put_scalar(&mut bytes, leaf.offset, leaf.scalar, self.scalar(leaf.scalar));
+        });
+        Ok(bytes)
+    }
+
+    /// Mostly small; at times one axis is long enough to cross the edge of a tile.
+    fn domain(&mut self) -> [u32; 3] {
+        let mut domain = [5, 4, 6].map(|most| 1 + self.below(most) as u32);
+        let flavour = self.flavour;
+        match flavour {
+            Flavour::Small => domain = domain.map(|size| size.max(3)),
+            Flavour::Edges if self.below(2) == 0 => {
+                domain = domain.map(|size| size.min(2));
+                domain[self.below(3)] = 10 + self.below(70) as u32;
+            }
+            _ => {}
+        }
+        domain
+    }
+
+    /// The origin, axes and bytes of a field that covers these indices along I, J and K.
+    fn field(
+        &mut self,
+        field: &FieldType,
+        ranges: [Range<i64>; 3],
+    ) -> Result<(i64, Vec<FieldAxis>, Vec<u8>), Diagnostic> {
+        let spatial = field.axes.iter().map(|axis| ranges[axis as usize].clone());
+        let data = field.data.iter().map(|&size| 0..if size == 0 { 3 } else { size.into() });
+        let mut axes: Vec<_> =
+            spatial.chain(data).map(|range| FieldAxis { range, stride: 0 }).collect();
+        let is_odd = self.flavour == Flavour::Varied;
+        let mut order: Vec<usize> = (0..axes.len()).collect();
+        if is_odd {
+            order.rotate_left(self.below(axes.len().max(1)));
+        }
+        let (mut count, mut origin) = (1 + usize::from(is_odd) * self.below(2), 0i64);
+        for axis in order.into_iter() {
+            let FieldAxis { range, stride } = &mut axes[axis];
+            let backwards = is_odd && self.below(4) == 0;
+            *stride = if backwards { -(count as i64) } else { count as i64 };
+            let lowest = if backwards { range.end - 1 } else { range.start };
+            origin = origin.saturating_sub(lowest.saturating_mul(*stride));
+            count = check_size(count.saturating_mul(range.end.abs_diff(range.start) as usize))?;
+        }
+        let size = field.element.size() as usize;
+        let mut bytes = vec![0; check_size(count * size)?];
+        for offset in (0..bytes.len()).step_by(size) {
+            put_scalar(&mut bytes, offset, field.element, self.scalar(field.element));
+        }
+        Ok((origin, axes, bytes))
+    }
+}

@@ -1,0 +1,81 @@
+//! Whether one outcome refines another: every defined byte stays, and the rest may be anything.
+
+use ir_core::{Stage, Types};
+use ir_interp::for_each_leaf;
+
+use crate::run::{Buffer, ByteState, Call, Outcome};
+
+/// The first way in which `after` is not allowed where `before` was right, naming the buffer, the
+/// byte and the member. `types` are those of the module that the call was made for.
+pub fn difference(call: &Call, types: &Types, before: &Outcome, after: &Outcome) -> Option<String> {
+    if before.discarded != after.discarded {
+        return Some(format!(
+            "the fragment is {} discarded",
+            if after.discarded { "now" } else { "no longer" }
+        ));
+    }
+    // Threads of a shader share buffers, so even writing a byte's own value back is a race.
+    let may_write_back = call.stage == Some(Stage::Kernel);
+    for (index, (old, new)) in before.buffers.iter().zip(&after.buffers).enumerate() {
+        let differs = |byte| Some((byte, byte_difference(old, new, byte, may_write_back)?));
+        if old != new
+            && let Some((byte, how)) = (0..old.bytes().len()).find_map(differs)
+        {
+            let (name, place) = (&call.memories[index].name, call.name_byte(types, index, byte));
+            return Some(format!("byte {byte} of buffer `{name}` ({place}) {how}"));
+        }
+    }
+    result_difference(call, types, before, after)
+}
+
+fn byte_difference(old: &Buffer, new: &Buffer, at: usize, may_write_back: bool) -> Option<String> {
+    let (was, is) = (old.bytes()[at], *new.bytes().get(at)?);
+    match (old.states()[at], new.states()[at]) {
+        (state, _) if state.is_unspecified() => None,
+        (_, state) if state.is_unspecified() => {
+            Some(format!("was {was:#04x} and is now unspecified"))
+        }
+        (ByteState::Nan(scalar, place), _)
+            if is_whole_nan(old, at - usize::from(place), scalar) =>
+        {
+            let bits = new.read(at - usize::from(place), scalar);
+            let is_nan = bits.is_some_and(|bits| scalar.float_value(bits).is_nan());
+            (!is_nan).then(|| "was part of a NaN, and is not now".into())
+        }
+        (ByteState::Nan(..), _) => None,
+        _ if was != is => Some(format!("was {was:#04x} and is now {is:#04x}")),
+        (ByteState::Untouched, state) if state != ByteState::Untouched && !may_write_back => {
+            Some("was left alone and is now written".into())
+        }
+        _ => None,
+    }
+}
+
+/// A later store may have covered a part of it.
+fn is_whole_nan(buffer: &Buffer, start: usize, scalar: ir_core::Scalar) -> bool {
+    let states = &buffer.states()[start..start + scalar.size() as usize];
+    states.iter().zip(0..).all(|(&state, place)| state == ByteState::Nan(scalar, place))
+}
+
+fn result_difference(
+    call: &Call,
+    types: &Types,
+    before: &Outcome,
+    after: &Outcome,
+) -> Option<String> {
+    if before.result.len() != after.result.len() {
+        return Some("its result has another shape".into());
+    }
+    let mut scalars = Vec::new();
+    for_each_leaf(types, call.result?, 0, |leaf| {
+        scalars.extend((!leaf.filler).then_some(leaf.scalar))
+    });
+    let pairs = before.result.iter().zip(&after.result).zip(scalars);
+    pairs.enumerate().find_map(|(index, ((&old, &new), scalar))| {
+        let is_nan = |bits| scalar.is_float() && scalar.float_value(bits).is_nan();
+        let old =
+            old.filter(|&old| new != Some(old) && !(is_nan(old) && new.is_some_and(is_nan)))?;
+        let new = new.map_or("unspecified".into(), |bits| format!("{bits:#x}"));
+        Some(format!("scalar {index} of its result was {old:#x} and is now {new}"))
+    })
+}
