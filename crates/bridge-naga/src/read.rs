@@ -12,7 +12,7 @@ pub fn read_wgsl(source: &str) -> Result<Module, Diagnostic> {
 
 /// Parses, validates and imports the Vulkan GLSL that naga reads. The entry point is `main`.
 pub fn read_glsl(source: &str, stage: Stage) -> Result<Module, Diagnostic> {
-    limits::check_glsl(source)?;
+    with_large_stack(|| limits::check_glsl(source))?;
     let options = naga::front::glsl::Options::from(twins::export_stage(stage)?);
     with_large_stack(|| match naga::front::glsl::Frontend::default().parse(&options, source) {
         Ok(module) => validate(&module).and_then(|()| import(&module)),

@@ -47,10 +47,10 @@ impl<'t, 's> Flattener<'t, 's> {
                     this.declared.entry(name).or_insert(Declared::Constant);
                 }
                 ";" => in_constant = false,
-                "fn" => drop(this.declared.insert(name, Declared::Function)),
-                "struct" => drop(this.declared.insert(name, Declared::Struct)),
+                "fn" => _ = this.declared.insert(name, Declared::Function),
+                "struct" => _ = this.declared.insert(name, Declared::Struct),
                 "alias" => {
-                    drop(this.declared.insert(name, Declared::Alias(tokens.get(index + 3)?.text)))
+                    _ = this.declared.insert(name, Declared::Alias(tokens.get(index + 3)?.text))
                 }
                 "select" if name == "(" => miscounting.push(index + 1),
                 callee if is_matrix(callee) && name == "<" => miscounting.push(index + 4),
@@ -171,7 +171,7 @@ impl<'t, 's> Flattener<'t, 's> {
                 "," if closers.is_empty() => {
                     arguments.push(std::mem::replace(&mut start, index + 1)..index)
                 }
-                text => drop(closers.pop_if(|closer| *closer == text)),
+                text => _ = closers.pop_if(|closer| *closer == text),
             }
         }
         arguments.push(start..tokens.end);

@@ -7,7 +7,7 @@ use naga::{
     Arena, Block, Expression, Function, GatherMode, Handle, Literal, Module, Range, Scalar, Span,
     Statement, TypeInner,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::diagnostic;
 
@@ -26,6 +26,25 @@ pub(super) fn functions(module: &mut Module, source: &str) -> Result<(), Diagnos
         }
     }
     Ok(())
+}
+
+/// The names of the `let`s that may hold a constant.
+pub(super) fn constant_lets(module: &Module) -> FxHashSet<&str> {
+    use Expression as E;
+    let mut names = FxHashSet::default();
+    for function in all_functions(module) {
+        for (&value, name) in &function.named_expressions {
+            if let E::Literal(_)
+            | E::Constant(_)
+            | E::ZeroValue(_)
+            | E::Splat { .. }
+            | E::Compose { .. } = function.expressions[value]
+            {
+                names.insert(name.as_str());
+            }
+        }
+    }
+    names
 }
 
 fn all_functions(module: &Module) -> impl Iterator<Item = &Function> {

@@ -6,15 +6,16 @@ mod flatten;
 mod mend;
 mod read;
 mod respell;
+#[cfg(test)]
+mod tests;
 mod tokens;
 mod write;
 
-use ir_core::{Diagnostic, Span};
+use ir_core::Diagnostic;
 
-pub(crate) use read::parse;
+pub(crate) use read::read;
 pub(crate) use write::write;
 
 fn diagnostic(code: &'static str, message: impl Into<String>, span: naga::Span) -> Diagnostic {
-    let place = span.to_range().map_or(Span::NONE, |range| Span::new(range.start, range.end));
-    Diagnostic::error(code, message).at(place)
+    Diagnostic::error(code, message).at(crate::error::span(span))
 }

@@ -3,6 +3,7 @@
 use ir_core::{Diagnostic, Span};
 use naga::front::wgsl::ParseError;
 use naga::{Module, TypeInner};
+use rustc_hash::FxHashSet;
 
 use super::tokens::{Token, Tokens};
 use super::{align, diagnostic, mend, respell};
@@ -10,12 +11,22 @@ use crate::limits::{Gauge, Mark, exceeded};
 
 const MAX_TYPE_DEPTH: u32 = 255;
 
-/// Parses `source` into a module that is not yet validated. Spans are byte offsets into `source`.
-///
-/// Call it on the large stack.
-pub(crate) fn parse(source: &str) -> Result<Module, Diagnostic> {
+/// Parses and validates `source`. Spans are byte offsets into it. Call it on the large stack.
+pub(crate) fn read(source: &str) -> Result<Module, Diagnostic> {
+    let module = parse(source, &FxHashSet::default())?;
+    let Err(error) = crate::validate(&module) else { return Ok(module) };
+    // naga sees through `let`, and so refuses `let zero = 0; x / zero`. It does not see through `var`.
+    let constant_lets = mend::constant_lets(&module);
+    if constant_lets.is_empty() {
+        return Err(error);
+    }
+    let module = parse(source, &constant_lets).map_err(|_| error)?;
+    crate::validate(&module).map(|()| module)
+}
+
+fn parse(source: &str, lets_as_vars: &FxHashSet<&str>) -> Result<Module, Diagnostic> {
     let tokens = tokens_within_limits(source)?;
-    let edits = respell::for_naga(source, &tokens)?;
+    let edits = respell::for_naga(source, &tokens, lets_as_vars)?;
     let has_align = tokens.iter().any(|token| token.text == "align");
     drop(tokens);
     if edits.is_empty() {

@@ -1,6 +1,7 @@
 //! Respells valid WGSL that naga's front end refuses or misreads.
 
 use ir_core::Diagnostic;
+use rustc_hash::FxHashSet;
 
 use super::edits::Edits;
 use super::flatten::Flattener;
@@ -20,7 +21,11 @@ const REQUIRED: &[&str] = &[
 const SUBGROUP_ELECT: &str = "(subgroupExclusiveAdd(1u) == 0u)";
 
 /// What to change in `source`, whose tokens are given. Text of an unexpected shape is left for naga to report.
-pub(super) fn for_naga(source: &str, tokens: &[Token]) -> Result<Edits, Diagnostic> {
+pub(super) fn for_naga(
+    source: &str,
+    tokens: &[Token],
+    lets_as_vars: &FxHashSet<&str>,
+) -> Result<Edits, Diagnostic> {
     let mut edits = Edits::default();
     let flattener = Flattener::if_needed(source, tokens);
     let mut has_own_elect = None;
@@ -28,6 +33,9 @@ pub(super) fn for_naga(source: &str, tokens: &[Token]) -> Result<Edits, Diagnost
     while let Some(token) = tokens.get(index) {
         let rest = &tokens[index..];
         match token.text {
+            "let" if rest.get(1).is_some_and(|name| lets_as_vars.contains(name.text)) => {
+                edits.replace(token.range(), "var")
+            }
             "enable" => drop_extensions(&mut edits, rest, ENABLED),
             "requires" => drop_extensions(&mut edits, rest, REQUIRED),
             "@" if let Some(end) = diagnostic_attribute_end(rest) => {

@@ -42,9 +42,12 @@ impl Body<'_, '_> {
                 }
             }
             E::Load { pointer } if self.is_atomic(pointer) => {
-                Text::call("atomicLoad", &[self.argument(pointer)?])
+                Text { must_run: true, ..Text::call("atomicLoad", &[self.argument(pointer)?]) }
             }
-            E::Load { pointer } => self.operand(pointer)?,
+            E::Load { pointer } => match self.take_condition(pointer) {
+                Some(condition) => condition,
+                None => self.operand(pointer)?,
+            },
             E::AccessIndex { base, index } => {
                 self.operand(base)?.select(&self.selector(base, index))
             }

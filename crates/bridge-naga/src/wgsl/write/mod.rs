@@ -11,6 +11,7 @@ mod operands;
 mod outline;
 mod plan;
 mod polyfill;
+mod short_circuit;
 mod statement;
 mod text;
 mod types;

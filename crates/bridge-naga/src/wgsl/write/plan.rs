@@ -36,6 +36,8 @@ pub(super) struct Plan {
     pub declarations: FxHashMap<Position, Vec<Declaration>>,
     /// The last statement of each variable's own block that holds a use of it.
     pub last_use: FxHashMap<Handle<LocalVariable>, Position>,
+    /// The variables of the compiler's own that are read once, whole, and otherwise only assigned.
+    pub read_once: FxHashSet<Handle<LocalVariable>>,
     /// The loops whose `continuing` block uses values of the body.
     pub entangled_loops: FxHashSet<Position>,
 }
@@ -44,7 +46,9 @@ impl Plan {
     pub fn new(module: &Module, function: &Function, info: &FunctionInfo) -> Self {
         let count = function.expressions.len();
         let mut survey = Survey {
+            module,
             function,
+            info,
             scopes: Vec::new(),
             position: 0,
             stretch: 0,
@@ -52,11 +56,15 @@ impl Plan {
             uses: vec![Uses::None; count],
             reading_stretches: FxHashSet::default(),
             ranges: vec![None; function.local_variables.len()],
+            reads: vec![Reads::default(); function.local_variables.len()],
+            assigned_in: FxHashSet::default(),
+            branches: FxHashMap::default(),
+            atomic_loads: FxHashMap::default(),
             continuing: Vec::new(),
             plan: Self::default(),
         };
         survey.block(&function.body, Scope { parent: None, depth: 0, repeats: false });
-        survey.place_values(module, info);
+        survey.place_values();
         survey.place_variables();
         survey.plan
     }
@@ -93,15 +101,35 @@ struct Range {
     starts_with_assignment: bool,
 }
 
+/// The uses of a variable other than assigning all of it.
+#[derive(Clone, Copy, Default)]
+struct Reads {
+    first: Option<Position>,
+    count: u32,
+}
+
+/// The two blocks of an `if`, and the last statement inside it.
+struct Branch {
+    arms: [usize; 2],
+    end: Position,
+}
+
 struct Survey<'f> {
+    module: &'f Module,
     function: &'f Function,
+    info: &'f FunctionInfo,
     scopes: Vec<Scope>,
     position: Position,
     stretch: u32,
     made: Vec<Option<Point>>,
     uses: Vec<Uses>,
     reading_stretches: FxHashSet<u32>,
+    atomic_loads: FxHashMap<u32, u32>,
     ranges: Vec<Option<Range>>,
+    reads: Vec<Reads>,
+    /// Each variable with the blocks that assign all of it.
+    assigned_in: FxHashSet<(Handle<LocalVariable>, usize)>,
+    branches: FxHashMap<Position, Branch>,
     /// The `continuing` blocks being walked: each one's loop and body.
     continuing: Vec<(Position, usize)>,
     plan: Plan,
@@ -130,6 +158,9 @@ impl Survey<'_> {
         if is_pinned(expression) {
             self.reading_stretches.insert(self.stretch);
         }
+        if self.is_atomic_load(expression) {
+            *self.atomic_loads.entry(self.stretch).or_default() += 1;
+        }
         for operand in operands::of_expression(expression) {
             self.mention(operand, scope, false);
         }
@@ -152,8 +183,8 @@ impl Survey<'_> {
         let inner = Scope { parent: Some((scope, position)), depth: outer.depth + 1, ..outer };
         match statement {
             Statement::If { accept, reject, .. } => {
-                self.block(accept, inner);
-                self.block(reject, inner);
+                let arms = [self.block(accept, inner), self.block(reject, inner)];
+                self.branches.insert(position, Branch { arms, end: self.position });
             }
             Statement::Switch { cases, .. } => {
                 for case in cases {
@@ -187,6 +218,12 @@ impl Survey<'_> {
         let Expression::LocalVariable(variable) = self.function.expressions[operand] else {
             return;
         };
+        if assigns {
+            self.assigned_in.insert((variable, scope));
+        } else {
+            let reads = &mut self.reads[variable.index()];
+            *reads = Reads { first: reads.first.or(Some(self.position)), count: reads.count + 1 };
+        }
         let mut new = Range {
             scope,
             first: self.position,
@@ -213,11 +250,12 @@ impl Survey<'_> {
     }
 
     fn place_variables(&mut self) {
-        for (variable, _) in self.function.local_variables.iter() {
+        for (variable, local) in self.function.local_variables.iter() {
             let Some(mut range) = self.ranges[variable.index()] else { continue };
             // Declared in a loop, it would lose the value of the turn before.
             while self.scopes[range.scope].repeats
                 && !range.starts_with_assignment
+                && !self.is_assigned_by_branch(variable, range.first)
                 && let Some(outer) = self.enclosing(range)
             {
                 range = outer;
@@ -225,16 +263,27 @@ impl Survey<'_> {
             let declaration = Declaration { variable, is_assignment: range.starts_with_assignment };
             self.plan.declarations.entry(range.first).or_default().push(declaration);
             self.plan.last_use.insert(variable, range.last);
+            if local.name.is_none() && self.reads[variable.index()].count == 1 {
+                self.plan.read_once.insert(variable);
+            }
         }
     }
 
+    /// Whether the statement is an `if` whose arms both assign the variable, and neither reads it.
+    fn is_assigned_by_branch(&self, variable: Handle<LocalVariable>, statement: Position) -> bool {
+        self.branches.get(&statement).is_some_and(|branch| {
+            branch.arms.iter().all(|&arm| self.assigned_in.contains(&(variable, arm)))
+                && self.reads[variable.index()].first.is_none_or(|read| read > branch.end)
+        })
+    }
+
     /// Goes from users to operands, as an operand lands wherever its user is written.
-    fn place_values(&mut self, module: &Module, info: &FunctionInfo) {
+    fn place_values(&mut self) {
         self.plan.placements = vec![Placement::Repeated; self.made.len()];
         for (value, expression) in self.function.expressions.iter().rev() {
             let Some(made) = self.made[value.index()] else { continue };
             let uses = self.uses[value.index()];
-            let placement = self.placement(module, info, value, made);
+            let placement = self.placement(value, made);
             let lands = match (placement, uses) {
                 (Placement::Let | Placement::Unused, _) => Uses::One(made),
                 (_, Uses::None) => Uses::Many,
@@ -247,17 +296,9 @@ impl Survey<'_> {
         }
     }
 
-    fn placement(
-        &self,
-        module: &Module,
-        info: &FunctionInfo,
-        value: Expr,
-        made: Point,
-    ) -> Placement {
-        let expression = &self.function.expressions[value];
-        let type_of = |value: Expr| info[value].ty.inner_with(&module.types);
-        let uses = self.uses[value.index()];
-        if !can_be_bound(type_of(value)) {
+    fn placement(&self, value: Expr, made: Point) -> Placement {
+        let (expression, uses) = (&self.function.expressions[value], self.uses[value.index()]);
+        if !can_be_bound(self.type_of(value)) {
             return Placement::Repeated;
         }
         if self
@@ -268,28 +309,34 @@ impl Survey<'_> {
         {
             return Placement::Let;
         }
-        let stays_in_order = |at: Point| match *expression {
-            // The call moves past the expressions that follow it, so they must be pure.
-            Expression::CallResult(_) => {
+        let stays_in_order = |at: Point| match expression {
+            // A statement's result. The statement moves past what follows it, which must be pure.
+            _ if operands::of_expression(expression).is_empty() => {
                 at.stretch == made.stretch + 1 && !self.reading_stretches.contains(&at.stretch)
             }
-            Expression::Load { pointer } if type_of(pointer).is_atomic_pointer(&module.types) => {
-                false
-            }
-            _ if is_pinned(expression) => at.stretch == made.stretch,
-            _ => !operands::of_expression(expression).is_empty(),
+            // Two atomic loads could change places.
+            _ if self.is_atomic_load(expression) && self.atomic_loads[&made.stretch] > 1 => false,
+            _ => at.stretch == made.stretch || !is_pinned(expression),
         };
         match uses {
             Uses::None => Placement::Unused,
             Uses::One(at) if at.scope == made.scope && stays_in_order(at) => Placement::Inline,
             _ if matches!(expression, Expression::AccessIndex { .. }) => Placement::Repeated,
-            _ if matches!(type_of(value), TypeInner::Vector { .. })
+            _ if matches!(self.type_of(value), TypeInner::Vector { .. })
                 && self.is_made_of_literals(value) =>
             {
                 Placement::Repeated
             }
             _ => Placement::Let,
         }
+    }
+
+    fn type_of(&self, value: Expr) -> &TypeInner {
+        self.info[value].ty.inner_with(&self.module.types)
+    }
+
+    fn is_atomic_load(&self, expression: &Expression) -> bool {
+        matches!(*expression, Expression::Load { pointer } if self.type_of(pointer).is_atomic_pointer(&self.module.types))
     }
 
     fn is_made_of_literals(&self, value: Expr) -> bool {

@@ -2,8 +2,8 @@
 
 use ir_core::Diagnostic;
 use naga::{
-    BinaryOperator, Block, Expression, Handle, LocalVariable, RayQueryFunction, Span, Statement,
-    SwitchCase, SwitchValue, TypeInner,
+    Block, Expression, Handle, LocalVariable, RayQueryFunction, Span, Statement, SwitchCase,
+    SwitchValue, TypeInner,
 };
 
 use super::body::Body;
@@ -92,7 +92,7 @@ impl Body<'_, '_> {
                 let arguments = self.arguments_of(arguments)?;
                 let call =
                     Text::call(&self.writer.functions[function.index()], &arguments).at_runtime();
-                self.perform(Text { must_run: true, ..call }, result, true);
+                self.perform(call, result, true);
             }
             _ => {
                 let call = self.builtin_call(statement, span)?;
@@ -113,7 +113,7 @@ impl Body<'_, '_> {
                 if !may_ignore_result
                     || self.plan.placements[result.index()] != Placement::Unused =>
             {
-                self.define(result, call);
+                self.define(result, Text { must_run: true, ..call });
             }
             _ => self.nodes.push(Node::Simple(call.code)),
         }
@@ -172,30 +172,6 @@ impl Body<'_, '_> {
             self.nodes.push(Node::If { condition, accept, reject });
         }
         Ok(())
-    }
-
-    /// Writes `x = a && b` or `x = a || b` for the branch that naga makes of them, if this is one.
-    fn short_circuit(&mut self, condition: &Text, accept: &[Node], reject: &[Node]) -> bool {
-        let [Node::Assign { target, value, variable: Some(variable) }] = accept else {
-            return false;
-        };
-        let otherwise = match (reject, self.nodes.last()) {
-            ([Node::Assign { value, variable: Some(other), .. }], _) if other == variable => {
-                value.code.as_str()
-            }
-            _ => return false,
-        };
-        let combined = match otherwise {
-            "false" => Text::binary(BinaryOperator::LogicalAnd, condition.clone(), value.clone()),
-            "true" => {
-                Text::binary(BinaryOperator::LogicalOr, condition.clone().negated(), value.clone())
-            }
-            _ => return false,
-        };
-        let assignment =
-            Node::Assign { target: target.clone(), value: combined, variable: Some(*variable) };
-        self.nodes.push(assignment);
-        true
     }
 
     fn switch(

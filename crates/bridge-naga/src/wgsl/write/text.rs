@@ -10,6 +10,8 @@ pub(super) enum Form {
     Unary,
     /// An operator, and the length of its left operand's text.
     Binary(BinaryOperator, usize),
+    /// `!` on such an expression, in parentheses.
+    Not(BinaryOperator, usize),
 }
 
 /// When WGSL evaluates an expression.
@@ -28,7 +30,7 @@ pub(super) struct Text {
     pub phase: Phase,
     /// How many operations are nested in it.
     pub depth: u32,
-    /// It holds a call or a derivative, which `&&` must not skip and `+=` must not merge.
+    /// It holds a call, an atomic or a derivative, which must be neither skipped, merged nor reordered.
     pub must_run: bool,
 }
 
@@ -90,7 +92,11 @@ impl Text {
         let mut code = String::from(operator);
         let doubles_the_sign = operator == '-' && operand.code.starts_with('-');
         operand.append_to(&mut code, matches!(operand.form, Form::Binary(..)) || doubles_the_sign);
-        Self::over(code, Form::Unary, &[operand])
+        let form = match operand.form {
+            Form::Binary(op, left) if operator == '!' => Form::Not(op, left),
+            _ => Form::Unary,
+        };
+        Self::over(code, form, &[operand])
     }
 
     pub fn binary(op: BinaryOperator, left: Text, right: Text) -> Self {
@@ -113,6 +119,10 @@ impl Text {
     /// The opposite of a scalar condition.
     pub fn negated(self) -> Self {
         let opposite = match self.form {
+            Form::Not(op, left) => {
+                let code = without_parentheses(&self.code[1..]).to_owned();
+                return Self { code, form: Form::Binary(op, left), ..self };
+            }
             Form::Unary if self.code.starts_with('!') => {
                 let operand = &self.code[1..];
                 let form =
