@@ -1,6 +1,7 @@
 //! Development tasks: `cargo xtask` lists them.
 
 mod bench;
+mod layouts;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -23,6 +24,8 @@ struct Cli {
 enum Task {
     /// Measure size, time and memory beside naga alone and `spirv-opt -O`
     Bench(bench::Arguments),
+    /// Check generated GLSL buffer layouts against a Vulkan driver
+    Layouts(layouts::Arguments),
     /// Convert a shader with naga alone, the baseline of checks and benchmarks
     Naga {
         input: PathBuf,
@@ -43,6 +46,7 @@ enum Task {
 fn run(task: Task) -> Outcome {
     match task {
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::Layouts(arguments) => layouts::run(&arguments),
         Task::Naga { input, output } => reglet_benches::naga_alone::convert(&input, &output),
         Task::Vello { folder } => bench::write_vello_shaders(&folder),
         Task::Bless { filter } => {

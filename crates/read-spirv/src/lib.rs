@@ -1,1 +1,57 @@
 //! Reads SPIR-V into Reglet's IR, keeping every byte layout.
+//!
+//! ```
+//! // A compute shader that does nothing.
+//! let words: [u32; 35] = [
+//!     0x0723_0203, 0x0001_0000, 0, 5, 0,     // header
+//!     0x0002_0011, 1,                        // OpCapability Shader
+//!     0x0003_000e, 0, 1,                     // OpMemoryModel Logical GLSL450
+//!     0x0005_000f, 5, 1, 0x6e69_616d, 0,     // OpEntryPoint GLCompute %1 "main"
+//!     0x0006_0010, 1, 17, 64, 1, 1,          // OpExecutionMode %1 LocalSize 64 1 1
+//!     0x0002_0013, 2, 0x0003_0021, 3, 2,     // %2 = OpTypeVoid, %3 = OpTypeFunction %2
+//!     0x0005_0036, 2, 1, 0, 3,               // %1 = OpFunction %2 None %3
+//!     0x0002_00f8, 4, 0x0001_00fd, 0x0001_0038, // OpLabel, OpReturn, OpFunctionEnd
+//! ];
+//! let module = read_spirv::read(words.map(u32::to_le_bytes).as_flattened())?;
+//! assert!(module.to_string().contains("func @main() compute(64, 1, 1)"));
+//! # Ok::<(), ir_core::Diagnostic>(())
+//! ```
+
+mod annotations;
+mod binary;
+mod constants;
+mod declarations;
+mod error;
+mod flow;
+mod function;
+mod globals;
+mod layout;
+mod types;
+mod usage;
+
+use ir_core::{Diagnostic, Module};
+
+/// Translates a binary SPIR-V module for Vulkan, of version 1.0 to 1.6 and in either byte order.
+///
+/// The result is a valid module with the input's compute, vertex and fragment entry points and all
+/// that they use.
+///
+/// # Errors
+/// If the input is malformed, too large, or uses something that the IR cannot say. The message
+/// names the cause and, where there is one, the instruction and its byte offset.
+pub fn read(bytes: &[u8]) -> Result<Module, Diagnostic> {
+    let words = binary::words(bytes)?;
+    let instructions = binary::instructions(&words)?;
+    let mut module = Module::new();
+    let decls = declarations::Declarations::read(&mut module, &instructions)?;
+    let usage = usage::Usage::of(&decls, &module.consts)?;
+    let resources = globals::declare(&decls, &usage.total, &mut module)?;
+    globals::check_aliases(&decls, &usage, &resources, &module)?;
+    function::translate_all(
+        function::Context { decls: &decls, usage: &usage, resources: &resources },
+        &mut module,
+    )?;
+    // The rules that span several instructions are the same in both forms, so one check does.
+    ir_validate::validate(&module).map_err(|fault| error::invalid(fault.message))?;
+    Ok(module)
+}

@@ -24,6 +24,16 @@ static PASSES: &[&dyn Pass] = &[
     &passes_scalar::SimplifyControlFlow,
     &passes_scalar::RotateLoops,
     &passes_scalar::InlineFunctions,
+    &passes_scalar::DemoteLocalTemporaries,
+    &passes_scalar::DemoteWriteBeforeRead,
+    &passes_stencil::SplitTemporaries,
+    &passes_stencil::TrimExtents,
+    &passes_stencil::MergeStages,
+    &passes_stencil::MergeOnTheFly,
+    &passes_stencil::CacheLevels,
+    &passes_stencil::SinkFieldStores,
+    &passes_stencil::IfToSelect,
+    &passes_stencil::LowerStencils(passes_stencil::Strides::Both),
     &passes_stencil::gpu::LowerStencilsGpu,
 ];
 

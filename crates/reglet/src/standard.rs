@@ -1,15 +1,16 @@
 //! The order of passes for each target and level.
 
 use ir_core::{Pass, Target};
+use passes_stencil::Strides;
 
-use crate::OptLevel;
+use crate::{OptLevel, standard_stencils};
 
-type Passes = Vec<&'static dyn Pass>;
+pub type Passes = Vec<&'static dyn Pass>;
 
 pub fn passes(target: Target, level: OptLevel) -> Passes {
     match target {
         Target::Rir => clean_up(target, level),
-        Target::C => for_c(level),
+        Target::C => for_c(level, Strides::Both),
         _ => for_gpu(target, level),
     }
 }
@@ -40,6 +41,7 @@ fn clean_up(target: Target, level: OptLevel) -> Passes {
 fn for_gpu(target: Target, level: OptLevel) -> Passes {
     let mut passes: Passes = vec![&passes_memory::ApplyBounds];
     passes.push(&passes_memory::EraseStructs);
+    passes.extend(standard_stencils::before_gpu(level));
     passes.push(&passes_stencil::gpu::LowerStencilsGpu);
     passes.push(&passes_memory::LowerLayouts);
     if matches!(target, Target::Wgsl | Target::Naga) {
@@ -60,6 +62,9 @@ fn for_gpu(target: Target, level: OptLevel) -> Passes {
     passes
 }
 
-fn for_c(level: OptLevel) -> Passes {
-    clean_up(Target::C, level)
+pub fn for_c(level: OptLevel, strides: Strides) -> Passes {
+    let mut passes: Passes = vec![&passes_memory::ApplyBounds, &passes_memory::EraseStructs];
+    passes.extend(standard_stencils::for_cpu(level, strides));
+    passes.extend(clean_up(Target::C, level));
+    passes
 }

@@ -1,0 +1,317 @@
+//! Variables, access chains, loads and stores.
+//!
+//! The type of a variable may differ from the type of its values (see [`crate::layout`]), so a
+//! whole is loaded and stored part by part wherever the two are not the same.
+
+use ir_builder::Builder;
+use ir_core::{Major, Op, Type, TypeData, Value};
+use spirv::Op as Sp;
+
+use super::values::{Item, Place, Values, as_u32};
+use super::{Translator, check_size};
+use crate::binary::{Id, Instruction};
+use crate::declarations::{Declarations, is_no};
+use crate::error::{Result, invalid, unsupported};
+use crate::types::Kind;
+
+impl Translator<'_, '_> {
+    pub(super) fn memory(&mut self, inst: Instruction<'_>) -> Result<bool> {
+        let item = match inst.op {
+            Sp::Variable => Item::Place(self.local(inst)?),
+            Sp::AccessChain | Sp::InBoundsAccessChain => self.access_chain(inst)?,
+            Sp::CopyObject => self.item(inst.word(2)?)?,
+            Sp::Undef => {
+                let zero = self.b.module.consts.zero(self.result_type(inst)?);
+                Item::Value(self.b.constant(zero))
+            }
+            Sp::Load if self.decls.ty(inst.word(0)?)?.is_handle => self.item(inst.word(2)?)?,
+            Sp::Load => {
+                let value = self.load(inst.word(2)?)?;
+                return self.set_result(inst, value);
+            }
+            Sp::Store => {
+                let value = self.value(inst.word(1)?)?;
+                return self.store(inst.word(0)?, value).map(|()| true);
+            }
+            Sp::CopyMemory => {
+                let value = self.load(inst.word(1)?)?;
+                return self.store(inst.word(0)?, value).map(|()| true);
+            }
+            Sp::ArrayLength => {
+                let mut array = self.place(inst.word(2)?)?;
+                array.indices.push(self.b.u32(inst.word(3)?));
+                let pointer = self.pointer(&array)?;
+                let length = self.b.op(Op::ArrayLength, &[pointer])?;
+                return self.set_result(inst, length);
+            }
+            _ => return Ok(false),
+        };
+        self.define(inst.word(1)?, item)
+    }
+
+    fn local(&mut self, inst: Instruction<'_>) -> Result<Place> {
+        let (_, pointee) = self.decls.pointer_type(inst.word(0)?)?;
+        self.variable(inst.word(1)?, pointee, inst.word(3).ok())
+    }
+
+    /// A variable that lasts for the whole function.
+    pub(super) fn variable(&mut self, id: Id, ty: Id, initializer: Option<Id>) -> Result<Place> {
+        let held = self.decls.sized_part(&self.b.module.types, ty)?;
+        if let Some(first) = initializer {
+            self.decls.get(first)?;
+        }
+        let first = initializer.map(|first| self.value(first)).transpose()?;
+        let pointer = self.in_prologue(|this| this.b.var(held, first))?;
+        self.name(pointer, id);
+        Ok(Place::whole(pointer, ty))
+    }
+
+    fn access_chain(&mut self, inst: Instruction<'_>) -> Result<Item> {
+        let (mut base, indices) = (self.item(inst.word(2)?)?, self.values(inst.tail(3))?);
+        let places = match &mut base {
+            Item::Place(place) => std::slice::from_mut(place),
+            Item::Combined(places) => &mut places[..],
+            _ => return Err(is_no(inst.word(2)?, "pointer")),
+        };
+        for place in places {
+            place.indices.extend_from_slice(&indices);
+            if place.indices.len() > ir_core::MAX_TYPE_DEPTH as usize + 2 {
+                return Err(too_many_indices());
+            }
+        }
+        Ok(base)
+    }
+
+    pub(super) fn load(&mut self, pointer: Id) -> Result<Value> {
+        let place = self.place(pointer)?;
+        if self.b.module.types.as_pointer(self.b.ty(place.root)).is_none() {
+            return self.b.access(place.root, &place.indices);
+        }
+        Memory(self.decls).load(&mut self.b, &place)
+    }
+
+    pub(super) fn store(&mut self, pointer: Id, value: Value) -> Result<()> {
+        let place = self.place(pointer)?;
+        Memory(self.decls).store(&mut self.b, &place, value)
+    }
+
+    /// The type of the values behind a pointer.
+    pub(super) fn pointee(&mut self, pointer: Id) -> Result<Type> {
+        let Item::Place(place) = self.item(pointer)? else { return Err(is_no(pointer, "pointer")) };
+        Memory(self.decls).value_type(&self.b, &place)
+    }
+
+    /// A place as one IR pointer or handle.
+    pub(super) fn pointer(&mut self, place: &Place) -> Result<Value> {
+        if self.b.module.types.as_pointer(self.b.ty(place.root)).is_none() {
+            return self.b.access(place.root, &place.indices);
+        }
+        match Memory(self.decls).step(&mut self.b, place)? {
+            Reached::Part(Part { pointer, column: None, .. }) => Ok(pointer),
+            _ => Err(unsupported("passing a pointer to a part of a buffer that is not contiguous")),
+        }
+    }
+
+    /// Calls `act` with a pointer to a place that is one scalar, and gives its result, a `ty`.
+    pub(super) fn at_scalar(
+        &mut self,
+        place: &Place,
+        ty: Type,
+        mut act: impl FnMut(&mut Builder<'_>, Value) -> Result<Value>,
+    ) -> Result<Value> {
+        let visitor = &mut |b: &mut Builder<'_>, part: Part| Ok(vec![act(b, part.pointer)?]);
+        Ok(Memory(self.decls).visit(&mut self.b, place, &[ty], visitor)?[0])
+    }
+}
+
+fn too_many_indices() -> ir_core::Diagnostic {
+    invalid("an access chain has an index that its type has no part for")
+}
+
+/// What a place comes to.
+struct Part {
+    pointer: Value,
+    /// Set if the part is this column of the row-major matrix that `pointer` points to.
+    column: Option<Value>,
+    ty: Id,
+}
+
+enum Reached {
+    Part(Part),
+    /// The place is the first of these if the condition holds, else the second.
+    Either(Value, Box<[Place; 2]>),
+}
+
+type Visitor<'v> = dyn FnMut(&mut Builder<'_>, Part) -> Result<Vec<Value>> + 'v;
+
+#[derive(Clone, Copy)]
+struct Memory<'a>(&'a Declarations<'a>);
+
+impl Memory<'_> {
+    /// Follows a place's indices as far as one pointer can.
+    fn step(self, b: &mut Builder<'_>, place: &Place) -> Result<Reached> {
+        let root = b.module.types.as_pointer(b.ty(place.root));
+        let root = root.ok_or_else(|| invalid("an input or a handle cannot be written"))?;
+        let (mut ty, mut held, mut path) = (place.root_type, root.pointee, Values::new());
+        let mut column = None;
+        for (depth, &index) in place.indices.iter().enumerate() {
+            let (spirv_type, known) = (self.0.ty(ty)?, as_u32(b, index));
+            let mut slot = 0;
+            match (&spirv_type.kind, &b.module.types[held]) {
+                (Kind::Struct(structure), _) => {
+                    let member = known.ok_or_else(|| invalid("a member's index is no constant"))?;
+                    let sorted =
+                        structure.slots.get(member as usize).ok_or_else(too_many_indices)?;
+                    slot = if root.space.is_host_visible() { *sorted } else { member };
+                    path.push(b.u32(slot));
+                }
+                (_, TypeData::Struct(_)) => {
+                    let split = Place {
+                        root: b.access(place.root, &path)?,
+                        root_type: ty,
+                        indices: place.indices[depth..].into(),
+                    };
+                    return self.enter_split(b, &split, held);
+                }
+                (_, TypeData::Matrix(matrix))
+                    if matrix.major == Major::Row && depth + 1 == place.indices.len() =>
+                {
+                    column = Some(index);
+                }
+                _ => path.push(index),
+            }
+            ty = spirv_type.part(known.unwrap_or(0)).ok_or_else(too_many_indices)?;
+            held = b.module.types.part(held, slot).ok_or_else(too_many_indices)?;
+        }
+        Ok(Reached::Part(Part { pointer: b.access(place.root, &path)?, column, ty }))
+    }
+
+    /// Goes on into an array or matrix whose last element lies apart from the others.
+    fn enter_split(self, b: &mut Builder<'_>, place: &Place, held: Type) -> Result<Reached> {
+        let element = self.0.ty(place.root_type)?.part(0).ok_or_else(too_many_indices)?;
+        let (index, rest) = (place.indices[0], &place.indices[1..]);
+        let last = |b: &mut Builder<'_>, member| -> Result<Place> {
+            Ok(Place {
+                root: b.part(place.root, member)?,
+                root_type: element,
+                indices: rest.into(),
+            })
+        };
+        let types = &b.module.types;
+        let leading_count = match types.part_count(held) {
+            Some(2) => types.part(held, 0).and_then(|leading| types.part_count(leading)),
+            _ => None,
+        };
+        let Some(leading_count) = leading_count else {
+            let only = last(b, 0)?;
+            return self.step(b, &only);
+        };
+        let leading = |b: &mut Builder<'_>| -> Result<Place> {
+            Ok(Place { root: b.part(place.root, 0)?, ..place.clone() })
+        };
+        if let Some(known) = as_u32(b, index) {
+            let chosen = if known < leading_count { leading(b)? } else { last(b, 1)? };
+            return self.step(b, &chosen);
+        }
+        let (index, bound) = (b.convert(index, Type::U32)?, b.u32(leading_count));
+        let is_last = b.op(Op::Eq, &[index, bound])?;
+        Ok(Reached::Either(is_last, Box::new([last(b, 1)?, leading(b)?])))
+    }
+
+    fn visit(
+        self,
+        b: &mut Builder<'_>,
+        place: &Place,
+        results: &[Type],
+        visitor: &mut Visitor<'_>,
+    ) -> Result<Vec<Value>> {
+        check_size(b.function().inst_capacity())?;
+        let (condition, places) = match self.step(b, place)? {
+            Reached::Part(part) => return visitor(b, part),
+            Reached::Either(condition, places) => (condition, places),
+        };
+        let choice = b.raw(Op::If, &[condition], results);
+        for place in &*places {
+            b.region(choice, &[], |b, _| self.visit(b, place, results, visitor))?;
+        }
+        Ok(b.function().results(choice).to_vec())
+    }
+
+    fn value_type(self, b: &Builder<'_>, place: &Place) -> Result<Type> {
+        let ty = place.indices.iter().try_fold(place.root_type, |ty, &index| {
+            self.0.ty(ty)?.part(as_u32(b, index).unwrap_or(0)).ok_or_else(too_many_indices)
+        })?;
+        self.0.sized_part(&b.module.types, ty)
+    }
+
+    /// How a whole part moves between memory and a value.
+    fn transfer(self, b: &Builder<'_>, part: &Part, value: Type) -> Result<Transfer> {
+        let types = &b.module.types;
+        let pointer = types.as_pointer(b.ty(part.pointer)).ok_or_else(too_many_indices)?;
+        let is_reordered = pointer.space.is_host_visible() && self.0.ty(part.ty)?.is_reordered;
+        Ok(match types[pointer.pointee] {
+            _ if part.column.is_some() || is_reordered => Transfer::ByParts,
+            TypeData::Atomic(_) => Transfer::Atomic,
+            TypeData::Matrix(_) => Transfer::Whole(pointer.pointee),
+            _ if pointer.pointee == value => Transfer::Whole(value),
+            _ => Transfer::ByParts,
+        })
+    }
+
+    fn load(self, b: &mut Builder<'_>, place: &Place) -> Result<Value> {
+        let ty = self.value_type(b, place)?;
+        let loaded = self.visit(b, place, &[ty], &mut |b, part| {
+            let value = match self.transfer(b, &part, ty)? {
+                Transfer::Whole(_) => b.load(part.pointer).and_then(|whole| b.convert(whole, ty)),
+                Transfer::Atomic => b.op(Op::AtomicLoad, &[part.pointer]),
+                Transfer::ByParts => b.construct_with(ty, |b, index| {
+                    let inner = self.inner(b, &part, index)?;
+                    self.load(b, &inner)
+                }),
+            };
+            Ok(vec![value?])
+        })?;
+        Ok(loaded[0])
+    }
+
+    fn store(self, b: &mut Builder<'_>, place: &Place, value: Value) -> Result<()> {
+        let ty = self.value_type(b, place)?;
+        if b.ty(value) != ty {
+            return Err(invalid("a stored value does not have the type that its pointer names"));
+        }
+        let stored = self.visit(b, place, &[], &mut |b, part| {
+            match self.transfer(b, &part, ty)? {
+                Transfer::Whole(held) => {
+                    b.convert(value, held).and_then(|whole| b.store(part.pointer, whole))
+                }
+                Transfer::Atomic => b.emit(Op::AtomicStore, &[part.pointer, value]).map(drop),
+                Transfer::ByParts => b.for_each_part(ty, |b, index| {
+                    let (inner, piece) = (self.inner(b, &part, index)?, b.access(value, &[index])?);
+                    self.store(b, &inner, piece)
+                }),
+            }
+            .map(|()| Vec::new())
+        });
+        stored.map(drop)
+    }
+
+    /// The place of one member, element, column or component of a part.
+    fn inner(self, b: &mut Builder<'_>, part: &Part, index: Value) -> Result<Place> {
+        let Some(column) = part.column else {
+            return Ok(Place {
+                root: part.pointer,
+                root_type: part.ty,
+                indices: [index][..].into(),
+            });
+        };
+        let component = self.0.ty(part.ty)?.part(0).ok_or_else(too_many_indices)?;
+        Ok(Place::whole(b.access(part.pointer, &[column, index])?, component))
+    }
+}
+
+enum Transfer {
+    /// In one step, as this type.
+    Whole(Type),
+    Atomic,
+    ByParts,
+}

@@ -1,0 +1,167 @@
+//! Translates functions.
+//!
+//! A function is translated once for each list of IR types that it is called with: the same SPIR-V
+//! parameter may get a depth or a colour texture, or pointers to different layouts. The input and
+//! output variables that a function uses become further parameters, so inputs stay as uniform as
+//! they are, and outputs are local variables of the entry point.
+
+mod arithmetic;
+mod blocks;
+mod calls;
+mod composite;
+mod control;
+mod entry;
+mod glsl;
+mod image;
+mod interface;
+mod memory;
+mod subgroup;
+mod sync;
+mod values;
+
+use ir_builder::Builder;
+use ir_core::{Func, Module, Position, Region, SecondaryMap, Type, Value};
+use rustc_hash::FxHashMap;
+use spirv::Op;
+
+use crate::binary::{Id, Instruction};
+use crate::declarations::Declarations;
+use crate::error::{Result, too_large, unsupported};
+use crate::globals::Resources;
+use crate::usage::Usage;
+use calls::Instances;
+use values::Item;
+
+/// The most IR instructions that one module may become.
+const MAX_INSTS: usize = 1 << 22;
+
+/// What is known about the whole module.
+#[derive(Clone, Copy)]
+pub(crate) struct Context<'a> {
+    pub decls: &'a Declarations<'a>,
+    pub usage: &'a Usage,
+    pub resources: &'a Resources,
+}
+
+/// Adds the entry points, and the functions that they reach.
+pub(crate) fn translate_all(context: Context<'_>, module: &mut Module) -> Result<()> {
+    let mut instances = Instances::default();
+    let mut size = 0;
+    let mut count = |function: &ir_core::Function| {
+        size += function.inst_capacity() + function.params().len();
+        check_size(size)
+    };
+    for entry in &context.decls.entries {
+        let b = Builder::new_function(module, &entry.name, None);
+        let func = b.func();
+        Translator::new(context, &mut instances, b).entry_point(entry)?;
+        count(&module.funcs[func])?;
+    }
+    while let Some((id, func)) = instances.next_waiting() {
+        let b = Builder::new(module, func, Position::End(module.funcs[func].body()));
+        Translator::new(context, &mut instances, b).callee(id)?;
+        count(&module.funcs[func])?;
+    }
+    Ok(())
+}
+
+/// Adds a function that gives the value of a constant.
+pub(crate) fn compute(decls: &Declarations<'_>, module: &mut Module, id: Id) -> Result<Func> {
+    let (usage, resources, mut instances) = Default::default();
+    let context = Context { decls, usage: &usage, resources: &resources };
+    let b = Builder::new_function(module, "", None);
+    let mut translator = Translator::new(context, &mut instances, b);
+    let value = translator.value(id)?;
+    let mut b = translator.b;
+    b.emit(ir_core::Op::Return, &[value])?;
+    b.function_mut().result = Some(b.ty(value));
+    Ok(b.func())
+}
+
+fn check_size(insts: usize) -> Result<()> {
+    if insts > MAX_INSTS {
+        return Err(too_large(format_args!("it needs more than {MAX_INSTS} instructions")));
+    }
+    Ok(())
+}
+
+struct Translator<'a, 'm> {
+    decls: &'a Declarations<'a>,
+    usage: &'a Usage,
+    resources: &'a Resources,
+    instances: &'m mut Instances,
+    b: Builder<'m>,
+    items: FxHashMap<Id, Item>,
+    /// The end of the instructions that come before all others.
+    prologue: Position,
+    /// The regions that have ended, whose values are out of sight.
+    closed: SecondaryMap<Region, bool>,
+    /// The variable that carries each value that is used out of sight.
+    spills: FxHashMap<Value, Value>,
+    /// For an entry point, what it returns.
+    outputs: Vec<entry::Output>,
+}
+
+impl<'a, 'm> Translator<'a, 'm> {
+    fn new(context: Context<'a>, instances: &'m mut Instances, b: Builder<'m>) -> Self {
+        let Context { decls, usage, resources } = context;
+        Translator {
+            decls,
+            usage,
+            resources,
+            instances,
+            prologue: Position::Start(b.function().body()),
+            b,
+            items: FxHashMap::default(),
+            closed: SecondaryMap::new(),
+            spills: FxHashMap::default(),
+            outputs: Vec::new(),
+        }
+    }
+
+    /// Translates an instruction that is no phi, merge or terminator.
+    fn instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
+        type Family<'a, 'm> = fn(&mut Translator<'a, 'm>, Instruction<'_>) -> Result<bool>;
+        let families: [Family<'a, 'm>; 7] = [
+            Self::memory,
+            Self::pure,
+            Self::call,
+            Self::extended,
+            Self::image,
+            Self::synchronizing,
+            Self::subgroup,
+        ];
+        if self.decls.is_remark(inst) {
+            return Ok(());
+        }
+        for family in families {
+            if family(self, inst)? {
+                return Ok(());
+            }
+        }
+        Err(unsupported(format_args!("Op{:?}", inst.op)))
+    }
+
+    /// Translates an instruction that only computes, and says whether it is one.
+    fn pure(&mut self, inst: Instruction<'_>) -> Result<bool> {
+        let value = match inst.op {
+            Op::CompositeConstruct => self.construct(inst)?,
+            Op::CompositeExtract => self.extract(inst)?,
+            Op::CompositeInsert => self.insert(inst)?,
+            Op::VectorExtractDynamic => self.apply(ir_core::Op::Access, inst.tail(2))?,
+            Op::VectorInsertDynamic => self.insert_lane(inst)?,
+            Op::VectorShuffle => self.shuffle(inst)?,
+            Op::CopyLogical => self.copy_logical(inst)?,
+            Op::Select => self.select(inst)?,
+            _ => match self.arithmetic(inst)? {
+                Some(value) => value,
+                None => return Ok(false),
+            },
+        };
+        self.set_result(inst, value)
+    }
+
+    fn result_type(&self, inst: Instruction<'_>) -> Result<Type> {
+        self.decls.value_type(inst.word(0)?)
+    }
+}

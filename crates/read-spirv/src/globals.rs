@@ -1,0 +1,275 @@
+//! Module-level variables, other than inputs and outputs.
+
+use ir_core::{
+    Access, ArrayLen, Global, GlobalData, Module, Space, TexelFormat, TextureClass, TextureDim,
+    TextureType, Type, TypeData, Types,
+};
+use rustc_hash::FxHashMap;
+use spirv::{Decoration, Dim, ImageFormat, StorageClass};
+
+use crate::binary::Id;
+use crate::declarations::{Declarations, Variable};
+use crate::error::{Result, unsupported};
+use crate::layout::Layouter;
+use crate::types::{Image, Kind};
+use crate::usage::{Summary, Usage, Use};
+
+/// What a variable has become: a combined image sampler is a texture and a sampler.
+#[derive(Clone, Copy)]
+pub(crate) struct Resource {
+    pub global: Global,
+    pub sampler: Option<Global>,
+}
+
+pub(crate) type Resources = FxHashMap<Id, Resource>;
+
+/// Adds the variables that are used, and the unused buffers that can be read.
+pub(crate) fn declare(
+    decls: &Declarations<'_>,
+    usage: &Summary,
+    module: &mut Module,
+) -> Result<Resources> {
+    let mut resources = Resources::default();
+    for &id in &decls.variables {
+        let Ok(variable) = decls.variable(id) else { continue };
+        let is_used = usage.variables.contains(&id);
+        let is_buffer =
+            matches!(variable.class, StorageClass::Uniform | StorageClass::StorageBuffer);
+        if variable.is_input_or_output() || !is_used && !is_buffer {
+            continue;
+        }
+        match (Declarer { decls, usage, id, variable }).declare(module) {
+            Ok(resource) => resources.extend([(id, resource)]),
+            Err(mut error) if is_used => {
+                error.message += &format!(" (variable {})", decls.describe(id));
+                return Err(error);
+            }
+            Err(_) => {}
+        }
+    }
+    Ok(resources)
+}
+
+/// The IR takes two variables for two pieces of memory, which at one binding they are not.
+pub(crate) fn check_aliases(
+    decls: &Declarations<'_>,
+    usage: &Usage,
+    resources: &Resources,
+    module: &Module,
+) -> Result<()> {
+    for entry in &decls.entries {
+        let mut taken = FxHashMap::default();
+        for id in &usage.functions[&entry.function].variables {
+            let Some(data) = resources.get(id).map(|found| &module.globals[found.global]) else {
+                continue;
+            };
+            if matches!(data.space, Space::Uniform | Space::Storage)
+                && let Some(other) = taken.insert(data.binding, *id)
+            {
+                let [one, other] = [other, *id].map(|id| decls.describe(id));
+                return Err(unsupported(format_args!(
+                    "two buffers at one binding ({one} and {other})"
+                )));
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Declarations<'_> {
+    /// An id with its name, for messages.
+    pub fn describe(&self, id: Id) -> String {
+        match self.marks.of(id).name() {
+            "" => format!("%{id}"),
+            name => format!("`{name}`"),
+        }
+    }
+}
+
+struct Declarer<'a> {
+    decls: &'a Declarations<'a>,
+    usage: &'a Summary,
+    id: Id,
+    variable: Variable,
+}
+
+impl Declarer<'_> {
+    fn declare(&self, module: &mut Module) -> Result<Resource> {
+        let data = match self.variable.class {
+            StorageClass::UniformConstant => return self.handles(module),
+            StorageClass::Uniform | StorageClass::StorageBuffer => {
+                self.buffer(&mut module.types)?
+            }
+            StorageClass::PushConstant => {
+                self.memory(&mut module.types, Space::Immediate, self.variable.pointee, false)?
+            }
+            StorageClass::Workgroup if self.type_has(self.variable.pointee, Decoration::Block) => {
+                return Err(unsupported("workgroup blocks (WorkgroupMemoryExplicitLayoutKHR)"));
+            }
+            StorageClass::Workgroup => {
+                self.memory(&mut module.types, Space::Workgroup, self.variable.pointee, true)?
+            }
+            StorageClass::Private => {
+                let ty = self.decls.sized_part(&module.types, self.variable.pointee)?;
+                let mut data = self.global(Space::Private, ty);
+                let first = self.variable.initializer;
+                data.init = first.map(|id| self.decls.initializer(module, id)).transpose()?;
+                data
+            }
+            class => return Err(unsupported(format_args!("storage class {class:?}"))),
+        };
+        Ok(Resource { global: module.globals.push(data), sampler: None })
+    }
+
+    fn has(&self, decoration: Decoration) -> bool {
+        self.decls.marks.of(self.id).has(decoration)
+    }
+
+    fn type_has(&self, ty: Id, decoration: Decoration) -> bool {
+        self.decls.marks.of(ty).has(decoration)
+    }
+
+    fn global(&self, space: Space, ty: Type) -> GlobalData {
+        let marks = self.decls.marks.of(self.id);
+        let data = GlobalData::new(marks.name(), space, ty);
+        let number = |decoration| marks.get(decoration).unwrap_or(0);
+        match space {
+            Space::Uniform | Space::Storage | Space::Handle => {
+                data.bound(number(Decoration::DescriptorSet), number(Decoration::Binding))
+            }
+            _ => data,
+        }
+    }
+
+    fn memory(
+        &self,
+        types: &mut Types,
+        space: Space,
+        ty: Id,
+        is_writable: bool,
+    ) -> Result<GlobalData> {
+        // Where nothing writes, an atomic load is a plain one.
+        let atomics = self.usage.paths(self.id, Use::Atomic).filter(|_| is_writable);
+        let atomics: Vec<&[u32]> = atomics.collect();
+        let ty =
+            Layouter::new(self.decls, types, space.is_host_visible()).variable(ty, &atomics)?;
+        Ok(self.global(space, ty))
+    }
+
+    /// The type of one descriptor, and how many there are if it is an array of them.
+    fn descriptor(&self) -> Result<(Id, Option<ArrayLen>)> {
+        let Kind::Array(element, len) = self.decls.ty(self.variable.pointee)?.kind else {
+            return Ok((self.variable.pointee, None));
+        };
+        match self.decls.ty(element)?.kind {
+            Kind::Array(..) => Err(unsupported("arrays of arrays of descriptors")),
+            _ => Ok((element, Some(len))),
+        }
+    }
+
+    fn buffer(&self, types: &mut Types) -> Result<GlobalData> {
+        let (block, len) = self.descriptor()?;
+        let is_storage = self.variable.class == StorageClass::StorageBuffer
+            || self.type_has(block, Decoration::BufferBlock);
+        let members = match &self.decls.ty(block)?.kind {
+            Kind::Struct(structure) => structure.members.len(),
+            _ => return Err(crate::declarations::is_no(block, "block")),
+        };
+        let marked = |decoration| {
+            let has = |&member: &usize| self.decls.marks.of_member(block, member).has(decoration);
+            if self.has(decoration) { members } else { (0..members).filter(has).count() }
+        };
+        let is_writable = is_storage && marked(Decoration::NonWritable) < members;
+        let space = if is_storage { Space::Storage } else { Space::Uniform };
+        let mut data = self.memory(types, space, block, is_writable)?;
+        data.ty = repeated(types, data.ty, len)?;
+        data.access = if is_writable { Access::ReadWrite } else { Access::Read };
+        data.coherent = is_storage && marked(Decoration::Coherent) > 0;
+        data.volatile = is_storage && marked(Decoration::Volatile) > 0;
+        Ok(data)
+    }
+
+    fn handles(&self, module: &mut Module) -> Result<Resource> {
+        let (descriptor, len) = self.descriptor()?;
+        let mut add = |data: TypeData, suffix: &str| -> Result<Global> {
+            let ty = module.types.intern(data)?;
+            let mut data = self.global(Space::Handle, repeated(&mut module.types, ty, len)?);
+            data.name = data.name.map(|name| format!("{name}{suffix}").into());
+            Ok(module.globals.push(data))
+        };
+        let (image, is_combined) = match self.decls.ty(descriptor)?.kind {
+            Kind::Sampler => {
+                return Ok(Resource { global: add(self.sampler()?, "")?, sampler: None });
+            }
+            Kind::SampledImage(image) => (image, true),
+            _ => (descriptor, false),
+        };
+        let Kind::Image(image) = self.decls.ty(image)?.kind else {
+            return Err(unsupported("uniforms outside a block"));
+        };
+        let global = add(TypeData::Texture(self.texture(image)?), "")?;
+        let sampler = is_combined.then(|| add(self.sampler()?, "_sampler")).transpose()?;
+        Ok(Resource { global, sampler })
+    }
+
+    fn sampler(&self) -> Result<TypeData> {
+        let comparison = self.usage.has(self.id, Use::Compare);
+        if comparison && self.usage.has(self.id, Use::Sample) {
+            return Err(unsupported("a sampler that is used both with and without comparison"));
+        }
+        Ok(TypeData::Sampler { comparison })
+    }
+
+    fn texture(&self, image: Image) -> Result<TextureType> {
+        let used = |how| self.usage.has(self.id, how);
+        let class = if !image.is_storage {
+            let is_depth = used(Use::Compare) || image.is_depth && !used(Use::SampleAsColour);
+            if is_depth { TextureClass::Depth } else { TextureClass::Sampled(image.channel) }
+        } else if used(Use::Atomic) {
+            TextureClass::Atomic(texel_format(image.format)?)
+        } else {
+            let access =
+                match (self.has(Decoration::NonWritable), self.has(Decoration::NonReadable)) {
+                    (true, _) => Access::Read,
+                    (false, true) => Access::Write,
+                    (false, false) => Access::ReadWrite,
+                };
+            TextureClass::Storage(texel_format(image.format)?, access)
+        };
+        let dim = match image.dim {
+            Dim::Dim1D => TextureDim::D1,
+            Dim::Dim2D => TextureDim::D2,
+            Dim::Dim3D => TextureDim::D3,
+            Dim::DimCube => TextureDim::Cube,
+            other => return Err(unsupported(format_args!("images of kind {other:?}"))),
+        };
+        Ok(TextureType {
+            dim,
+            arrayed: image.is_arrayed,
+            multisampled: image.is_multisampled,
+            class,
+        })
+    }
+}
+
+fn repeated(types: &mut Types, ty: Type, len: Option<ArrayLen>) -> Result<Type> {
+    len.map_or(Ok(ty), |len| types.intern(TypeData::BindingArray(ty, len)))
+}
+
+fn texel_format(format: ImageFormat) -> Result<TexelFormat> {
+    // Apart from this one, the IR's name is SPIR-V's with the kind of number spelled out.
+    if format == ImageFormat::R11fG11fB10f {
+        return Ok(TexelFormat::Rg11b10Ufloat);
+    }
+    let name = format!("{format:?}").to_lowercase();
+    let (channels, kind) = name.split_at(name.trim_end_matches(char::is_alphabetic).len());
+    let kind = match kind {
+        "" => "unorm",
+        "f" => "float",
+        "i" => "sint",
+        "ui" => "uint",
+        other => other,
+    };
+    TexelFormat::from_name(&format!("{channels}{kind}"))
+        .ok_or_else(|| unsupported(format_args!("storage images of format {format:?}")))
+}

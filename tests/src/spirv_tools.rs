@@ -1,0 +1,52 @@
+//! glslang and SPIRV-Tools, as functions from bytes to bytes.
+
+use std::fs;
+use std::process::Command;
+
+/// Runs `program` on a file named `input_name`, and gives what it writes with `-o`, if asked to.
+fn run(
+    program: &str,
+    options: &[&str],
+    input_name: &str,
+    input: &[u8],
+    writes: bool,
+) -> Result<Vec<u8>, String> {
+    let attempt = || {
+        let folder = tempfile::tempdir()?;
+        let (source, result) = (folder.path().join(input_name), folder.path().join("out.spv"));
+        fs::write(&source, input)?;
+        let mut command = Command::new(program);
+        command.args(options).arg(source);
+        if writes {
+            command.arg("-o").arg(&result);
+        }
+        let output = command.output()?;
+        if !output.status.success() {
+            let said = [output.stdout, output.stderr].concat();
+            return Err(std::io::Error::other(String::from_utf8_lossy(&said)));
+        }
+        if writes { fs::read(result) } else { Ok(Vec::new()) }
+    };
+    attempt().map_err(|error| format!("{program}: {error}"))
+}
+
+/// Compiles GLSL of a stage (`comp`, `vert`, `frag`) for an environment such as `vulkan1.1`.
+pub fn glslang(source: &str, stage: &str, environment: &str) -> Result<Vec<u8>, String> {
+    let options = ["--target-env", environment];
+    run("glslangValidator", &options, &format!("in.{stage}"), source.as_bytes(), true)
+}
+
+/// Assembles SPIR-V text as version 1.3.
+pub fn assemble(text: &str) -> Result<Vec<u8>, String> {
+    run("spirv-as", &["--target-env", "vulkan1.1"], "in.spvasm", text.as_bytes(), true)
+}
+
+/// What `spirv-opt -O` makes of a module, whatever its block layout.
+pub fn optimize(module: &[u8]) -> Result<Vec<u8>, String> {
+    run("spirv-opt", &["-O", "--skip-validation"], "in.spv", module, true)
+}
+
+/// Checks a module for Vulkan 1.3, with no optional block layout.
+pub fn validate(module: &[u8]) -> Result<(), String> {
+    run("spirv-val", &["--target-env", "vulkan1.3"], "in.spv", module, false).map(drop)
+}
