@@ -1,29 +1,307 @@
-//! Where stencil operations may stand.
+//! Where stencil operations may stand, and that the points of a stage are independent.
 
-use ir_core::{Function, Inst, Module, Op, Stage};
+use ir_core::{
+    Axes, Axis, Diagnostic, Effects, FieldType, Func, Function, Inst, Module, Op, Order,
+    SecondaryMap, Stage, Value, ValueDef,
+};
+use rustc_hash::FxHashMap;
 
 use crate::{Checked, ensure};
 
+/// The largest offset or extent, so that index arithmetic cannot overflow.
+const FARTHEST: i64 = 1 << 20;
+
 pub fn check(module: &Module) -> Checked {
-    let is_stencil =
-        |op| matches!(op, Op::Computation(_) | Op::Interval(..) | Op::Stage | Op::Temporary);
-    for function in module.funcs.values().filter(|function| function.may_contain(is_stencil)) {
-        for inst in function.all_insts() {
-            check_place(function, inst).map_err(|error| error.at(function.inst_span(inst)))?;
-        }
+    let has_fields = module.types.iter().any(|ty| module.types.as_field(ty).is_some());
+    if !has_fields && !module.funcs.values().any(|function| function.may_contain(is_stencil)) {
+        return Ok(());
     }
-    Ok(())
+    let writes_globals = &functions_that_write_globals(module)?;
+    module.funcs.values().try_for_each(|function| {
+        Checker { module, function, writes_globals }
+            .check()
+            .map_err(|error| error.at(function.span))
+    })
 }
 
-fn check_place(function: &Function, inst: Inst) -> Checked {
-    let is_kernel = function.entry.as_ref().is_some_and(|entry| entry.stage == Stage::Kernel);
-    let (op, around) = (function.op(inst), function.ancestors(inst).next().map(|i| function.op(i)));
-    let fits = match op {
-        Op::Computation(_) | Op::Temporary => is_kernel && around.is_none(),
-        Op::Interval(..) => matches!(around, Some(Op::Computation(_))),
-        Op::Stage => matches!(around, Some(Op::Interval(..))),
-        _ => true,
+fn is_stencil(op: Op) -> bool {
+    op.effects().intersects(Effects::POSITIONAL)
+        || matches!(
+            op,
+            Op::Computation(_) | Op::Interval(..) | Op::Stage | Op::Temporary | Op::DomainSize(_)
+        )
+}
+
+fn functions_that_write_globals(module: &Module) -> Result<SecondaryMap<Func, bool>, Diagnostic> {
+    let mut writers = SecondaryMap::new();
+    for func in module.call_order()? {
+        let function = &module.funcs[func];
+        let is_global = |root| matches!(function.def(root), ValueDef::Global(_));
+        writers[func] = function.callees().any(|callee| writers[callee])
+            || function
+                .all_insts()
+                .any(|inst| written_roots(module, function, inst).any(is_global));
+    }
+    Ok(writers)
+}
+
+/// The variables, globals and parameters that an instruction may write through or pass on.
+fn written_roots<'a>(
+    module: &'a Module,
+    function: &'a Function,
+    inst: Inst,
+) -> impl Iterator<Item = Value> + 'a {
+    let only_reads =
+        matches!(function.op(inst), Op::Load | Op::LoadAt | Op::Access | Op::ArrayLength);
+    let is_writable = move |arg: &Value| {
+        let pointer = module.types.as_pointer(function.ty(*arg));
+        !only_reads && pointer.is_some_and(|pointer| pointer.access.can_write())
     };
-    ensure!(fits, "stencil-nesting", "`{op}` cannot stand here");
-    Ok(())
+    function.args(inst).iter().copied().filter(is_writable).map(|mut pointer| {
+        while let Some(step) = function.def_inst(pointer).filter(|&i| function.op(i) == Op::Access)
+        {
+            pointer = function.args(step)[0];
+        }
+        pointer
+    })
+}
+
+/// One load or store of a field in a stage.
+struct Use {
+    is_store: bool,
+    /// `None` where the index is absolute or the field lacks the axis.
+    offset: [Option<i64>; 3],
+    data: Vec<Option<i64>>,
+}
+
+struct Checker<'a> {
+    module: &'a Module,
+    function: &'a Function,
+    writes_globals: &'a SecondaryMap<Func, bool>,
+}
+
+impl Checker<'_> {
+    fn check(&self) -> Checked {
+        let function = self.function;
+        let takes_field = function.params().iter().any(|&param| self.field(param).is_some());
+        ensure!(self.is_kernel() || !takes_field, "field-use", "only a kernel takes fields");
+        let here = |inst: Inst| move |error: Diagnostic| error.at(function.inst_span(inst));
+        for inst in function.all_insts() {
+            self.check_place(inst).and_then(|()| self.check_fields(inst)).map_err(here(inst))?;
+        }
+        for stage in function.all_insts().filter(|&inst| function.op(inst) == Op::Stage) {
+            self.check_stage(stage).map_err(here(stage))?;
+        }
+        Ok(())
+    }
+
+    fn is_kernel(&self) -> bool {
+        self.function.entry.as_ref().is_some_and(|entry| entry.stage == Stage::Kernel)
+    }
+
+    fn field(&self, value: Value) -> Option<&FieldType> {
+        self.module.types.as_field(self.function.ty(value))
+    }
+
+    fn name(&self, field: Value) -> &str {
+        self.function.value_name(field).map_or("unnamed", |name| name)
+    }
+
+    fn constant(&self, value: Value) -> Option<i64> {
+        self.function.as_int(&self.module.consts, value)
+    }
+
+    fn near_constant(&self, value: Value) -> Option<i64> {
+        self.constant(value).filter(|constant| (-FARTHEST..=FARTHEST).contains(constant))
+    }
+
+    fn is_in_stage(&self, inst: Inst) -> bool {
+        self.function.ancestors(inst).any(|outer| self.function.op(outer) == Op::Stage)
+    }
+
+    fn check_place(&self, inst: Inst) -> Checked {
+        let function = self.function;
+        let (op, around) = (function.op(inst), function.ancestors(inst).next());
+        let around = around.map(|owner| function.op(owner));
+        let (fits, place) = match op {
+            Op::Computation(_) | Op::Temporary => {
+                (self.is_kernel() && around.is_none(), "directly in a kernel's body")
+            }
+            Op::Interval(..) => (matches!(around, Some(Op::Computation(_))), "in a computation"),
+            Op::Stage => (matches!(around, Some(Op::Interval(..))), "in an interval"),
+            Op::Position(_) => (self.is_in_stage(inst), "in a stage"),
+            Op::DomainSize(_) => (self.is_kernel(), "in a kernel"),
+            _ => (
+                !matches!(around, Some(Op::Computation(_) | Op::Interval(..)))
+                    || op == Op::Yield
+                    || op.effects().is_pure(),
+                "in a stage or outside all computations",
+            ),
+        };
+        ensure!(fits, "stencil-nesting", "`{op}` must stand {place}");
+        Ok(())
+    }
+
+    fn check_fields(&self, inst: Inst) -> Checked {
+        let (op, args) = (self.function.op(inst), self.function.args(inst));
+        let (Op::FieldLoad(absolute) | Op::FieldStore(absolute)) = op else {
+            let takes_field = args.iter().any(|&arg| self.field(arg).is_some());
+            ensure!(!takes_field, "field-use", "a field can only be loaded from and stored to");
+            return Ok(());
+        };
+        let is_declared = self.function.params().contains(&args[0]);
+        let is_temporary = self
+            .function
+            .def_inst(args[0])
+            .is_some_and(|def| self.function.op(def) == Op::Temporary);
+        ensure!(
+            is_declared || is_temporary,
+            "field-use",
+            "a field must be a parameter or a temporary"
+        );
+        if self.is_in_stage(inst) {
+            return Ok(());
+        }
+        let is_absolute = self.field(args[0]).is_some_and(|field| field.axes == absolute);
+        ensure!(is_absolute, "field-index", "outside a stage, every index must be absolute");
+        ensure!(
+            !is_temporary || matches!(op, Op::FieldLoad(_)),
+            "stencil-store",
+            "only a stage can store to the temporary `{}`",
+            self.name(args[0])
+        );
+        Ok(())
+    }
+
+    fn check_stage(&self, stage: Inst) -> Checked {
+        let function = self.function;
+        ensure!(
+            function.args(stage).iter().all(|&bound| self.near_constant(bound).is_some()),
+            "stage-extent",
+            "a stage's extent must be constants of at most {FARTHEST} either way"
+        );
+        let levels_at_once = self.runs_levels_at_once(stage);
+        let mut uses = FxHashMap::<Value, Vec<Use>>::default();
+        for inst in function.insts_within(function.regions(stage)[0]) {
+            let checked = match function.op(inst) {
+                Op::FieldLoad(absolute) | Op::FieldStore(absolute) => {
+                    let earlier = uses.entry(function.args(inst)[0]).or_default();
+                    self.check_use(inst, absolute, levels_at_once, earlier)
+                }
+                _ => self.check_effects(stage, inst),
+            };
+            checked.map_err(|error| error.at(function.inst_span(inst)))?;
+        }
+        Ok(())
+    }
+
+    /// Whether points on different levels may run in any order.
+    fn runs_levels_at_once(&self, stage: Inst) -> bool {
+        let function = self.function;
+        let mut around =
+            function.ancestors(stage).map(|inst| (function.op(inst), function.args(inst)));
+        let is_one_level = match around.next() {
+            Some((Op::Interval(low, high), &[from, to])) if low == high => {
+                let bounds = self.constant(from).zip(self.constant(to));
+                bounds.is_some_and(|(from, to)| to.saturating_sub(from) <= 1)
+            }
+            _ => false,
+        };
+        !is_one_level && matches!(around.next(), Some((Op::Computation(Order::Parallel), _)))
+    }
+
+    fn check_effects(&self, stage: Inst, inst: Inst) -> Checked {
+        let (function, op) = (self.function, self.function.op(inst));
+        let is_outside = |root: Value| {
+            let definer = match function.def(root) {
+                ValueDef::Result(definer) => Some(definer),
+                ValueDef::Param(region) => function.owner(region),
+                _ => None,
+            };
+            !definer.is_some_and(|definer| function.ancestors(definer).any(|outer| outer == stage))
+        };
+        let shared = Effects::WRITES | Effects::SYNCHRONIZES | Effects::CONVERGENT;
+        let is_shared = match op {
+            Op::Store | Op::StoreAt => false,
+            Op::Call(callee) => self.writes_globals[callee],
+            _ => op == Op::Scratch || op.effects().intersects(shared),
+        };
+        ensure!(
+            !is_shared && !written_roots(self.module, function, inst).any(is_outside),
+            "stage-effect",
+            "a stage can change only fields and its own variables, but this `{}` may do more",
+            op.name()
+        );
+        Ok(())
+    }
+
+    fn check_use(
+        &self,
+        inst: Inst,
+        absolute: Axes,
+        levels_at_once: bool,
+        earlier: &mut Vec<Use>,
+    ) -> Checked {
+        let this = self.read_use(inst, absolute)?;
+        let name = self.name(self.function.args(inst)[0]);
+        let axes = if levels_at_once { Axis::ALL } else { &Axis::ALL[..2] };
+        if let Some(axis) =
+            axes.iter().find(|&&axis| this.is_store && this.offset[axis as usize].is_none())
+        {
+            let message =
+                format!("points that differ only in {axis} may store to one place of `{name}`");
+            return Err(Diagnostic::error("stage-race", message));
+        }
+        for other in earlier.iter().filter(|other| other.is_store || this.is_store) {
+            let differ =
+                |pair: (&Option<i64>, &Option<i64>)| matches!(pair, (Some(a), Some(b)) if a != b);
+            let apart = axes
+                .iter()
+                .find(|&&axis| this.offset[axis as usize] != other.offset[axis as usize]);
+            if let Some(axis) = apart.filter(|_| !this.data.iter().zip(&other.data).any(differ)) {
+                let message = format!(
+                    "this stage stores to `{name}` and also uses it at another offset along {axis}"
+                );
+                return Err(
+                    Diagnostic::error("stage-race", message).with_help("split it into two stages")
+                );
+            }
+        }
+        let is_same = |other: &Use| {
+            (other.is_store, other.offset, &other.data) == (this.is_store, this.offset, &this.data)
+        };
+        if !earlier.iter().any(is_same) {
+            earlier.push(this);
+        }
+        Ok(())
+    }
+
+    fn read_use(&self, inst: Inst, absolute: Axes) -> Result<Use, Diagnostic> {
+        let args = self.function.args(inst);
+        let (axes, dimensions) =
+            self.field(args[0]).map_or((Axes::NONE, 0), |f| (f.axes, f.data.len()));
+        let mut offset = [None; 3];
+        for (axis, &index) in axes.iter().zip(&args[1..]) {
+            if absolute.contains(axis) {
+                ensure!(
+                    axis == Axis::K,
+                    "field-index",
+                    "in a stage, only the index along k can be absolute"
+                );
+                continue;
+            }
+            offset[axis as usize] = self.near_constant(index);
+            if offset[axis as usize].is_none() {
+                let message = format!(
+                    "an offset along {axis} must be a constant of at most {FARTHEST} either way"
+                );
+                let help =
+                    "for a level known only at run time, add it to `position.k` and use `.at_k`";
+                return Err(Diagnostic::error("field-index", message).with_help(help));
+            }
+        }
+        let data = args[1 + axes.count()..][..dimensions].iter().map(|&index| self.constant(index));
+        let is_store = matches!(self.function.op(inst), Op::FieldStore(_));
+        Ok(Use { is_store, offset, data: data.collect() })
+    }
 }

@@ -1,1 +1,56 @@
 //! Reglet passes that merge, schedule and lower stencils.
+//!
+//! ```
+//! use ir_core::{Pass, PassContext};
+//! use passes_stencil::LowerStencils;
+//!
+//! let mut module = ir_text::parse(
+//!     "func @slope(%a: field<f64, ijk, read> noalias, %out: field<f64, ijk> noalias) kernel {
+//!        %square: field<f64, ijk> = temporary
+//!        computation.parallel {
+//!          interval.start.end 0, 0 {
+//!            stage 0, 0, 0, 1 {
+//!              %x: f64 = field_load %a, 0, 0, 0
+//!              %y: f64 = mul %x, %x
+//!              field_store %square, 0, 0, 0, %y
+//!            }
+//!            stage 0, 0, 0, 0 {
+//!              %here: f64 = field_load %square, 0, 0, 0
+//!              %north: f64 = field_load %square, 0, 1, 0
+//!              %rise: f64 = sub %north, %here
+//!              field_store %out, 0, 0, 0, %rise
+//!            }
+//!          }
+//!        }
+//!        return
+//!      }",
+//! )?;
+//! let mut context = PassContext::default();
+//! LowerStencils::default().run(&mut module, &mut context)?;
+//! assert!(context.notes.iter().any(|note| note.message == "`square` is a buffer of 2 rows"));
+//! # Ok::<(), ir_core::Diagnostic>(())
+//! ```
+//!
+//! Passes that leave variables behind expect the scalar clean-up of `passes-scalar` after them.
+
+mod cache_levels;
+mod cost;
+mod edit;
+pub mod gpu;
+mod if_to_select;
+mod lower;
+mod merge_on_the_fly;
+mod merge_stages;
+mod placed;
+mod sink_field_stores;
+mod split_temporaries;
+mod trim_extents;
+
+pub use cache_levels::CacheLevels;
+pub use if_to_select::IfToSelect;
+pub use lower::{LowerStencils, Strides};
+pub use merge_on_the_fly::MergeOnTheFly;
+pub use merge_stages::MergeStages;
+pub use sink_field_stores::SinkFieldStores;
+pub use split_temporaries::SplitTemporaries;
+pub use trim_extents::TrimExtents;

@@ -24,6 +24,7 @@ mod render;
 pub mod run;
 mod source;
 mod standard;
+mod standard_stencils;
 pub mod verify;
 
 pub use compile::{Output, compile, compile_naga, compile_with, dispatch_plans};
@@ -32,7 +33,7 @@ pub use formats::write;
 pub use ir_core::{self as ir, Bounds, Diagnostic, Module, Pass, Target};
 pub use naga;
 pub use options::{OptLevel, Options};
-pub use passes_stencil::gpu;
+pub use passes_stencil::{Strides, gpu};
 pub use pipeline::{Observer, Pipeline, Step};
 pub use registry::{find_pass, passes};
 pub use source::{Language, Source};

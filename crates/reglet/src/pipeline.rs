@@ -57,6 +57,12 @@ impl Pipeline {
         Self { is_standard: true, ..passes.fold(Self::new(target), Self::then) }
     }
 
+    /// The standard pipeline for C, with stencils lowered for only some strides, to build sooner.
+    pub fn for_strides(level: OptLevel, strides: crate::Strides) -> Self {
+        let passes = standard::for_c(level, strides).into_iter();
+        Self { is_standard: true, ..passes.fold(Self::new(Target::C), Self::then) }
+    }
+
     /// Exactly the registered passes of these names.
     pub fn named(target: Target, names: &[impl AsRef<str>]) -> Result<Self, Diagnostic> {
         let add = |pipeline: Self, name: &_| Ok(pipeline.then(find_pass(AsRef::as_ref(name))?));
@@ -80,6 +86,12 @@ impl Pipeline {
     /// What the module is prepared for.
     pub fn target(&self) -> Target {
         self.target
+    }
+
+    /// The passes that come before the first of this name, if there is one.
+    pub(crate) fn before(&self, name: &str) -> Option<Self> {
+        let count = self.passes().position(|pass| pass.name() == name)?;
+        Some(Self { passes: self.passes[..count].to_vec(), ..*self })
     }
 
     pub(crate) fn is_standard(&self) -> bool {

@@ -28,6 +28,11 @@ impl Touch {
         self.offset.map(|offset| offset.unwrap_or(0))
     }
 
+    /// The same access, forgetting at which points it runs.
+    pub fn anywhere(self) -> Touch {
+        Touch { places: Some(Zone::ALL), ..self }
+    }
+
     /// The places that it may reach from these points.
     pub fn places_from(&self, points: Zone) -> Zone {
         Zone([0, 1, 2].map(|axis| match self.offset[axis] {

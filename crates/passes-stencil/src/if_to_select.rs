@@ -1,0 +1,156 @@
+//! Turns the branches of a stage into selects, so that its loop can run in vector lanes.
+//!
+//! Both arms then run at every point, so they may hold only what is harmless there: no store, no
+//! load that may be out of bounds, and no integer division by a number that may be zero.
+//!
+//! ```before
+//! %y: f64 = if %positive {
+//!   %root: f64 = sqrt %x
+//!   yield %root
+//! } else {
+//!   yield %x
+//! }
+//! ```
+//! ```after
+//! %root: f64 = sqrt %x
+//! %y: f64 = select %positive, %root, %x
+//! ```
+
+use ir_analysis::stencil::{FieldKind, Kernel, Stage};
+use ir_builder::Builder;
+use ir_core::{
+    Axes, Changed, Diagnostic, Event, Function, Inst, Module, Op, Pass, PassContext, Position,
+};
+use rustc_hash::FxHashMap;
+
+use crate::cost::vector_obstacle;
+use crate::edit::{children, each_kernel};
+use crate::placed::Placed;
+
+/// Leaves no `if` in a stage whose arms could both run harmlessly.
+pub struct IfToSelect;
+
+impl Pass for IfToSelect {
+    fn name(&self) -> &'static str {
+        "if-to-select"
+    }
+
+    fn summary(&self) -> &'static str {
+        "branches in stages are selects wherever both arms can run harmlessly"
+    }
+
+    fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
+        each_kernel(module, |module, func, kernel| {
+            let placed = Placed::of(&module.funcs[func]);
+            let mut changed = false;
+            for stage in &kernel.stages {
+                // Without vector lanes to pay for it, running both arms is a loss.
+                if vector_obstacle(&module.funcs[func], stage.body).is_some() {
+                    continue;
+                }
+                for branch in harmless_branches(module, &module.funcs[func], kernel, stage, &placed)
+                {
+                    flatten(&mut Builder::before(module, func, branch), branch)?;
+                    changed = true;
+                }
+            }
+            Ok(changed)
+        })
+    }
+}
+
+/// What running an instruction where it was not meant to run would do.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Risk {
+    #[default]
+    None,
+    /// It reads the caller's array, which a horizontal region may keep it within.
+    ReadsArgument,
+    Harmful,
+}
+
+/// The `if`s that can go, inner ones first.
+fn harmless_branches(
+    module: &Module,
+    function: &Function,
+    kernel: &Kernel,
+    stage: &Stage,
+    placed: &Placed,
+) -> Vec<Inst> {
+    let loads: FxHashMap<Inst, Risk> = stage
+        .loads()
+        .filter(|load| {
+            load.touch.element.is_some() && function.op(load.inst) == Op::FieldLoad(Axes::NONE)
+        })
+        .map(|load| match kernel.fields[load.touch.field].kind {
+            FieldKind::Argument(_) => (load.inst, Risk::ReadsArgument),
+            FieldKind::Temporary(_) => (load.inst, Risk::None),
+        })
+        .collect();
+    let (mut branches, mut open) = (Vec::new(), Vec::new());
+    for event in function.walk(stage.body) {
+        let risk = match event {
+            Event::Inst(inst) if function.op(inst) == Op::If => {
+                open.push(Risk::None);
+                continue;
+            }
+            Event::Inst(inst) => {
+                loads.get(&inst).copied().unwrap_or_else(|| risk_of(module, function, inst))
+            }
+            Event::Done(branch) => {
+                let risk = open.pop().unwrap_or(Risk::Harmful);
+                let is_safe = risk == Risk::None
+                    || (risk == Risk::ReadsArgument
+                        && placed.guards_no_bounds(function, function.args(branch)[0]));
+                let can_select = function
+                    .results(branch)
+                    .iter()
+                    .all(|&result| function.ty(result).shape().is_some());
+                if is_safe && can_select {
+                    branches.push(branch);
+                    risk
+                } else {
+                    Risk::Harmful
+                }
+            }
+            Event::Enter(_) | Event::Leave(_) => continue,
+        };
+        if let Some(outer) = open.last_mut() {
+            *outer = risk.max(*outer);
+        }
+    }
+    branches
+}
+
+fn risk_of(module: &Module, function: &Function, inst: Inst) -> Risk {
+    let (op, args) = (function.op(inst), function.args(inst));
+    let is_harmless = match op {
+        Op::Yield | Op::Position(_) => true,
+        Op::Access => args[1..].iter().all(|&index| function.as_const(index).is_some()),
+        Op::Div | Op::Rem
+            if function.ty(args[1]).shape().is_some_and(|(scalar, _)| scalar.is_int()) =>
+        {
+            function.as_int(&module.consts, args[1]).is_some_and(|divisor| divisor > 0)
+        }
+        _ => op.effects().is_pure(),
+    };
+    if is_harmless { Risk::None } else { Risk::Harmful }
+}
+
+fn flatten(b: &mut Builder<'_>, branch: Inst) -> Result<(), Diagnostic> {
+    for inst in children(b.function(), branch) {
+        b.function_mut().insert(inst, Position::Before(branch));
+    }
+    let function = b.function();
+    let condition = function.args(branch)[0];
+    let yielded = |arm: usize| {
+        let end = function.terminator(function.regions(branch)[arm]);
+        end.map_or(Vec::new(), |end| function.args(end).to_vec())
+    };
+    let (if_true, if_false) = (yielded(0), yielded(1));
+    let pairs = if_true.into_iter().zip(if_false);
+    let selected: Result<Vec<_>, _> =
+        pairs.map(|(yes, no)| b.op(Op::Select, &[condition, yes, no])).collect();
+    b.function_mut().replace_inst(branch, &selected?);
+    Ok(())
+}

@@ -1,0 +1,47 @@
+//! The innermost loop: one stage along one axis.
+
+use ir_analysis::stencil::Stage;
+use ir_core::{Axis, Diagnostic, ForMode, Op, Value};
+
+use super::code::Span;
+use super::view::Point;
+use super::{Lowering, Version};
+use crate::cost::vector_obstacle;
+use crate::edit::children;
+
+impl Lowering<'_> {
+    /// Why a stage's points cannot run in vector lanes, if they cannot.
+    pub(super) fn why_scalar(&self, stage: &Stage) -> Option<&'static str> {
+        match vector_obstacle(&self.code.b.module.funcs[self.original], stage.body) {
+            Some(Op::Call(_)) => Some("it calls a function"),
+            Some(Op::Switch) => Some("it holds a switch"),
+            Some(_) => Some("it holds a loop"),
+            None if stage.stores().any(|store| store.touch.may_alias) => {
+                Some("its arguments may overlap")
+            }
+            None => None,
+        }
+    }
+
+    /// Runs a stage at the points that differ from `at` only along `axis`.
+    pub(super) fn row(
+        &mut self,
+        stage: usize,
+        mut at: [Value; 3],
+        axis: usize,
+        span: Span,
+        version: Version,
+    ) -> Result<(), Diagnostic> {
+        let stage = &self.kernel.stages[stage];
+        let original = &self.code.b.module.funcs[self.original];
+        let body = children(original, stage.inst);
+        self.code.b.span = original.inst_span(stage.inst);
+        let mode =
+            ForMode::default().simd(version == Version::UnitI && self.why_scalar(stage).is_none());
+        let (open, index) = self.code.open_for(mode, span, Axis::ALL[axis].name());
+        at[axis] = index;
+        self.copy(&body, &mut Point::new(at, open.before().map(|before| (axis, before))))?;
+        self.code.close(open);
+        Ok(())
+    }
+}

@@ -1,0 +1,321 @@
+//! The loops of a tiled nest.
+//!
+//! With unit stride along I, a tile is a block of I and a band of J, and rows roll along J:
+//!
+//! ```text
+//! for.parallel tile { for row { for each sweep { for k { for each stage { for.simd i } } } } }
+//! ```
+//!
+//! If no value passes between levels, each level is a tile of its own and the loop over K is gone.
+//! For other strides, I and J change roles and K runs innermost, which suits C-ordered arrays.
+
+use std::ops::Range;
+
+use ir_analysis::stencil::{K, Touch};
+use ir_core::{Axis, Diagnostic, ForMode, Order, Value};
+
+use super::code::Span;
+use super::plan::{Place, Tiling};
+use super::scratch::{Held, aligned, hull, level_halo};
+use super::view::Ring;
+use super::{Lowering, Version};
+
+/// The widest block of a single level: some tens of its rows fit the second cache.
+const FLAT_WIDTH: i64 = 1024;
+/// The widest block of whole columns: a few slices of a hundred levels fit the second cache.
+const COLUMN_WIDTH: i64 = 256;
+/// The widest block when K is innermost, and each column is a stream of its own.
+const STRIDED_WIDTH: i64 = 32;
+/// Blocks start at multiples of this, which keeps vector accesses aligned.
+const BLOCK_ALIGNMENT: i64 = 16;
+/// A tile is so many times larger than the rim that it computes twice.
+const PER_RIM: i64 = 32;
+
+/// How a temporary that lives in a tile is held.
+#[derive(Clone, Copy)]
+pub struct Buffer {
+    /// The lowest and highest row in use, counted from the row that the tile is at.
+    pub rows: [i64; 2],
+    pub has_levels: bool,
+    /// How far past the tile it is used, along I and J.
+    reach: [[i64; 2]; 2],
+}
+
+/// The tiles along one axis.
+struct Cut {
+    all: Span,
+    count: Value,
+    size: Value,
+}
+
+struct Tile<'t> {
+    tiling: &'t Tiling,
+    stages: Range<usize>,
+    version: Version,
+    /// Its points along I and J.
+    spans: [Span; 2],
+    /// Its level, if it has only one.
+    level: Option<Value>,
+}
+
+impl Tile<'_> {
+    fn place(&self, stage: usize) -> Place {
+        self.tiling.places[stage - self.stages.start]
+    }
+}
+
+impl Version {
+    /// The horizontal axis that is cut into blocks, and the one along which rows roll.
+    fn axes(self) -> (usize, usize) {
+        if self == Version::UnitI { (0, 1) } else { (1, 0) }
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn tiled(
+        &mut self,
+        stages: Range<usize>,
+        tiling: &Tiling,
+        version: Version,
+    ) -> Result<(), Diagnostic> {
+        let (across, along) = version.axes();
+        let is_flat = tiling.is_flat && version == Version::UnitI;
+        let rim = |axis: usize| {
+            let [low, high] = hull(tiling.places.iter().map(|place| place.reach[axis]));
+            PER_RIM * (high - low)
+        };
+        let (width, height) = match version {
+            Version::UnitI if is_flat => (FLAT_WIDTH, PER_RIM.max(4 * rim(along))),
+            Version::UnitI => (COLUMN_WIDTH, 4.max(rim(along))),
+            Version::Strided => (STRIDED_WIDTH, 4.max(rim(along))),
+        };
+        let blocks = self.cut(&stages, tiling, across, width.max(rim(across)), BLOCK_ALIGNMENT);
+        let bands = self.cut(&stages, tiling, along, height, 1);
+        let levels = if is_flat { self.sizes[K] } else { self.code.b.i64(1) };
+        let per_level = self.code.mul(blocks.count, bands.count);
+        let count = self.code.mul(per_level, levels);
+
+        // Levels follow each other, so that a level's neighbours are still in cache.
+        let all = self.code.span(0, count);
+        let (open, index) = self.code.open_for(ForMode::default().parallel(true), all, "tile");
+        let level =
+            is_flat.then(|| self.code.rem(index, levels)).map(|k| self.code.b.named(k, "k"));
+        let index = self.code.div(index, levels);
+        let (block, band) =
+            (self.code.rem(index, blocks.count), self.code.div(index, blocks.count));
+        let mut spans = [self.piece(&blocks, block), self.piece(&bands, band)];
+        spans.swap(0, across);
+        self.tile(&Tile { tiling, stages, version, spans, level }, blocks.size)?;
+        self.code.close(open);
+        Ok(())
+    }
+
+    /// Cuts what the pinned stages cover into equal pieces of at most about `most` points.
+    fn cut(
+        &mut self,
+        stages: &Range<usize>,
+        tiling: &Tiling,
+        axis: usize,
+        most: i64,
+        multiple: i64,
+    ) -> Cut {
+        let pinned = stages.clone().zip(&tiling.places).filter(|(_, place)| place.is_pinned);
+        let extent = hull(pinned.map(|(stage, _)| self.kernel.stages[stage].extent[axis]));
+        let code = &mut self.code;
+        let domain = code.span(0, self.sizes[axis]);
+        let all = code.widened(domain, extent);
+        let length = code.sub(all.high, all.low);
+        let some = code.max(length, 1);
+        let fewest = code.div_up(some, most);
+        let even = code.div_up(some, fewest);
+        let multiples = code.div_up(even, multiple);
+        let size = code.mul(multiples, multiple);
+        Cut { all, count: code.div_up(length, size), size }
+    }
+
+    fn piece(&mut self, cut: &Cut, index: Value) -> Span {
+        let low = self.code.add_product(cut.all.low, index, cut.size);
+        let full = self.code.add(low, cut.size);
+        Span { low, high: self.code.min(full, cut.all.high) }
+    }
+
+    fn tile(&mut self, tile: &Tile<'_>, width: Value) -> Result<(), Diagnostic> {
+        let (_, along) = tile.version.axes();
+        let buffer = |(&field, uses): (&usize, &Vec<_>)| {
+            (field, self.buffer(tile.tiling, tile.stages.start, tile.version, field, uses))
+        };
+        let buffers: Vec<(usize, Buffer)> = tile.tiling.locals.iter().map(buffer).collect();
+        // A buffer's rows are zeroed as they enter, so the first turn comes before all of them.
+        let of_stages = tile
+            .tiling
+            .places
+            .iter()
+            .map(|place| place.reach[along].map(|end| end - place.lead[along]));
+        let zeroed = buffers.iter().filter(|(field, _)| !self.unset[*field].is_empty());
+        let of_buffers = zeroed.map(|(_, buffer)| [buffer.reach[along][0] - buffer.rows[1], 0]);
+        let turns = self.code.widened(tile.spans[along], hull(of_stages.chain(of_buffers)));
+
+        for &(field, buffer) in &buffers {
+            self.allocate_buffer(tile, field, buffer, turns.low, width)?;
+        }
+        let spans: Vec<[Span; 2]> =
+            tile.stages.clone().map(|stage| self.stage_spans(tile, stage)).collect();
+        let (open, turn) = self.code.open_for(ForMode::default(), turns, "row");
+        for &(field, buffer) in &buffers {
+            self.zero_entering_row(tile, field, buffer, turn)?;
+        }
+        for sweep in &tile.tiling.sweeps {
+            let rows = sweep.clone().map(|stage| (stage, spans[stage - tile.stages.start]));
+            self.sweep(tile, &rows.collect::<Vec<_>>(), turn)?;
+        }
+        self.code.close(open);
+        Ok(())
+    }
+
+    pub(super) fn buffer(
+        &self,
+        tiling: &Tiling,
+        first_stage: usize,
+        version: Version,
+        field: usize,
+        uses: &[(usize, Touch)],
+    ) -> Buffer {
+        let (_, along) = version.axes();
+        let placed = || {
+            uses.iter().map(|&(stage, touch)| (tiling.places[stage - first_stage], touch.shift()))
+        };
+        let rows = || placed().map(|(place, shift)| place.lead[along] + shift[along]);
+        let rows = [rows().min().unwrap_or(0), rows().max().unwrap_or(0)];
+        let reach = [0, 1].map(|axis| {
+            hull(placed().map(|(place, shift)| place.reach[axis].map(|end| end + shift[axis])))
+        });
+        let in_sweep = |sweep: &Range<usize>| {
+            uses.iter().all(|(stage, touch)| sweep.contains(stage) && touch.offset[K] == Some(0))
+        };
+        let dies_with_its_level = rows[0] == rows[1]
+            && self.unset[field].is_empty()
+            && tiling.sweeps.iter().any(in_sweep);
+        let needs_levels = version == Version::Strided || !(tiling.is_flat || dies_with_its_level);
+        Buffer { rows, has_levels: needs_levels && self.kernel.fields[field].has_levels(), reach }
+    }
+
+    fn buffer_levels(&mut self, tile: &Tile<'_>, field: usize) -> Span {
+        let domain = self.code.span(0, self.sizes[K]);
+        self.code
+            .widened(domain, level_halo(tile.tiling.locals[&field].iter().map(|(_, touch)| touch)))
+    }
+
+    fn allocate_buffer(
+        &mut self,
+        tile: &Tile<'_>,
+        field: usize,
+        buffer: Buffer,
+        first_turn: Value,
+        width: Value,
+    ) -> Result<(), Diagnostic> {
+        let (across, along) = tile.version.axes();
+        let [low, high] = match tile.version {
+            Version::UnitI => aligned(&self.kernel.fields[field], buffer.reach[across]),
+            Version::Strided => buffer.reach[across],
+        };
+        let first = self.code.add(tile.spans[across].low, low);
+        let mut held = vec![Held { axis: across, first, count: self.code.add(width, high - low) }];
+        if buffer.has_levels {
+            let levels = self.buffer_levels(tile, field);
+            let levels = Held { axis: K, first: levels.low, count: self.code.length(levels) };
+            held.insert(if tile.version == Version::UnitI { 1 } else { 0 }, levels);
+        }
+        let size = buffer.rows[1] - buffer.rows[0] + 1;
+        if size > 1 {
+            held.push(Held {
+                axis: along,
+                first: self.code.b.i64(0),
+                count: self.code.b.i64(size),
+            });
+        }
+        let mut view = self.allocate(field, &held)?;
+        view.ring = (size > 1).then(|| Ring {
+            axis: along,
+            size,
+            first: self.code.add(first_turn, buffer.rows[0]),
+        });
+        self.views[field] = Some(view);
+        Ok(())
+    }
+
+    fn zero_entering_row(
+        &mut self,
+        tile: &Tile<'_>,
+        field: usize,
+        buffer: Buffer,
+        turn: Value,
+    ) -> Result<(), Diagnostic> {
+        let (across, along) = tile.version.axes();
+        for zone in self.unset_zones(field) {
+            let mut spans = [None; 3];
+            let this_turn = Span { low: turn, high: turn };
+            spans[along] = Some(self.code.widened(this_turn, [buffer.rows[1], buffer.rows[1] + 1]));
+            spans[across] = Some(self.code.widened(tile.spans[across], buffer.reach[across]));
+            spans[K] = match tile.level {
+                Some(level) => Some(self.code.widened(Span { low: level, high: level }, [0, 1])),
+                None => buffer.has_levels.then(|| self.buffer_levels(tile, field)),
+            };
+            let order = if tile.version == Version::UnitI {
+                [along, K, across]
+            } else {
+                [along, across, K]
+            };
+            let view = self.view(field)?.clone();
+            self.zero(field, &view, zone, spans, order)?;
+        }
+        Ok(())
+    }
+
+    /// The points along I and J at which this tile runs a stage.
+    fn stage_spans(&mut self, tile: &Tile<'_>, stage: usize) -> [Span; 2] {
+        [0, 1].map(|axis| {
+            let wanted = self.code.widened(tile.spans[axis], tile.place(stage).reach[axis]);
+            self.clip_to_stage(wanted, axis, stage)
+        })
+    }
+
+    /// One turn of some stages that share a loop over the levels.
+    fn sweep(
+        &mut self,
+        tile: &Tile<'_>,
+        stages: &[(usize, [Span; 2])],
+        turn: Value,
+    ) -> Result<(), Diagnostic> {
+        let (across, along) = tile.version.axes();
+        let interval = self.kernel.stages[stages[0].0].interval;
+        let (order, levels) = (self.kernel.intervals[interval].order, self.levels[&interval]);
+        let is_innermost = tile.version == Version::Strided && order == Order::Parallel;
+        let (open, level) = match tile.level {
+            _ if is_innermost => (self.code.open_if([]), turn),
+            Some(level) => (self.open_if_on(interval, level), level),
+            None => self.code.open_for(
+                ForMode::default().reverse(order == Order::Backward),
+                levels,
+                "k",
+            ),
+        };
+        for &(stage, spans) in stages {
+            let mut at = [level; 3];
+            at[along] = self.code.add(turn, tile.place(stage).lead[along]);
+            let in_rows = self.code.holds(spans[along], at[along]);
+            let guard = self.code.open_if(in_rows);
+            if is_innermost {
+                let (column, index) =
+                    self.code.open_for(ForMode::default(), spans[across], Axis::ALL[across].name());
+                at[across] = index;
+                self.row(stage, at, K, levels, tile.version)?;
+                self.code.close(column);
+            } else {
+                self.row(stage, at, across, spans[across], tile.version)?;
+            }
+            self.code.close(guard);
+        }
+        self.code.close(open);
+        Ok(())
+    }
+}

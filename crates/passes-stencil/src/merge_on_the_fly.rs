@@ -1,0 +1,373 @@
+//! Recomputes a cheap stage wherever its results are read, instead of storing them.
+//!
+//! A reader gets one copy of the producer for each offset at which it reads. Producers are taken
+//! last to first, so each is priced with the offsets that earlier decisions have already added:
+//! growth cannot compound along a chain.
+//!
+//! ```before
+//! stage 0, 1, 0, 0 {
+//!   %x: f64 = field_load %a, 0, 0, 0
+//!   field_store %t, 0, 0, 0, %x
+//! }
+//! stage 0, 0, 0, 0 { %y: f64 = field_load %t, 1, 0, 0 }
+//! ```
+//! ```after
+//! stage 0, 0, 0, 0 {
+//!   %t: ptr<function, f64> = var
+//!   %x: f64 = field_load %a, 1, 0, 0
+//!   store %t, %x
+//!   %y: f64 = load %t
+//! }
+//! ```
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use ir_analysis::stencil::{FieldKind, K, Kernel, Touch};
+use ir_builder::{Builder, ValueMap};
+use ir_core::{
+    Axes, Changed, Diagnostic, Func, Inst, Module, Op, Order, Pass, PassContext, Position, Value,
+};
+use rustc_hash::FxHashMap;
+
+use crate::cost;
+use crate::edit::{
+    children, each_kernel, hoist_loose_code, list_names, redirect, remove_stage, variable_for,
+};
+
+/// What a stage costs beside its instructions: a loop of its own.
+const STAGE_COST: u64 = 6;
+/// How much dearer a field is when it must hold many levels, and so leaves the nearest cache.
+const SLAB_FACTOR: u64 = 2;
+/// The same on a GPU, where any field is in main memory.
+const GPU_FACTOR: u64 = 8;
+/// The most code that the copies of one stage may add.
+const MOST_GROWTH: u64 = 400;
+/// Offsets add up, and must stay far below what the validator allows.
+const FARTHEST: i64 = 1 << 10;
+
+/// Recomputes producer stages in their readers where that is cheaper than a field.
+pub struct MergeOnTheFly;
+
+impl Pass for MergeOnTheFly {
+    fn name(&self) -> &'static str {
+        "merge-on-the-fly"
+    }
+
+    fn summary(&self) -> &'static str {
+        "a cheap producer stage is recomputed in its readers, one scalar per field and offset"
+    }
+
+    fn is_idempotent(&self) -> bool {
+        false
+    }
+
+    fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
+        let on_gpu = context.target.is_gpu();
+        each_kernel(module, |module, func, kernel| {
+            let mut merger = Merger::new(module, func, kernel, on_gpu);
+            let mut notes = Vec::new();
+            for producer in (0..kernel.stages.len()).rev() {
+                notes.extend(merger.consider(producer)?);
+            }
+            context.notes.extend(notes.into_iter().rev());
+            Ok(merger.changed)
+        })
+    }
+}
+
+/// A load, as it stands after the copies made so far.
+#[derive(Clone, Copy)]
+struct Read {
+    stage: usize,
+    inst: Inst,
+    touch: Touch,
+}
+
+/// The loads that each copy would serve, by the reader's stage and the offset.
+type Copies = BTreeMap<(usize, [i64; 3]), Vec<Read>>;
+
+struct Merger<'a> {
+    module: &'a mut Module,
+    func: Func,
+    kernel: &'a Kernel,
+    on_gpu: bool,
+    /// For each field.
+    reads: Vec<Vec<Read>>,
+    /// For each stage.
+    loads: Vec<Vec<Read>>,
+    /// The stages that store to each [`Touch::memory`].
+    writers: FxHashMap<Option<usize>, BTreeSet<usize>>,
+    gone: Vec<bool>,
+    changed: bool,
+}
+
+impl<'a> Merger<'a> {
+    fn new(module: &'a mut Module, func: Func, kernel: &'a Kernel, on_gpu: bool) -> Self {
+        let mut merger = Merger {
+            module,
+            func,
+            kernel,
+            on_gpu,
+            reads: vec![Vec::new(); kernel.fields.len()],
+            loads: vec![Vec::new(); kernel.stages.len()],
+            writers: FxHashMap::default(),
+            gone: vec![false; kernel.stages.len()],
+            changed: false,
+        };
+        for (stage, data) in kernel.stages.iter().enumerate() {
+            data.loads().for_each(|load| {
+                merger.add_read(Read { stage, inst: load.inst, touch: load.touch })
+            });
+            for store in data.stores() {
+                merger.writers.entry(store.touch.memory()).or_default().insert(stage);
+            }
+        }
+        merger
+    }
+
+    fn add_read(&mut self, read: Read) {
+        self.reads[read.touch.field].push(read);
+        self.loads[read.stage].push(read);
+    }
+
+    /// Merges one stage into its readers if it can and should, and says what it did.
+    fn consider(&mut self, producer: usize) -> Result<Option<Diagnostic>, Diagnostic> {
+        let stage = &self.kernel.stages[producer];
+        let outputs: BTreeSet<usize> = stage.stores().map(|store| store.touch.field).collect();
+        if outputs.is_empty()
+            || outputs.iter().any(|&field| !self.kernel.fields[field].is_private())
+        {
+            return Ok(None);
+        }
+        let names = list_names(self.kernel, outputs.iter().copied());
+        let note = match self.plan(producer, &outputs) {
+            Ok(copies) => {
+                self.merge(producer, &outputs, &copies)?;
+                Diagnostic::note(
+                    "recomputed",
+                    format!("recomputed {names} at {} offsets", copies.len()),
+                )
+            }
+            Err(why) => {
+                Diagnostic::note("not-recomputed", format!("did not recompute {names}: {why}"))
+            }
+        };
+        Ok(Some(note.at(self.module.funcs[self.func].inst_span(stage.inst))))
+    }
+
+    fn plan(&self, producer: usize, outputs: &BTreeSet<usize>) -> Result<Copies, String> {
+        self.check_producer(producer, outputs)?;
+        let mut copies = Copies::new();
+        for read in outputs.iter().flat_map(|&field| &self.reads[field]) {
+            if read.stage != producer && !self.gone[read.stage] {
+                if read.touch.offset[K].is_none() {
+                    return Err("it is read at a level known only at run time".into());
+                }
+                copies.entry((read.stage, read.touch.shift())).or_default().push(*read);
+            }
+        }
+        for &(reader, offset) in copies.keys() {
+            self.check_copy(producer, outputs, reader, offset)?;
+        }
+        self.check_price(producer, outputs.len(), &copies).map(|()| copies)
+    }
+
+    /// The outputs must be a function of the inputs alone.
+    fn check_producer(
+        &self,
+        producer: usize,
+        outputs: &BTreeSet<usize>,
+    ) -> Result<(), &'static str> {
+        let stage = &self.kernel.stages[producer];
+        for access in stage.accesses.iter().filter(|access| outputs.contains(&access.touch.field)) {
+            let field = &self.kernel.fields[access.touch.field];
+            if field.ty.axes != Axes::IJK || !field.ty.data.is_empty() {
+                return Err("it is not one value per point");
+            }
+            if self.writers[&access.touch.memory()].len() > 1 {
+                return Err("another stage writes it too");
+            }
+            if access.touch.offset != [Some(0); 3] || !access.exposed.is_empty() {
+                return Err("its stage uses its earlier values");
+            }
+            if !stage.always_stores(&access.touch) {
+                return Err("it is not written at every point");
+            }
+        }
+        Ok(())
+    }
+
+    /// A copy must compute what the reader would have found.
+    fn check_copy(
+        &self,
+        producer: usize,
+        outputs: &BTreeSet<usize>,
+        reader: usize,
+        offset: [i64; 3],
+    ) -> Result<(), &'static str> {
+        let kernel = self.kernel;
+        let (from, to) = (kernel.interval_of(producer), kernel.interval_of(reader));
+        let is_same_sweep = from.inst == to.inst && from.order != Order::Parallel;
+        if reader < producer || (is_same_sweep && offset[K] != 0) {
+            return Err("it is carried from level to level");
+        }
+        let has_run = from.is_static || (from.has_levels_of(to) && offset[K] == 0);
+        if !has_run
+            || !kernel.stages[producer].zone.contains(kernel.stages[reader].zone.shifted(offset))
+        {
+            return Err("it may be read where it was not written");
+        }
+        // All the stages that may run between the producer and the reader.
+        let reach = |sweep: &Range<usize>, order, stage: usize| {
+            if order == Order::Parallel || is_same_sweep { stage..stage + 1 } else { sweep.clone() }
+        };
+        let between = reach(&from.stages, from.order, producer).start
+            ..reach(&to.stages, to.order, reader).end;
+        for Read { touch, .. } in
+            self.loads[producer].iter().filter(|load| !outputs.contains(&load.touch.field))
+        {
+            let writers = self.writers.get(&touch.memory());
+            if writers.is_some_and(|stages| stages.range(between.clone()).next().is_some()) {
+                return Err("an input is overwritten before it is read");
+            }
+            if (0..3).any(|axis| (touch.shift()[axis] + offset[axis]).abs() > FARTHEST) {
+                return Err("its offsets are too large");
+            }
+        }
+        if from.epoch == to.epoch { Ok(()) } else { Err("code outside the stages runs in between") }
+    }
+
+    fn check_price(&self, producer: usize, outputs: usize, copies: &Copies) -> Result<(), String> {
+        let stage = &self.kernel.stages[producer];
+        let price = cost::of_region(&self.module.funcs[self.func], stage.body);
+        // A point is on the levels of about one reading interval, so the busiest one counts.
+        let mut per_interval = BTreeMap::<usize, (u64, u64)>::new();
+        for (&(reader, _), reads) in copies {
+            let (count, loads) =
+                per_interval.entry(self.kernel.stages[reader].interval).or_default();
+            *count += 1;
+            *loads +=
+                reads.iter().map(|read| read.touch.field).collect::<BTreeSet<_>>().len() as u64;
+        }
+        let (count, loads) = per_interval.values().copied().max().unwrap_or_default();
+        let factor = match copies.keys().any(|(_, offset)| offset[K] != 0) {
+            _ if self.on_gpu => GPU_FACTOR,
+            true => SLAB_FACTOR,
+            false => 1,
+        };
+        let stored =
+            price + factor * (STAGE_COST + outputs as u64 * cost::STORE + loads * cost::LOAD);
+        let recomputed = price * count;
+        if recomputed > stored {
+            return Err(format!(
+                "{count} copies would cost {recomputed}, and storing costs {stored}"
+            ));
+        }
+        if price * (copies.len() as u64).saturating_sub(1) > MOST_GROWTH {
+            return Err(format!("{} copies would be too much code", copies.len()));
+        }
+        Ok(())
+    }
+
+    fn merge(
+        &mut self,
+        producer: usize,
+        outputs: &BTreeSet<usize>,
+        copies: &Copies,
+    ) -> Result<(), Diagnostic> {
+        if !std::mem::replace(&mut self.changed, true) {
+            hoist_loose_code(&mut self.module.funcs[self.func], self.kernel);
+        }
+        for (&(reader, offset), reads) in copies.iter().rev() {
+            let variables = self.copy(producer, outputs, reader, offset)?;
+            for read in reads {
+                redirect(
+                    &mut self.module.funcs[self.func],
+                    read.inst,
+                    variables[&read.touch.field],
+                );
+            }
+        }
+        let function = &mut self.module.funcs[self.func];
+        remove_stage(function, self.kernel.stages[producer].inst);
+        self.gone[producer] = true;
+        for &field in outputs {
+            if let FieldKind::Temporary(declaration) = self.kernel.fields[field].kind {
+                function.remove(declaration);
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies the producer to the start of the reader, moved by `offset`. Gives each output's variable.
+    fn copy(
+        &mut self,
+        producer: usize,
+        outputs: &BTreeSet<usize>,
+        reader: usize,
+        offset: [i64; 3],
+    ) -> Result<BTreeMap<usize, Value>, Diagnostic> {
+        let (kernel, func) = (self.kernel, self.func);
+        let mut b = Builder::new(self.module, func, Position::Start(kernel.stages[reader].body));
+        b.span = b.function().inst_span(kernel.stages[producer].inst);
+        let mut variables = BTreeMap::new();
+        for &field in outputs {
+            variables.insert(field, variable_for(&mut b, &kernel.fields[field], None)?);
+        }
+        let (mut map, mut copied) = (ValueMap::new(), Vec::new());
+        for inst in children(b.function(), kernel.stages[producer].inst) {
+            let copy = b.copy_inst(func, inst, &mut map);
+            let function = b.function();
+            copied.push(copy);
+            copied
+                .extend(function.regions(copy).iter().flat_map(|&own| function.insts_within(own)));
+        }
+        for inst in copied {
+            let field = b.function().args(inst).first().and_then(|&arg| kernel.field_index(arg));
+            match field.and_then(|field| variables.get(&field)) {
+                Some(&variable) => redirect(b.function_mut(), inst, variable),
+                None => shift(&mut b, inst, offset)?,
+            }
+        }
+
+        for mut read in self.loads[producer].clone() {
+            let function = &self.module.funcs[func];
+            let copy = function.first_result(read.inst).and_then(|loaded| map.get(loaded));
+            if let (Some(inst), false) =
+                (copy.and_then(|copy| function.def_inst(copy)), outputs.contains(&read.touch.field))
+            {
+                read.touch.offset =
+                    [0, 1, 2].map(|axis| Some(read.touch.offset[axis]? + offset[axis]));
+                self.add_read(Read { stage: reader, inst, ..read });
+            }
+        }
+        Ok(variables)
+    }
+}
+
+/// Makes an instruction do what it would do at the point `offset` away.
+fn shift(b: &mut Builder<'_>, inst: Inst, offset: [i64; 3]) -> Result<(), Diagnostic> {
+    match b.function().op(inst) {
+        Op::Position(axis) if offset[axis as usize] != 0 => {
+            b.go_to(Position::Before(inst));
+            let operands = [b.op(Op::Position(axis), &[])?, b.i64(offset[axis as usize])];
+            b.function_mut().set_op(inst, Op::Add);
+            b.function_mut().set_args(inst, &operands);
+        }
+        Op::FieldLoad(absolute) => {
+            let args = b.function().args(inst).to_vec();
+            let axes =
+                b.module.types.as_field(b.ty(args[0])).map_or(Axes::NONE, |field| field.axes);
+            for (index, axis) in
+                (1..).zip(axes.iter()).filter(|&(_, axis)| !absolute.contains(axis))
+            {
+                let old = b.function().as_int(&b.module.consts, args[index]).unwrap_or(0);
+                let new = b.i64(old + offset[axis as usize]);
+                b.function_mut().args_mut(inst)[index] = new;
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
