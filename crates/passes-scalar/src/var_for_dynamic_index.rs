@@ -130,6 +130,8 @@ fn find_lookups<'a>(
                     .get_or_insert_with(|| Writes::of(module, function, calls))
                     .may_change(module, function, load, access)
         });
+        // The copy is one more use.
+        uses[lookup.source] += u32::from(lookup.fresh_load.is_none());
         lookup
     });
     (lookups.collect(), uses)
