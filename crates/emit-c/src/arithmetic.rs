@@ -50,7 +50,7 @@ impl Writer<'_, '_> {
         let wide = "double a";
         let parts = match self.function.op(inst) {
             Op::Modf => [
-                ("modf_fraction", scalar, "return ($T)(a - __builtin_trunc(a));"),
+                ("modf_fraction", scalar, "return ($T)__builtin_modf(a, &a);"),
                 ("modf_whole", scalar, "return ($T)__builtin_trunc(a);"),
             ],
             _ => [

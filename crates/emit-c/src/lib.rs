@@ -56,7 +56,7 @@ pub struct Kernel {
     /// The function with the kernel's own parameters, and last a pointer for its result, if any.
     pub symbol: String,
     /// The function `int (const reglet_arg *)`, which takes the same arguments from 8-byte slots.
-    /// A scalar or pointer lies at the start of its slot; an aggregate is passed by its address.
+    /// Each lies at the start of its slot.
     pub call_symbol: String,
 }
 

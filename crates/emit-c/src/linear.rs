@@ -222,8 +222,8 @@ impl Algebra<'_> {
             }
             _ => {
                 let unit = self.one(Op::Clamp, &[lane, if signed { "-1" } else { "0" }, "1"])?;
-                let steps = self.one(Op::Floor, &[&format!("(0.5f + {most} * {unit})")])?;
-                Some(self.scalars.convert(Scalar::F32, Scalar::I32, &steps))
+                let steps = format!("__builtin_floor(0.5 + {most} * {unit})");
+                Some(self.scalars.convert(Scalar::F64, Scalar::I32, &steps))
             }
         }
     }

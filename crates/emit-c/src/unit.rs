@@ -73,7 +73,7 @@ impl<'m> Unit<'m> {
         for func in module.entry_points() {
             let symbol = self.function_names[func].clone();
             let call_symbol = self.namer.unique(format!("{symbol}_call"));
-            definitions.push(self.uniform_entry(&module.funcs[func], &symbol, &call_symbol));
+            definitions.push(Self::uniform_entry(&module.funcs[func], &symbol, &call_symbol));
             kernels.push(Kernel { name: module.funcs[func].label().into(), symbol, call_symbol });
         }
         Ok(Output { source: self.assemble(&prototypes, &definitions.join("\n")), kernels })
@@ -115,20 +115,14 @@ impl<'m> Unit<'m> {
     }
 
     /// The function that takes a kernel's arguments from an array.
-    fn uniform_entry(&mut self, function: &Function, symbol: &str, call_symbol: &str) -> String {
-        let mut args = Vec::new();
-        for (slot, &param) in function.params().iter().enumerate() {
-            let ty = function.ty(param);
-            args.push(match (ty.as_scalar(), self.types.stored(ty)) {
-                (Some(Scalar::Bool), _) => format!("args[{slot}].u8 != 0"),
-                (Some(Scalar::F16), _) => {
-                    reinterpret("uint16_t", "_Float16", &format!("args[{slot}].u16"))
-                }
-                (Some(scalar), _) => format!("args[{slot}].{scalar}"),
-                (None, Ok(aggregate)) => format!("*(const {aggregate} *)args[{slot}].pointer"),
-                (None, Err(_)) => format!("args[{slot}].pointer"),
-            });
-        }
+    fn uniform_entry(function: &Function, symbol: &str, call_symbol: &str) -> String {
+        let argument = |(slot, &param)| match function.ty(param).as_scalar() {
+            Some(Scalar::Bool) => format!("args[{slot}].u8 != 0"),
+            Some(Scalar::F16) => reinterpret("uint16_t", "_Float16", &format!("args[{slot}].u16")),
+            Some(scalar) => format!("args[{slot}].{scalar}"),
+            None => format!("args[{slot}].pointer"),
+        };
+        let mut args: Vec<String> = function.params().iter().enumerate().map(argument).collect();
         args.extend(function.result.map(|_| format!("args[{}].pointer", function.params().len())));
         let (unused, args) = if args.is_empty() {
             ("    (void)args;\n", String::new())

@@ -1,7 +1,8 @@
 //! The whole way from a source to an output.
 
 use bridge_naga::with_large_stack;
-use ir_core::{Diagnostic, Module, Target};
+use ir_core::{Diagnostic, Module, Pass, Target};
+use passes_stencil::gpu;
 
 use crate::formats::bridge_options;
 use crate::pipeline::BROKEN;
@@ -46,6 +47,22 @@ pub fn compile_naga(source: &naga::Module, options: &Options) -> Result<naga::Mo
         let (module, _) = transform(|| bridge_naga::import(source), &pipeline, options, &mut [])?;
         ir_validate::validate_for_target(&module, Target::Naga)?;
         bridge_naga::export(&module, Target::Naga, &bridge_options(options))
+    })
+}
+
+/// Tells how to bind and dispatch what [`compile_with`] makes of stencil kernels for a GPU, given
+/// the same arguments: one plan per kernel.
+pub fn dispatch_plans(
+    source: &Source,
+    pipeline: &Pipeline,
+    options: &Options,
+) -> Result<Vec<gpu::Plan>, Diagnostic> {
+    let Some(earlier) = pipeline.before(gpu::LowerStencilsGpu.name()) else {
+        return Ok(Vec::new());
+    };
+    with_large_stack(|| {
+        let (mut module, _) = transform(|| source.read(), &earlier, options, &mut [])?;
+        gpu::lower(&mut module, pipeline.target())
     })
 }
 

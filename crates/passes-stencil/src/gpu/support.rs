@@ -1,0 +1,82 @@
+//! The types and functions that each shading language lacks.
+
+use ir_core::{Diagnostic, Func, Module, Op, Scalar, Target, Type, TypeData, Types};
+use rustc_hash::FxHashSet;
+
+use super::unsupported;
+
+fn has_scalar(target: Target, scalar: Scalar) -> bool {
+    match scalar {
+        _ if !target.is_gpu() => true,
+        Scalar::I8 | Scalar::U8 => false,
+        Scalar::I16 | Scalar::U16 | Scalar::I64 | Scalar::U64 => {
+            !matches!(target, Target::Wgsl | Target::Glsl)
+        }
+        Scalar::F64 => !matches!(target, Target::Wgsl | Target::Msl),
+        _ => true,
+    }
+}
+
+fn has_function(op: Op, operand: Option<Scalar>) -> bool {
+    use Op::*;
+    match op {
+        Erf | Erfc | Gamma | Scratch => false,
+        Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Asinh | Acosh
+        | Atanh | Exp | Exp2 | Log | Log2 | Log10 | Pow | Cbrt | Radians | Degrees => {
+            operand != Some(Scalar::F64)
+        }
+        _ => true,
+    }
+}
+
+/// Refuses a type that is or holds a scalar which the target lacks.
+pub(super) fn check_type(
+    types: &Types,
+    root: Type,
+    target: Target,
+    user: &str,
+) -> Result<(), Diagnostic> {
+    let (mut waiting, mut seen) = (vec![root], FxHashSet::default());
+    while let Some(ty) = waiting.pop() {
+        waiting.extend(types.children(ty).filter(|&child| seen.insert(child)));
+        let scalar = match types[ty] {
+            TypeData::Scalar(scalar) | TypeData::Vector(scalar, _) => scalar,
+            TypeData::Matrix(matrix) => matrix.scalar,
+            _ => continue,
+        };
+        if !has_scalar(target, scalar) {
+            let narrow = if scalar.is_float() { "f32" } else { "i32" };
+            let error = unsupported(format!("{target} output has no {scalar}, which {user} needs"));
+            return Err(error.with_help(format!("use {narrow}, or another target")));
+        }
+    }
+    Ok(())
+}
+
+/// Checks an entry point and all that it calls.
+pub(super) fn check(module: &Module, entry: Func, target: Target) -> Result<(), Diagnostic> {
+    let (mut waiting, mut seen, mut checked) =
+        (vec![entry], FxHashSet::default(), FxHashSet::default());
+    while let Some(func) = waiting.pop().filter(|_| target.is_gpu()) {
+        let function = &module.funcs[func];
+        waiting.extend(function.callees().filter(|&callee| seen.insert(callee)));
+        for inst in function.all_insts() {
+            let (op, span) = (function.op(inst), function.inst_span(inst));
+            let types = function
+                .results(inst)
+                .iter()
+                .chain(function.args(inst))
+                .map(|&value| function.ty(value));
+            for ty in types.clone().filter(|&ty| checked.insert(ty)) {
+                check_type(&module.types, ty, target, &format!("this `{op}`"))
+                    .map_err(|error| error.at(span))?;
+            }
+            let scalar = types.clone().next().and_then(Type::shape).map(|shape| shape.0);
+            if !has_function(op, scalar) {
+                let of = scalar.map(|scalar| format!(" of {scalar}")).unwrap_or_default();
+                return Err(unsupported(format!("{target} output has no `{op}`{of}")).at(span));
+            }
+        }
+    }
+    Ok(())
+}
