@@ -24,6 +24,7 @@ static PASSES: &[&dyn Pass] = &[
     &passes_scalar::SimplifyControlFlow,
     &passes_scalar::RotateLoops,
     &passes_scalar::InlineFunctions,
+    &passes_scalar::LocalizePrivates,
     &passes_scalar::DemoteLocalTemporaries,
     &passes_scalar::DemoteWriteBeforeRead,
     &passes_stencil::SplitTemporaries,

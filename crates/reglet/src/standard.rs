@@ -15,27 +15,27 @@ pub fn passes(target: Target, level: OptLevel) -> Passes {
     }
 }
 
+/// One round is enough: each pass reaches its own fixed point, and feeds those after it.
 fn clean_up(target: Target, level: OptLevel) -> Passes {
     use passes_scalar::*;
-    if level == OptLevel::O0 {
-        return Vec::new();
-    }
-    let mut passes: Passes = vec![&RemoveDeadFunctions];
-    // Source text keeps its author's functions and loops.
-    let restructures = level == OptLevel::O2 && matches!(target, Target::Spirv | Target::Rir);
-    if restructures {
-        passes.extend([&SplitAggregates as &dyn Pass, &PromoteVariables, &InlineFunctions]);
-    }
-    passes.extend([&SplitAggregates as &dyn Pass, &PromoteVariables, &Fold, &ShareSubexpressions]);
-    if level == OptLevel::O2 {
-        passes.extend([&ForwardLoads as &dyn Pass, &RemoveDeadStores, &RemoveDeadCode]);
-        passes.extend([&SimplifyControlFlow as &dyn Pass, &Fold, &ShareSubexpressions]);
-    }
-    if restructures {
-        passes.push(&RotateLoops);
-    }
-    passes.push(&RemoveDeadCode);
-    passes
+    let (o1, o2) = (level != OptLevel::O0, level == OptLevel::O2);
+    // Source text keeps its author's functions, variables and loop forms.
+    let restructures = o2 && matches!(target, Target::Spirv | Target::Rir);
+    let order: [(bool, &dyn Pass); 12] = [
+        (o1, &RemoveDeadFunctions),
+        (restructures, &InlineFunctions),
+        (restructures, &LocalizePrivates),
+        (o1, &SplitAggregates),
+        (o1, &PromoteVariables),
+        (o1, &Fold),
+        (o2, &SimplifyControlFlow),
+        (o1, &ShareSubexpressions),
+        (o2, &ForwardLoads),
+        (o2, &RemoveDeadStores),
+        (restructures, &RotateLoops),
+        (o1, &RemoveDeadCode),
+    ];
+    order.into_iter().filter_map(|(runs, pass)| runs.then_some(pass)).collect()
 }
 
 fn for_gpu(target: Target, level: OptLevel) -> Passes {

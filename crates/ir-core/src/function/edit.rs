@@ -204,7 +204,7 @@ impl Function {
             return;
         }
         for arg in self.insts[inst].args.as_mut_slice(&mut self.value_lists) {
-            let mut last = *arg;
+            let ValueDef::Alias(mut last) = self.values[*arg].def else { continue };
             while let ValueDef::Alias(next) = self.values[last].def {
                 last = next;
             }

@@ -18,7 +18,7 @@ pub(crate) use algebra::inverse_test;
 pub(crate) use constants::evaluate;
 use ir_core::{
     Changed, Const, Diagnostic, Func, Function, Inst, Module, Op, Pass, PassContext, Type, Value,
-    Walk,
+    ValueDef, Walk,
 };
 
 use crate::support::{Values, rewrite_functions};
@@ -59,6 +59,9 @@ pub(crate) fn fold_inst(module: &mut Module, func: Func, inst: Inst) -> bool {
         return false;
     };
     function.resolve_args(inst);
+    if !is_promising(function, inst) {
+        return false;
+    }
     let mut site = Site { ty: function.ty(result), module, func };
     let mut changed = false;
     loop {
@@ -78,6 +81,24 @@ pub(crate) fn fold_inst(module: &mut Module, func: Func, inst: Inst) -> bool {
                 changed = true;
             }
         }
+    }
+}
+
+/// A quick look that rules out the commonest instructions to which no rule applies.
+fn is_promising(function: &Function, inst: Inst) -> bool {
+    let args = function.args(inst);
+    let is_constant = |value| matches!(function.def(value), ValueDef::Const(_));
+    let is_built = |value| match function.def(value) {
+        ValueDef::Result(def) => matches!(function.op(def), Op::Construct | Op::Swizzle(_)),
+        _ => false,
+    };
+    match (function.op(inst), args) {
+        (Op::Access, &[whole, ..]) => is_constant(whole) || is_built(whole),
+        (Op::Construct, _) => true,
+        (_, &[a, b]) if function.ty(a).shape().is_some_and(|(scalar, _)| scalar.is_float()) => {
+            is_constant(a) && is_constant(b) || is_built(a) || is_built(b)
+        }
+        _ => true,
     }
 }
 

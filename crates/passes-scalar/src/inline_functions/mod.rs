@@ -11,13 +11,17 @@
 //! %y: f32 = call @twice(%a)
 //! ```
 
+mod copy;
 mod single_exit;
 
-use ir_builder::{Builder, ValueMap};
+use bumpalo::Bump;
 use ir_core::{
     Changed, Diagnostic, EntitySet, Event, Func, Function, Inst, Module, Op, Pass, PassContext,
     SecondaryMap, ValueDef, Walk,
 };
+use rustc_hash::FxHashMap;
+
+use crate::support::until_stable;
 
 /// What a function costs in SPIR-V beside its body and parameters: its begin, label and end.
 const FUNCTION_OVERHEAD: u64 = 3;
@@ -42,27 +46,32 @@ impl Pass for InlineFunctions {
     }
 
     fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
-        let mut changed = Changed::No;
-        while module
-            .funcs
-            .values()
-            .any(|function| function.may_contain(|op| matches!(op, Op::Call(_))))
-        {
-            let inlined = choose(module)?;
-            if inlined.is_empty() {
-                break;
-            }
-            for func in inlined.iter() {
-                single_exit::rewrite(&mut module.funcs[func]);
-            }
-            for func in module.funcs.keys().filter(|&func| !inlined.contains(func)) {
-                expand_calls(module, func, &inlined);
-            }
-            module.retain_funcs(|func| !inlined.contains(func));
-            changed = Changed::Yes;
-        }
-        Ok(changed)
+        Ok(until_stable(|| inline_all(module)).into())
     }
+}
+
+fn inline_all(module: &mut Module) -> bool {
+    let is_call = |op| matches!(op, Op::Call(_));
+    if !module.funcs.values().any(|function| function.may_contain(is_call)) {
+        return false;
+    }
+    let (inlined, growth) = choose(module);
+    if inlined.is_empty() {
+        return false;
+    }
+    let mut bodies = FxHashMap::default();
+    for func in inlined.iter() {
+        let mut body = std::mem::replace(&mut module.funcs[func], Function::new(""));
+        single_exit::rewrite(&mut body);
+        bodies.insert(func, body);
+    }
+    let mut scratch = Bump::new();
+    for (func, &added) in growth.iter().filter(|&(func, &n)| n > 0 && !inlined.contains(func)) {
+        module.funcs[func].reserve(added as usize);
+        expand_calls(module, func, &bodies, &mut scratch);
+    }
+    module.retain_funcs(|func| !inlined.contains(func));
+    true
 }
 
 #[derive(Clone, Default)]
@@ -110,8 +119,9 @@ impl Measure {
     }
 }
 
-/// Decides for callees before their callers, whose sizes then include them.
-fn choose(module: &Module) -> Result<EntitySet<Func>, Diagnostic> {
+/// Chooses the functions to inline, and says by about how much each caller grows. Callees are
+/// decided before their callers, whose sizes then include them.
+fn choose(module: &Module) -> (EntitySet<Func>, SecondaryMap<Func, u64>) {
     let mut measures = SecondaryMap::<Func, Measure>::new();
     let mut sites = SecondaryMap::<Func, (u64, usize)>::new();
     for (func, function) in module.funcs.iter() {
@@ -120,13 +130,15 @@ fn choose(module: &Module) -> Result<EntitySet<Func>, Diagnostic> {
             sites[callee] = (sites[callee].0 + 1, sites[callee].1.max(depth));
         }
     }
+    let order = callers_first(module, &measures, sites.clone());
     module.initializers().chain(module.entry_points()).for_each(|func| sites[func].0 = 0);
-    let mut inlined = EntitySet::new();
-    for func in module.call_order()? {
+    let (mut inlined, mut growth) = (EntitySet::new(), SecondaryMap::new());
+    for func in order.into_iter().rev() {
         let (function, mut measure) = (&module.funcs[func], std::mem::take(&mut measures[func]));
         for &(callee, depth) in measure.calls.iter().filter(|(callee, _)| inlined.contains(*callee))
         {
-            measure.size += measures[callee].size.saturating_sub(2);
+            growth[func] += measures[callee].size;
+            measure.size = (measure.size + measures[callee].size).saturating_sub(2);
             measure.depth = measure.depth.max(depth + measures[callee].depth - 1);
         }
         // Each early return puts what follows it one level deeper.
@@ -144,34 +156,46 @@ fn choose(module: &Module) -> Result<EntitySet<Func>, Diagnostic> {
         }
         measures[func] = measure;
     }
-    Ok(inlined)
+    (inlined, growth)
+}
+
+/// The order of [`Module::call_order`] reversed, from the calls at hand rather than a new walk.
+fn callers_first(
+    module: &Module,
+    measures: &SecondaryMap<Func, Measure>,
+    mut sites: SecondaryMap<Func, (u64, usize)>,
+) -> Vec<Func> {
+    let mut order: Vec<Func> = module.funcs.keys().filter(|&func| sites[func].0 == 0).collect();
+    let mut next = 0;
+    while let Some(&caller) = order.get(next) {
+        for &(callee, _) in &measures[caller].calls {
+            sites[callee].0 -= 1;
+            order.extend((sites[callee].0 == 0).then_some(callee));
+        }
+        next += 1;
+    }
+    order
 }
 
 /// Copies from the outside in, so that a long chain of calls copies each body once.
-fn expand_calls(module: &mut Module, func: Func, inlined: &EntitySet<Func>) {
-    if !module.funcs[func]
-        .may_contain(|op| matches!(op, Op::Call(callee) if inlined.contains(callee)))
-    {
-        return;
-    }
+fn expand_calls(
+    module: &mut Module,
+    func: Func,
+    bodies: &FxHashMap<Func, Function>,
+    scratch: &mut Bump,
+) {
     let mut walk = Walk::new(module.funcs[func].body());
     while let Some(call) = walk.next_inst(&module.funcs[func]) {
         let function = &module.funcs[func];
         let Op::Call(callee) = function.op(call) else { continue };
-        if !inlined.contains(callee) {
+        let (Some(callee), Some(region)) = (bodies.get(&callee), function.parent(call)) else {
             continue;
-        }
-        let (before, region, body) =
-            (function.prev(call), function.parent(call), module.funcs[callee].body());
-        let mut map = ValueMap::new();
-        for (&param, &arg) in module.funcs[callee].params().iter().zip(function.args(call)) {
-            map.insert(param, function.resolve(arg));
-        }
-        let results = Builder::before(module, func, call).copy_body(callee, body, &mut map);
-        let function = &mut module.funcs[func];
-        function.replace_inst(call, &results);
-        let first = before
-            .map_or(region.and_then(|region| function.first(region)), |inst| function.next(inst));
+        };
+        let before = function.prev(call);
+        scratch.reset();
+        copy::replace_call(module, func, call, callee, scratch);
+        let function = &module.funcs[func];
+        let first = before.map_or(function.first(region), |before| function.next(before));
         first.into_iter().for_each(|first| walk.resume_at(Event::Inst(first)));
     }
     module.funcs[func].resolve_aliases();

@@ -22,9 +22,10 @@ use ir_analysis::effects::CallSummaries;
 use ir_analysis::joins::Joins;
 use ir_core::{
     Changed, Diagnostic, EntitySet, Event, Func, Function, Inst, Module, Op, Pass, PassContext,
-    Region, Target, Walk,
+    Region, Target, ValueDef, Walk,
 };
 
+use crate::fold::fold_inst;
 use crate::support::{LostUses, rewrite_functions, until_stable};
 
 /// Leaves no constant branch, no join of equal values, and no `if` that a `select` does better.
@@ -93,12 +94,21 @@ impl Sweep<'_> {
                     op if op.is_terminator() => {
                         _ = self.joins.record(&self.module.funcs[self.func], inst)
                     }
+                    // What a removed branch gave may decide the next one.
+                    _ if changed && self.uses_replaced_value(inst) => {
+                        fold_inst(self.module, self.func, inst);
+                    }
                     _ => {}
                 },
                 Event::Done(inst) => changed |= self.close(inst),
             }
         }
         changed
+    }
+
+    fn uses_replaced_value(&self, inst: Inst) -> bool {
+        let function = self.function();
+        function.args(inst).iter().any(|&arg| matches!(function.def(arg), ValueDef::Alias(_)))
     }
 
     fn close(&mut self, inst: Inst) -> bool {
