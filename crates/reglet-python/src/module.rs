@@ -3,7 +3,9 @@
 use ir_analysis::stencil::{Footprint, unset_reads};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
-use reglet::{COptions, Diagnostic, Language, OptLevel, Pipeline, Source, Target};
+use reglet::ir::Severity;
+use reglet::verify::Verifier;
+use reglet::{COptions, Diagnostic, Language, OptLevel, Pipeline, Source, Strides, Target};
 
 pyo3::create_exception!(
     reglet._native,
@@ -29,6 +31,8 @@ pub(crate) struct Lowered {
     c_source: String,
     symbol: String,
     notes: Vec<String>,
+    /// Why `verify` could not check the kernel, if it could not.
+    unverified: Option<String>,
     flags: Vec<&'static str>,
     gcc_flags: Vec<&'static str>,
     libraries: Vec<&'static str>,
@@ -76,15 +80,18 @@ impl Module {
         Ok(Self { source, footprint: Footprint::of(&module, kernel), unset_reads })
     }
 
-    fn to_c(&self, options: Options, _unit_strides: bool) -> Result<Lowered, Diagnostic> {
+    fn to_c(&self, options: Options, unit_strides: bool) -> Result<Lowered, Diagnostic> {
         let level = match options.optimize {
             0 => OptLevel::O0,
             1 => OptLevel::O1,
             _ => OptLevel::O2,
         };
         let mut module = self.source.read()?;
-        let _ = options.verify;
-        let notes = Pipeline::standard(Target::C, level).run(&mut module)?;
+        let verdict = if options.verify { verify(module.clone(), level)? } else { Vec::new() };
+        let strides = if unit_strides { Strides::Unit } else { Strides::Any };
+        let mut notes = Pipeline::for_strides(level, strides).run(&mut module)?;
+        let unverified = verdict.iter().find(|note| note.severity == Severity::Warning).cloned();
+        notes.extend(verdict);
         ir_validate::validate_for_target(&module, Target::C)?;
 
         let mut c = COptions::default();
@@ -97,11 +104,20 @@ impl Module {
             symbol: output.kernels.first().ok_or_else(no_kernel)?.call_symbol.clone(),
             c_source: output.source,
             notes: notes.into_iter().map(|note| note.message).collect(),
+            unverified: unverified.map(|warning| warning.message),
             flags: c.compiler_flags(),
             gcc_flags: emit_c::gcc_flags().to_vec(),
             libraries: c.libraries(),
         })
     }
+}
+
+/// Interprets the kernel around each pass. The inputs have all kinds of strides, so this lowers to
+/// both versions.
+fn verify(mut module: reglet::Module, level: OptLevel) -> Result<Vec<Diagnostic>, Diagnostic> {
+    let mut verifier = Verifier::new(reglet::verify::Options::default());
+    Pipeline::for_strides(level, Strides::Both).run_observed(&mut module, &mut [&mut verifier])?;
+    Ok(verifier.report().map(|entry| entry.diagnostic()).collect())
 }
 
 fn no_kernel() -> Diagnostic {

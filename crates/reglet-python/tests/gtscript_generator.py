@@ -14,6 +14,7 @@ RANGES = {"hop": (-1, 1), "top": (0, MIN_LEVELS), "slot": (0, 2)}
 _HEADER = """\
 import numpy as np
 from gt4py.cartesian.gtscript import *
+from gt4py.cartesian.gtscript import GlobalTable, float64, int32
 
 def generated(
     a: Field[np.float64], b: Field[np.float64], single: Field[np.float32],
@@ -106,16 +107,22 @@ class _Generator:
             intervals = [(rng.choice(_RUN_TIME_INTERVALS), 0, 0)]
         candidates = [*self.wide, *self.narrow]
         targets = tuple(rng.sample(candidates, rng.randint(1, 3)))
-        self.emit(1, f"with computation({order}):")
+        # GT4Py takes a run-time interval only on the line of its computation.
+        indent = 2 if len(intervals) == 1 else 3
+        if indent == 3:
+            self.emit(1, f"with computation({order}):")
         for bounds, below, above in intervals[:: -1 if order == "BACKWARD" else 1]:
-            self.emit(2, f"with interval({bounds}):")
+            computation = f"computation({order}), " if indent == 2 else ""
+            self.emit(indent - 1, f"with {computation}interval({bounds}):")
             scope = _Scope(order != "PARALLEL", below, above, targets)
             for _ in range(rng.randint(0, 2)):
                 name = self.fresh("u")
-                self.emit(3, f"{name} = b + {self.number(replace(scope, wide=True), 1)}")
+                self.emit(indent, f"{name} = b + {self.number(replace(scope, wide=True), 1)}")
                 scope.local.append(name)
             for _ in range(rng.randint(1, 2)):
-                self.statement(3, replace(scope, wide=rng.choice(targets) in self.wide), depth=2)
+                self.statement(
+                    indent, replace(scope, wide=rng.choice(targets) in self.wide), depth=2
+                )
 
     def statement(self, indent, scope, depth):
         rng = self.rng
@@ -150,7 +157,7 @@ class _Generator:
         value, roll = self.number(scope, 2), rng.random()
         if not scope.wide and roll < 0.1:
             target, value = "count", f"count + int32(floor(min(max({value}, -9.0), 9.0))) % 5"
-        elif not scope.wide and scope.sequential and roll < 0.2 and indent == 3:
+        elif not scope.wide and scope.sequential and roll < 0.2:
             target, value = "surface", f"0.5 * surface + {value}"
         elif not scope.wide and scope.sequential and roll < 0.35:
             target += f"[0, 0, {rng.randint(-scope.below, scope.above)}]"

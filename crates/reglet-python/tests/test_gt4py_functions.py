@@ -100,13 +100,24 @@ def test_exact_functions_at_their_edges():
 
     a, b = pairs(EDGES, np.float64)
     out = np.zeros((*a.shape, 13), order="F")
-    build(exact)(a, b, out)
+    build(exact, propagate_nan=True)(a, b, out)
     with np.errstate(all="ignore"):
         away = np.where(np.abs(a - np.trunc(a)) >= 0.5, np.trunc(a) + np.sign(a), np.trunc(a))
         expected = [np.minimum(a, b), np.maximum(a, b), np.maximum(0, a), a % b, np.abs(a)]
         expected += [np.floor(a), np.ceil(a), np.trunc(a), np.round(a), away]
         expected += [np.isnan(a), np.isinf(a), np.isfinite(a)]
     np.testing.assert_array_equal(out, np.stack(expected, axis=-1))
+
+
+def test_by_default_a_nan_passes_through_min_as_in_python():
+    def least(a: F64, b: F64):
+        with computation(PARALLEL), interval(...):
+            a = min(a, b)
+
+    a, b = pairs([1.0, 2.0, np.nan], np.float64)
+    expected = list(map(min, a.flat, b.flat))
+    build(least)(a, b)
+    np.testing.assert_array_equal(list(a.flat), expected)
 
 
 def test_integer_remainder_and_power_at_their_edges():

@@ -1,4 +1,4 @@
-"""Sparse kernels and arrays of records. pystencils misreads most of these, so NumPy is the judge."""
+"""Sparse kernels and arrays of records. pystencils misreads most, so NumPy is the judge."""
 
 import numpy as np
 import pystencils as ps

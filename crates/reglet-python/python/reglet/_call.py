@@ -2,6 +2,7 @@
 
 import enum
 import itertools
+import math
 import numbers
 import operator
 from collections.abc import Hashable, Mapping, Sequence
@@ -184,7 +185,7 @@ def convert_scalar(name: str, value: object, dtype: DType) -> bool | int | float
         raise TypeError(f"parameter '{name}' is {value!r}, which is not of type '{dtype}'")
     if dtype.kind == "f":
         return float(value)
-    whole = int(value.real)
+    whole = math.trunc(value)
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     if not low <= whole <= high:
         raise ValueError(f"parameter '{name}' is {whole}, which does not fit '{dtype}'")
@@ -222,7 +223,8 @@ def overlap_error(first: Operand, second: Operand) -> ValueError:
 
 def crop(view: Array, box: Box) -> Array:
     """The part of `view` within a range of indices on each of its first axes."""
-    return view[(*(slice(start, end) for start, end in box), ...)]
+    index: tuple[Any, ...] = (*(slice(start, end) for start, end in box), ...)
+    return view[index]
 
 
 def _address(array: Array) -> int:
@@ -242,7 +244,7 @@ def _byte_span(array: Array) -> tuple[int, int]:
 
 def _overlap(first: Array, second: Array) -> bool:
     try:
-        return bool(np.shares_memory(first, second, max_work=_OVERLAP_EFFORT))  # type: ignore[arg-type]
+        return bool(np.shares_memory(first, second, max_work=_OVERLAP_EFFORT))
     except np.exceptions.TooHardError:
         return True
 

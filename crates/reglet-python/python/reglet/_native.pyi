@@ -20,6 +20,7 @@ class Lowered:
     c_source: str
     symbol: str
     notes: list[str]
+    unverified: str | None
     flags: list[str]
     gcc_flags: list[str]
     libraries: list[str]

@@ -4,6 +4,7 @@ import ctypes
 import os
 import shlex
 import threading
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -57,6 +58,8 @@ class Program:
             if os.environ.get("REGLET_VERIFY", "0") not in ("", "0"):
                 options = replace(options, verify=True)
             self._lowered[version] = module.lower(options, version.unit_strides)
+            if reason := self._lowered[version].unverified:
+                warnings.warn(reason, RuntimeWarning, stacklevel=1)
         return self._lowered[version]
 
     def entry(self, version: Version | None = None) -> int:

@@ -80,6 +80,7 @@ class RegletBackend(backend.BaseBackend):
         "vector_math": {"versioning": True, "type": bool},
         "contract": {"versioning": True, "type": bool},
         "threads": {"versioning": True, "type": bool},
+        "propagate_nan": {"versioning": True, "type": bool},
         # The options of GT4Py's compiled backends.
         "opt_level": {"versioning": True, "type": str},
         "extra_opt_flags": {"versioning": True, "type": str},
@@ -188,7 +189,9 @@ class RegletBackend(backend.BaseBackend):
         # The builder drops this data when its options or externals change.
         if "reglet" not in self.builder.backend_data:
             source = read(self.builder)
-            self.builder.with_backend_data({"reglet": (source, *translate(source))})
+            propagate_nan = bool(self.builder.options.backend_opts.get("propagate_nan"))
+            translated = translate(source, propagate_nan=propagate_nan)
+            self.builder.with_backend_data({"reglet": (source, *translated)})
         result: tuple[Source, Translation, list[Any]] = self.builder.backend_data["reglet"]
         return result
 

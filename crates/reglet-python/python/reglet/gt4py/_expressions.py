@@ -16,8 +16,9 @@ _COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": 
 class Expressions:
     """Writes expressions over the stencil's fields and scalars."""
 
-    def __init__(self, out: Writer) -> None:
+    def __init__(self, out: Writer, *, propagate_nan: bool) -> None:
         self._out = out
+        self._propagate_nan = propagate_nan
         self.fields: dict[str, Field] = {}
         self.scalars: dict[str, Value] = {}
         #: Set in a run-time interval, where a vertical offset is checked and demands no halo.
@@ -55,9 +56,10 @@ class Expressions:
                 return out.select(condition, *self._unified(node.true_expr, node.false_expr))
             case oir.NativeFuncCall():
                 args = [self.value(arg) for arg in node.args]
-                if result := _functions.call(out, node.func.value, args):
+                name = node.func.value
+                if result := _functions.call(out, name, args, propagate_nan=self._propagate_nan):
                     return result
-                raise UnsupportedError(f"the function '{node.func.value}' is not supported")
+                raise UnsupportedError(f"the function '{name}' is not supported")
         raise UnsupportedError(f"GTScript's {type(node).__name__} is not supported")
 
     def index(self, node: Any) -> Value:

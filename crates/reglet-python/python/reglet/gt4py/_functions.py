@@ -1,7 +1,6 @@
-"""GTScript's native functions, with the results that NumPy gives."""
+"""GTScript's native functions."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -33,7 +32,7 @@ _ROUNDING = {"floor", "ceil", "trunc", "round"}
 _LARGEST_UNROLLED_POWER = 4
 
 
-def call(out: Writer, name: str, args: list[Value]) -> Value | None:
+def call(out: Writer, name: str, args: list[Value], *, propagate_nan: bool) -> Value | None:
     """Write a call of the native function, or give `None` if there is none of that name."""
     if name in _SAME_MEANING:
         return out.op(_SAME_MEANING[name], *args)
@@ -41,6 +40,8 @@ def call(out: Writer, name: str, args: list[Value]) -> Value | None:
         return out.cast(out.op(name, out.cast(args[0], F64)), args[0].dtype)
     if name in _ROUNDING:
         return out.op(name, *args) if args[0].is_float else args[0]
+    if name in ("min", "max"):
+        return _extreme(out, name, *args, propagate_nan=propagate_nan)
     if name in ("int32", "int64", "float32", "float64"):
         return out.cast(args[0], np.dtype(name))
     composed = _COMPOSED.get(name)
@@ -51,14 +52,13 @@ def _absolute(out: Writer, x: Value) -> Value:
     return x if x.is_bool else out.op("abs", x)
 
 
-def _extreme(name: str, out: Writer, a: Value, b: Value) -> Value:
+def _extreme(out: Writer, name: str, a: Value, b: Value, *, propagate_nan: bool) -> Value:
     if a.is_bool:
         return out.op("and" if name == "min" else "or", a, b)
-    a, b = out.unify(a, b) if a.constant is None else out.unify(b, a)
+    a, b = out.unify(a, b)
     chosen = out.op(name, a, b)
-    # The operation hands on a NaN in its first operand only.
-    may_be_nan = b.is_float and (b.constant is None or np.isnan(b.constant))
-    return out.select(out.is_nan(b), b, chosen) if may_be_nan else chosen
+    # Like Python's and C++'s, the operation hands on a NaN in its first operand only.
+    return out.select(out.is_nan(b), b, chosen) if propagate_nan and b.is_float else chosen
 
 
 def _modulo(out: Writer, a: Value, b: Value) -> Value:
@@ -116,8 +116,6 @@ def _is_finite(out: Writer, x: Value) -> Value:
 
 _COMPOSED: dict[str, Callable[..., Value]] = {
     "abs": _absolute,
-    "min": partial(_extreme, "min"),
-    "max": partial(_extreme, "max"),
     "mod": _modulo,
     "pow": _power,
     "isnan": _is_nan,

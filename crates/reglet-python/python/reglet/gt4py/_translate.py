@@ -31,16 +31,16 @@ class Translation:
     any_level: tuple[str, ...]
 
 
-def translate(source: Source) -> tuple[Translation, list[Any]]:
+def translate(source: Source, *, propagate_nan: bool = False) -> tuple[Translation, list[Any]]:
     """The kernel, and for each of its lines the OIR node that it came from, if one is known."""
-    return _Translator(source).run()
+    return _Translator(source, propagate_nan=propagate_nan).run()
 
 
 class _Translator:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, *, propagate_nan: bool) -> None:
         self._source = source
         self._out = Writer(source.oir.name.rpartition(".")[2])
-        self._expressions = Expressions(self._out)
+        self._expressions = Expressions(self._out, propagate_nan=propagate_nan)
         self._declarations = {decl.name: decl for decl in source.oir.declarations}
         self._order_dependent: set[str] = set()
         self._any_level: set[str] = set()

@@ -70,7 +70,7 @@ class Body:
         self._source = source
         self._memory = memory
         self._aggregates: dict[Any, Aggregate] = {}
-        self.symbols = dict(symbols)
+        self.symbols: dict[object, Value] = dict(symbols)
         #: Pointers, for the symbols that are assigned more than once.
         self.variables: dict[Any, Value] = {}
 

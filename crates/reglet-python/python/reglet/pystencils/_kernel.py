@@ -62,7 +62,7 @@ class Kernel(Inspectable):
             if symbol not in from_arrays
         }
         self._ranges = _linear_ranges(source)
-        forms = [form for dimension in self._ranges or () for form in dimension]
+        forms = [form for dimension in self._ranges for form in dimension]
         self._range_scalars = [s for s in self._scalars if any(_uses(form, s) for form in forms)]
         usual = Specialisation(self._form(fits=True), tuple(map(self._expected, source.buffers)))
         self._latest = usual
@@ -105,12 +105,12 @@ class Kernel(Inspectable):
     def _plan(self, passed: Sequence[_Passed], scalars: dict[str, Any]) -> Plan:
         source = self._source
         values = {**scalars, **_sizes_and_strides(passed)}
-        ranges = self._ranges and [_range(forms, values) for forms in self._ranges]
+        ranges = [_range(forms, values) for forms in self._ranges]
         boxes = [self._static_box(each, ranges) for each in passed]
         form = self._form(fits=None not in boxes)
         specialisation = Specialisation(form, tuple(map(self._details, passed)))
         is_stencil = form is Form.STENCIL
-        firsts = [each.start for each in ranges or ()] if is_stencil else []
+        firsts = [each.start for each in ranges] if is_stencil else []
         operands = [
             self._operand(each, firsts, box if is_stencil else None)
             for each, box in zip(passed, boxes, strict=True)
@@ -118,7 +118,7 @@ class Kernel(Inspectable):
         aliased = self._check_overlaps(operands)
 
         axes = domain_axes(source) if is_stencil else [None] * 3
-        builder = PlanBuilder([1 if d is None or not ranges else len(ranges[d]) for d in axes])
+        builder = PlanBuilder([1 if d is None else len(ranges[d]) for d in axes])
         for each, operand, details in zip(passed, operands, specialisation.arrays, strict=True):
             if isinstance(details, RecordLayout):
                 _add_records(builder, operand, details)
@@ -158,7 +158,7 @@ class Kernel(Inspectable):
             is_static
             and not source.reductions
             and not any(buffer.is_records for buffer in source.buffers)
-            and all(step == {None: 1} for _, _, step in self._ranges or ())
+            and all(step == {None: 1} for _, _, step in self._ranges)
             and source.has_independent_points()
         )
         return Form.STENCIL if is_stencil else Form.LOOPS
@@ -181,7 +181,7 @@ class Kernel(Inspectable):
             return _records.actual_layout(buffer, self._source.members[buffer.name], passed.view)
         return passed.view.shape[buffer.rank :]
 
-    def _static_box(self, passed: _Passed, ranges: Sequence[range] | None) -> _call.Box | None:
+    def _static_box(self, passed: _Passed, ranges: Sequence[range]) -> _call.Box | None:
         """The indices that accesses at constant offsets reach, if they are all in the array."""
         points = [
             (*access.offset, *access.index)
@@ -244,15 +244,15 @@ class Kernel(Inspectable):
         )
 
 
-def _linear_ranges(source: Source) -> list[tuple[Any, ...]] | None:
+def _linear_ranges(source: Source) -> list[tuple[Any, ...]]:
     """Start, stop and step in each dimension, if they can be worked out before the call."""
     if not source.is_dense:
-        return None
+        return []
     ranges = [tuple(map(linear, (d.start, d.stop, d.step))) for d in source.space.dimensions]
     known = {None, *source.scalars}
     if all(form is not None and form.keys() <= known for forms in ranges for form in forms):
         return ranges
-    return None
+    return []
 
 
 def _uses(form: dict[Any, int], name: str) -> bool:

@@ -91,7 +91,8 @@ def _layout(buffer: Buffer, members: Iterable[str], dtype: DType, pitch: int) ->
 def _offset(name: str, dtype: DType, path: Path, wanted: DType) -> int:
     offset, steps = 0, list(path)
     while steps:
-        step, fields = steps.pop(0), dtype.fields or {}
+        step = steps.pop(0)
+        fields: Any = dtype.fields or {}
         if isinstance(step, str) and step in fields:
             dtype, offset = fields[step][0], offset + fields[step][1]
         elif isinstance(step, str) and len(parts := _parts(step)) > 1:
@@ -123,4 +124,5 @@ def _aligned(dtype: Any) -> DType:
         return np.dtype([(m.name, _aligned(m.dtype)) for m in dtype.members], align=True)
     if isinstance(dtype, ps_types.PsArrayType):
         return np.dtype((_aligned(dtype.base_type), tuple(dtype.shape)))
-    return np.dtype(dtype.numpy_dtype)
+    scalar: DType = dtype.numpy_dtype
+    return scalar
