@@ -7,6 +7,7 @@ use clap::{Args, ValueEnum};
 use reglet_tests::tools::repository_root;
 
 use crate::Outcome;
+use crate::process::{cargo, finish};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -121,17 +122,4 @@ pub fn write_vello_shaders(folder: &Path) -> Outcome {
     finish(
         cargo(&["run", "--package", "write-vello-shaders", "--"]).arg(std::path::absolute(folder)?),
     )
-}
-
-fn cargo(arguments: &[&str]) -> Command {
-    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    command.current_dir(repository_root()).arg("--quiet").args(arguments);
-    command
-}
-
-fn finish(command: &mut Command) -> Outcome {
-    let status = command
-        .status()
-        .map_err(|error| format!("cannot run {}: {error}", command.get_program().display()))?;
-    if status.success() { Ok(()) } else { Err(format!("{command:?} ended with {status}").into()) }
 }

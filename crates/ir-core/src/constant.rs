@@ -5,7 +5,7 @@ use std::ops::Index;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
-use crate::{Diagnostic, Scalar, Type, Types};
+use crate::{Diagnostic, Name, Scalar, Type, Types};
 
 /// A constant. Two handles from one [`Consts`] are equal exactly when type and bits are.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -31,6 +31,7 @@ pub enum ConstData {
 pub struct Consts {
     entries: PrimaryMap<Const, (Type, ConstData)>,
     interned: FxHashMap<(Type, ConstData), Const>,
+    names: FxHashMap<Const, Name>,
 }
 
 impl Index<Const> for Consts {
@@ -115,6 +116,19 @@ impl Consts {
             ConstData::Undef => Some(self.undef(part)),
             ConstData::Scalar(_) => None,
         }
+    }
+
+    /// Names a composite, such as a table, unless it has a name already. Equal constants are one,
+    /// so scalars and zeros, which are equal by chance too often, take no name.
+    pub fn set_name(&mut self, constant: Const, name: Name) {
+        if matches!(self[constant], ConstData::Composite(_)) && !name.is_empty() {
+            self.names.entry(constant).or_insert(name);
+        }
+    }
+
+    /// The name that a constant has in the source.
+    pub fn name(&self, constant: Const) -> Option<&Name> {
+        self.names.get(&constant)
     }
 
     /// The type of a constant.

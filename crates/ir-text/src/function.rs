@@ -153,8 +153,9 @@ impl<'a> Body<'_, 'a> {
                 values.get(symbol.text).copied().ok_or_else(|| undefined(symbol))
             }
             Kind::Symbol('@') => {
-                let what = "a global or an override";
+                let what = "a constant, a global or an override";
                 match p.item(what, |item| (!matches!(item, Item::Func(_))).then_some(item))? {
+                    Item::Const(constant) => Ok(p.module.const_value(func, constant)),
                     Item::Global(global) => Ok(p.module.global_value(func, global)),
                     Item::Override(which) => Ok(p.module.override_value(func, which)),
                     _ => Err(p.expected(what)),

@@ -43,6 +43,7 @@ impl Parser<'_> {
             match self.peek().text {
                 "" => return Ok(self.module),
                 "struct" | "record" => self.structure()?,
+                "const" => self.named_constant()?,
                 "override" => self.override_item()?,
                 "global" => self.global()?,
                 "func" => self.function()?,
@@ -50,7 +51,7 @@ impl Parser<'_> {
                     self.module.bounds = self.keyword("a bounds policy", Bounds::from_name)?;
                 }
                 _ => {
-                    let what = "`func`, `global`, `override`, `struct` or `record`";
+                    let what = "`func`, `global`, `const`, `override`, `struct` or `record`";
                     let filter = self.filter()?.ok_or_else(|| self.expected(what))?;
                     self.module.filters.push(filter);
                 }
@@ -157,6 +158,15 @@ impl Parser<'_> {
         } else {
             Init::Const(self.constant()?)
         }))
+    }
+
+    fn named_constant(&mut self) -> Parsed<()> {
+        self.advance();
+        let symbol = self.take(Kind::Symbol('@'), "a name after `@`")?;
+        self.expect("=")?;
+        let constant = self.constant()?;
+        self.module.consts.set_name(constant, symbol.name()?.into());
+        self.define(symbol, Item::Const(constant))
     }
 
     fn override_item(&mut self) -> Parsed<()> {

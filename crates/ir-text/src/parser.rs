@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use ir_core::{Diagnostic, Func, Global, Module, Override, Span, Type};
+use ir_core::{Const, Diagnostic, Func, Global, Module, Override, Span, Type};
 use rustc_hash::FxHashMap;
 
 use crate::lexer::{Kind, Token, syntax};
@@ -12,6 +12,7 @@ pub type Parsed<T> = Result<T, Diagnostic>;
 /// What a name after `@` or `$` stands for.
 #[derive(Clone, Copy)]
 pub enum Item {
+    Const(Const),
     Func(Func),
     Global(Global),
     Override(Override),

@@ -33,6 +33,9 @@ impl<'a> FunctionPrinter<'a> {
     fn operand(&self, value: Value) -> impl Display {
         let (value, symbols) = (self.function.resolve(value), self.speller.symbols);
         from_fn(move |f| match self.function.def(value) {
+            ValueDef::Const(constant) if symbols.constants.contains_key(&constant) => {
+                write!(f, "@{}", symbols.constants[&constant])
+            }
             ValueDef::Const(constant) => {
                 self.speller.constant(&self.module.consts, constant).fmt(f)
             }

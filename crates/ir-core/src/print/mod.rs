@@ -14,21 +14,22 @@ use rustc_hash::FxHashMap;
 use types::Speller;
 
 use crate::{
-    Bounds, Event, FORMAT_VERSION, Filter, Func, Function, Global, Init, Io, Module, Override,
-    StructType, Type, Value,
+    Bounds, Const, Event, FORMAT_VERSION, Filter, Func, Function, Global, Init, Io, Module,
+    Override, StructType, Type, Value,
 };
 
 /// The unique spelling of everything at module level.
 #[derive(Default)]
 struct Symbols {
     structs: FxHashMap<Type, String>,
+    constants: FxHashMap<Const, String>,
     overrides: SecondaryMap<Override, String>,
     globals: SecondaryMap<Global, String>,
     funcs: SecondaryMap<Func, String>,
 }
 
 impl Symbols {
-    fn new(module: &Module, structs: &[(Type, &StructType)]) -> Self {
+    fn new(module: &Module, structs: &[(Type, &StructType)], constants: &[Const]) -> Self {
         let (mut symbols, mut namer) = (Self::default(), Namer::default());
         for (which, data) in module.overrides.iter() {
             symbols.overrides[which] = namer.fresh(data.name.as_ref());
@@ -38,6 +39,9 @@ impl Symbols {
         }
         for (func, function) in module.funcs.iter() {
             symbols.funcs[func] = namer.fresh(function.name.as_ref());
+        }
+        for &constant in constants {
+            symbols.constants.insert(constant, namer.fresh(module.consts.name(constant)));
         }
         let mut namer = Namer::default();
         symbols
@@ -57,6 +61,16 @@ fn defined_values(function: &Function) -> impl Iterator<Item = Value> + '_ {
         .iter()
         .copied()
     })
+}
+
+/// The named constants that instructions use, in order of first use.
+fn named_constants(module: &Module) -> Vec<Const> {
+    let mut seen = EntitySet::new();
+    let operands = module.funcs.values().flat_map(|function| {
+        let args = function.all_insts().flat_map(|inst| function.args(inst));
+        args.filter_map(|&arg| function.as_const(arg))
+    });
+    operands.filter(|&each| module.consts.name(each).is_some() && seen.insert(each)).collect()
 }
 
 impl Module {
@@ -170,7 +184,9 @@ impl Display for Module {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let as_struct = |ty| Some((ty, self.types.as_struct(ty)?));
         let structs: Vec<_> = self.used_types().into_iter().filter_map(as_struct).collect();
-        let speller = Speller { types: &self.types, symbols: &Symbols::new(self, &structs) };
+        let constants = named_constants(self);
+        let symbols = &Symbols::new(self, &structs, &constants);
+        let speller = Speller { types: &self.types, symbols };
         writeln!(f, "rir {FORMAT_VERSION}")?;
         if self.bounds != Bounds::Unchecked {
             writeln!(f, "bounds {}", self.bounds)?;
@@ -179,6 +195,10 @@ impl Display for Module {
         for (ty, data) in structs {
             writeln!(f)?;
             write_struct(f, speller, ty, data)?;
+        }
+        for constant in constants {
+            let value = speller.constant(&self.consts, constant);
+            writeln!(f, "\nconst @{} = {value}", symbols.constants[&constant])?;
         }
         if !(self.overrides.is_empty() && self.globals.is_empty()) {
             writeln!(f)?;

@@ -120,6 +120,9 @@ impl Reshape {
             ConstData::Undef => module.consts.undef(ty),
             _ => module.consts.zero(ty),
         };
+        if let Some(name) = module.consts.name(old).cloned() {
+            module.consts.set_name(new, name);
+        }
         self.constants.insert(old, new);
         Ok(new)
     }

@@ -1,0 +1,89 @@
+//! The checks of the Rust code.
+
+use reglet_tests::tools::require_tool;
+use reglet_tests::vulkan::require_vulkan;
+
+use super::{release_build, target_folder};
+use crate::Outcome;
+use crate::process::{cargo, command, finish, output_of};
+
+/// A crate with a workspace of its own, as a user's would have.
+const OUTSIDE_PASS: &str = "--manifest-path=examples/outside-pass/Cargo.toml";
+const STANDALONE: [&str; 5] =
+    ["ir-core", "ir-builder", "ir-validate", "passes-memory", "passes-scalar"];
+const WASM: &str = "wasm32-unknown-unknown";
+
+pub fn lint() -> Outcome {
+    finish(&mut cargo(&["fmt", "--all", "--check"]))?;
+    finish(&mut cargo(&["fmt", "--check", OUTSIDE_PASS]))?;
+    let clippy = |what: &[&str]| {
+        let mut clippy = cargo(&["clippy", "--all-targets", "--all-features"]);
+        finish(
+            clippy
+                .args(what)
+                .args(["--", "-D", "warnings"])
+                .env("CARGO_TARGET_DIR", target_folder()),
+        )
+    };
+    clippy(&["--locked", "--workspace"])?;
+    clippy(&[OUTSIDE_PASS])?;
+    finish(
+        cargo(&["doc", "--workspace", "--no-deps", "--lib", "--all-features"])
+            .env("RUSTDOCFLAGS", "-D warnings"),
+    )
+}
+
+pub fn test() -> Outcome {
+    finish(&mut cargo(&["test", "--locked", "--workspace", "--no-fail-fast"]))?;
+    finish(command(release_build("xtask", "xtask")?).args([
+        "fuzz",
+        "--seconds",
+        "30",
+        "--seed",
+        "1",
+    ]))
+}
+
+pub fn embed() -> Outcome {
+    let packages = STANDALONE.map(|name| format!("--package={name}"));
+    let tree =
+        output_of(cargo(&["tree", "--edges=normal,build", "--prefix=none"]).args(&packages))?;
+    let is_heavy =
+        |line: &&str| ["naga ", "pyo3 ", "wgpu ", "cc "].iter().any(|name| line.starts_with(name));
+    if let Some(heavy) = tree.lines().find(is_heavy) {
+        return Err(format!("the crates that must stand alone depend on {heavy}").into());
+    }
+    let libraries =
+        output_of(command("rustc").args(["--print", "target-libdir", "--target", WASM]))?;
+    if std::path::Path::new(libraries.trim()).exists() {
+        finish(cargo(&["build", "--target", WASM]).args(&packages))?;
+    } else {
+        println!("NOT CHECKED: the build for {WASM}, which needs `rustup target add {WASM}`");
+    }
+    finish(&mut cargo(&["run", "--package", "example-kernel-language"]))?;
+    finish(&mut cargo(&["run", "--package", "example-build-script"]))?;
+    finish(cargo(&["run", OUTSIDE_PASS]).env("CARGO_TARGET_DIR", target_folder()))?;
+    if require_vulkan() {
+        finish(&mut cargo(&["run", "--package", "example-wgpu-compute"]))?;
+    }
+    first_command_of_the_readme()
+}
+
+fn first_command_of_the_readme() -> Outcome {
+    let readme = std::fs::read_to_string(reglet_tests::tools::repository_root().join("README.md"))?;
+    let line = readme
+        .lines()
+        .find_map(|line| line.strip_prefix("cargo "))
+        .ok_or("the README has no command")?;
+    let mut words: Vec<&str> = line.split('#').next().unwrap_or(line).split_whitespace().collect();
+    words
+        .pop()
+        .filter(|output| output.ends_with(".spv"))
+        .ok_or("the README's first command writes no SPIR-V")?;
+    let output = target_folder().join("readme.spv");
+    finish(cargo(&words).arg(&output))?;
+    if require_tool("spirv-val") {
+        finish(command("spirv-val").args(["--target-env", "vulkan1.1"]).arg(output))?;
+    }
+    Ok(())
+}

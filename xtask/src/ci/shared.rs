@@ -1,0 +1,123 @@
+//! The checks that come with the shared test data, which lives beside the repository.
+
+use std::path::Path;
+use std::process::Command;
+
+use reglet_tests::filetest::check_round_trip;
+use reglet_tests::spirv_tools;
+use reglet_tests::tools::{files_under, repository_root, require_tool, skip};
+use reglet_tests::vulkan::require_vulkan;
+
+use super::python::{Environment, PACKAGE};
+use super::{path_with, release_build};
+use crate::Outcome;
+use crate::process::{command, finish};
+
+/// Names a folder that holds a current `spirv-val`, which is stricter than Debian's.
+const CURRENT_TOOLS: &str = "REGLET_CURRENT_SPIRV_TOOLS";
+
+pub fn check() -> Outcome {
+    let shared = repository_root().join("../shared");
+    if !shared.exists() {
+        println!("NOT CHECKED: there is no shared test data at {}", shared.display());
+        return Ok(());
+    }
+    if ["python3", "spirv-val", "spirv-as", "glslangValidator"].into_iter().all(require_tool) {
+        let template = |program: &Path, task: &str| {
+            format!("'{}' {task} {{input}} -o {{output}}", program.display())
+        };
+        let reglet = template(&release_build("reglet", "reglet")?, "compile");
+        let naga = template(&release_build("xtask", "xtask")?, "naga");
+        corpus(&shared.join("corpus"), &reglet, &naga)?;
+        if require_vulkan() {
+            cases(&shared.join("cases"), &reglet, &naga)?;
+        }
+    }
+    Environment::get()?
+        .map_or(Ok(()), |environment| stencils(&shared.join("stencils"), environment))
+}
+
+fn script(folder: &Path, compiler: &str) -> Command {
+    let mut python = command("python3");
+    python.arg("-B").arg(folder.join("check.py")).args(["--compiler", compiler]);
+    python
+}
+
+fn corpus(folder: &Path, reglet: &str, naga: &str) -> Outcome {
+    println!("the corpus, then Vello's shaders:");
+    finish(script(folder, reglet).args(["--reference", naga]))?;
+    let vello = tempfile::tempdir()?;
+    crate::bench::write_vello_shaders(vello.path())?;
+    finish(script(folder, reglet).args(["--reference", naga, "--files"]).arg(vello.path()))?;
+    let files = files_under(folder, &["wgsl", "spvasm"]);
+    for path in &files {
+        through_text(path).map_err(|error| format!("{}: {error}", path.display()))?;
+    }
+    println!("{} corpus files print as .rir and parse back", files.len());
+    Ok(())
+}
+
+fn through_text(path: &Path) -> Outcome {
+    let text = std::fs::read_to_string(path)?;
+    let source = match reglet::Language::from_path(path) {
+        Some(language) => reglet::Source::new("corpus", language, text.as_bytes())?,
+        None => {
+            reglet::Source::new("corpus", reglet::Language::Spirv, &spirv_tools::assemble(&text)?)?
+        }
+    };
+    Ok(check_round_trip(&source.read()?)?)
+}
+
+fn cases(folder: &Path, reglet: &str, naga: &str) -> Outcome {
+    const STRICT: [&str; 2] = ["--no-padded-stores", "--no-table-copies"];
+    const VIA_WGSL: [&str; 2] = ["--via", "wgsl"];
+    for set in [folder.to_path_buf(), folder.join("beyond-naga")] {
+        let run = |compiler: &str| {
+            let mut check = script(folder, compiler);
+            check.arg("--cases").arg(&set);
+            check
+        };
+        println!(
+            "{} at each level, verified, through WGSL, and with a current spirv-val:",
+            set.display()
+        );
+        for level in ["-O0", "-O1", "-O2"] {
+            finish(run(&format!("{reglet} {level} --verify")).args(STRICT))?;
+        }
+        finish(run(reglet).args(VIA_WGSL))?;
+        match std::env::var_os(CURRENT_TOOLS) {
+            Some(tools) => finish(run(reglet).args(STRICT).env("PATH", path_with(tools.as_ref())))?,
+            None => skip(&format!("{CURRENT_TOOLS} names no folder with a current spirv-val")),
+        }
+    }
+    println!("the layout cases, with naga alone reading our WGSL:");
+    let names = std::fs::read_dir(folder)?.flatten().map(|entry| entry.file_name());
+    let is_layout =
+        |name: &str| ["pad-", "stride-", "layout-"].iter().any(|kind| name.starts_with(kind));
+    let names = names.filter(|name| name.to_str().is_some_and(is_layout));
+    finish(script(folder, reglet).args(VIA_WGSL).args(["--reader", naga]).args(names))
+}
+
+fn stencils(folder: &Path, environment: &Environment) -> Outcome {
+    finish(environment.pip_install().arg("-r").arg(folder.join("requirements.txt")))?;
+    let sanitizer = repository_root().join(PACKAGE).join("tests/sanitized.py");
+    let scratch = tempfile::tempdir()?;
+    for wrapper in [None, Some(&sanitizer)] {
+        println!("stencils{}:", if wrapper.is_some() { ", under the sanitizers" } else { "" });
+        let compare = |script: &str| {
+            let mut python = environment.python();
+            python.args(wrapper).arg(folder.join(script)).args([
+                "--backends",
+                "reglet",
+                "--check-only",
+            ]);
+            python.current_dir(scratch.path());
+            python
+        };
+        for workloads in ["gt4py_workloads.py", "gt4py_corners.py", "gt4py_disputed.py"] {
+            finish(compare("compare.py").arg("--workloads").arg(folder.join(workloads)))?;
+        }
+        finish(&mut compare("compare_pystencils.py"))?;
+    }
+    Ok(())
+}
