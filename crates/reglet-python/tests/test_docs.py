@@ -7,7 +7,7 @@ import pytest
 DOCS = Path(__file__).parents[3] / "docs"
 
 
-@pytest.mark.parametrize("page", ["gt4py.md", "pystencils.md"])
+@pytest.mark.parametrize("page", ["../README.md", "gt4py.md", "pystencils.md"])
 def test_the_examples_in_the_manual_run(page, tmp_path):
     examples = re.findall(r"```python\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
     assert examples
