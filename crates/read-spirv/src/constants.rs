@@ -1,11 +1,11 @@
 //! Constants, and specialization constants as overrides.
 
-use ir_core::{ArrayLen, Dimension, Init, Module, OverrideData, Scalar, Type};
+use ir_core::{ArrayLen, Dimension, Init, Module, Override, OverrideData, Scalar, Type};
 use spirv::{BuiltIn, Decoration, Op};
 
 use crate::binary::{Id, Instruction};
 use crate::declarations::{Declarations, Declared, Derived, is_no};
-use crate::error::{Result, invalid};
+use crate::error::{Result, invalid, unsupported};
 use crate::function;
 
 impl<'a> Declarations<'a> {
@@ -53,7 +53,22 @@ impl<'a> Declarations<'a> {
         };
         let mut data = OverrideData::new(marks.name(), ty);
         (data.id, data.init) = (Some(number), Some(Init::Const(constant)));
-        Ok(Declared::Override(module.overrides.push(data), literal(inst, ty)?.0))
+        Ok(Declared::Override(self.share_override(module, number, data)?, literal(inst, ty)?.0))
+    }
+
+    /// glslang declares a workgroup's size twice under one id, and the IR has one override for it.
+    fn share_override(
+        &mut self,
+        module: &mut Module,
+        id: u32,
+        data: OverrideData,
+    ) -> Result<Override> {
+        let which =
+            *self.overrides.entry(id).or_insert_with(|| module.overrides.push(data.clone()));
+        if module.overrides[which].init != data.init {
+            return Err(unsupported(format_args!("two types or defaults for SpecId {id}")));
+        }
+        Ok(which)
     }
 
     /// A constant as the first value of a variable or an override.

@@ -59,6 +59,8 @@ pub(crate) struct Declarations<'a> {
     pub variables: Vec<Id>,
     /// The constant that sets the workgroup size of every entry point.
     pub workgroup_size: Option<Id>,
+    /// By the number that the host knows them under.
+    pub overrides: FxHashMap<u32, Override>,
     /// A declaration that cannot be read is a fault only when something uses it.
     ids: FxHashMap<Id, Result<Declared<'a>>>,
 }

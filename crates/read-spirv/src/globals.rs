@@ -167,13 +167,22 @@ impl Declarer<'_> {
         }
     }
 
+    fn holds_blocks(&self, ty: Id) -> bool {
+        match self.decls.ty(ty).map(|ty| &ty.kind) {
+            Ok(&Kind::Array(element, _)) => self.holds_blocks(element),
+            _ => self.type_has(ty, Decoration::Block) || self.type_has(ty, Decoration::BufferBlock),
+        }
+    }
+
     fn buffer(&self, types: &mut Types) -> Result<GlobalData> {
-        let (block, len) = self.descriptor()?;
+        let whole = self.variable.pointee;
+        let (block, len) =
+            if self.holds_blocks(whole) { self.descriptor()? } else { (whole, None) };
         let is_storage = self.variable.class == StorageClass::StorageBuffer
             || self.type_has(block, Decoration::BufferBlock);
         let members = match &self.decls.ty(block)?.kind {
             Kind::Struct(structure) => structure.members.len(),
-            _ => return Err(crate::declarations::is_no(block, "block")),
+            _ => 1,
         };
         let marked = |decoration| {
             let has = |&member: &usize| self.decls.marks.of_member(block, member).has(decoration);
@@ -184,8 +193,12 @@ impl Declarer<'_> {
         let mut data = self.memory(types, space, block, is_writable)?;
         data.ty = repeated(types, data.ty, len)?;
         data.access = if is_writable { Access::ReadWrite } else { Access::Read };
-        data.coherent = is_storage && marked(Decoration::Coherent) > 0;
-        data.volatile = is_storage && marked(Decoration::Volatile) > 0;
+        // Vulkan's memory model says these on each access instead.
+        let is = |decoration, how| {
+            is_storage && (marked(decoration) > 0 || self.usage.has(self.id, how))
+        };
+        data.coherent = is(Decoration::Coherent, Use::Coherent);
+        data.volatile = is(Decoration::Volatile, Use::Volatile);
         Ok(data)
     }
 

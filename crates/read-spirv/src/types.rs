@@ -155,14 +155,15 @@ impl Declarations<'_> {
         let Kind::Scalar(channel) = self.ty(channel)?.kind else {
             return Err(invalid("an image's sampled type must be a scalar"));
         };
+        let format = inst.enumerant(7, ImageFormat::from_u32)?;
         Ok(Image {
             channel,
             dim: inst.enumerant(2, Dim::from_u32)?,
             is_depth: depth == 1,
             is_arrayed: arrayed != 0,
             is_multisampled: multisampled != 0,
-            is_storage: sampled == 2,
-            format: inst.enumerant(7, ImageFormat::from_u32)?,
+            is_storage: sampled == 2 || sampled == 0 && format != ImageFormat::Unknown,
+            format,
         })
     }
 

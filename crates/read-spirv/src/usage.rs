@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use ir_core::Consts;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use spirv::{ImageOperands, Op, StorageClass};
+use spirv::{ImageOperands, MemoryAccess, Op, StorageClass};
 
 use crate::binary::{Id, Instruction};
 use crate::declarations::{Declarations, Declared};
@@ -27,6 +27,8 @@ pub(crate) enum Use {
     /// A load or store of an output variable.
     Output,
     Atomic,
+    Coherent,
+    Volatile,
     /// A sample with a reference depth.
     Compare,
     /// Any other sample.
@@ -142,7 +144,7 @@ impl Scan<'_> {
                 self.origins.extend(origin.map(|origin| (id, origin)));
             }
             (Op::Load, &[ty, _, pointer, ..]) if !self.decls.ty(ty).is_ok_and(|t| t.is_handle) => {
-                self.touch(pointer);
+                self.access(pointer, inst.word(3).unwrap_or(0));
             }
             (Op::Load | Op::CopyObject | Op::Image | Op::ImageTexelPointer, &[_, id, from, ..]) => {
                 let origin = self.origin(from);
@@ -155,9 +157,8 @@ impl Scan<'_> {
                     self.origins.insert(id, image);
                 }
             }
-            (Op::Store, &[pointer, ..]) | (Op::ArrayLength, &[_, _, pointer, _]) => {
-                self.touch(pointer)
-            }
+            (Op::Store, &[pointer, ..]) => self.access(pointer, inst.word(2).unwrap_or(0)),
+            (Op::ArrayLength, &[_, _, pointer, _]) => self.touch(pointer),
             (Op::CopyMemory, &[to, from, ..]) => {
                 [to, from].into_iter().for_each(|id| self.touch(id))
             }
@@ -171,6 +172,12 @@ impl Scan<'_> {
             (Op::GroupNonUniformElect | Op::GroupNonUniformInverseBallot, _)
             | (Op::GroupNonUniformBallotBitCount, _) => {
                 self.summary.variables.insert(SUBGROUP_PLACE);
+            }
+            (Op::ImageGather, &[_, _, image, _, channel, ..]) => {
+                self.note(image, Use::Sample, &[]);
+                if self.number(channel) != Some(0) {
+                    self.note(image, Use::SampleAsColour, &[]);
+                }
             }
             (_, &[_, _, image, ..]) => {
                 for &how in sample_uses(inst) {
@@ -193,18 +200,35 @@ impl Scan<'_> {
         self.origins.get(&id).cloned()
     }
 
+    fn number(&self, id: Id) -> Option<u32> {
+        let Declared::Const(constant) = self.decls.find(id)? else { return None };
+        u32::try_from(self.consts.as_int(*constant)?).ok()
+    }
+
     fn walk(&self, mut origin: Origin, indices: &[Id]) -> Option<Origin> {
         for &index in indices {
             let ty = self.decls.ty(origin.ty).ok()?;
             let mut member = 0;
             if let Kind::Struct(_) = ty.kind {
-                let Declared::Const(index) = self.decls.find(index)? else { return None };
-                member = u32::try_from(self.consts.as_int(*index)?).ok()?;
+                member = self.number(index)?;
                 origin.path.push(member);
             }
             origin.ty = ty.part(member)?;
         }
         Some(origin)
+    }
+
+    fn access(&mut self, pointer: Id, operands: u32) {
+        let flags = MemoryAccess::from_bits_truncate(operands);
+        self.touch(pointer);
+        if flags
+            .intersects(MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE)
+        {
+            self.note(pointer, Use::Coherent, &[]);
+        }
+        if flags.contains(MemoryAccess::VOLATILE) {
+            self.note(pointer, Use::Volatile, &[]);
+        }
     }
 
     fn touch(&mut self, pointer: Id) {
@@ -254,7 +278,6 @@ fn sample_uses(inst: Instruction<'_>) -> &'static [Use] {
         | Op::ImageSampleProjDrefImplicitLod
         | Op::ImageSampleProjDrefExplicitLod
         | Op::ImageDrefGather => &[Use::Compare],
-        Op::ImageGather => &[Use::Sample],
         Op::ImageSampleImplicitLod | Op::ImageSampleProjImplicitLod
             if !options.contains(ImageOperands::BIAS) =>
         {

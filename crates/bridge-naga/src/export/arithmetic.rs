@@ -82,7 +82,7 @@ impl FunctionExporter<'_, '_> {
                 Expression::Relational { fun: twins::export_relation(op)?, argument }
             }
             (Op::Convert, &[expr]) => return self.convert(expr, from, ty),
-            (Op::Bitcast, &[expr]) => Expression::Bitcast { expr, ty: self.parent.ty(ty)? },
+            (Op::Bitcast, &[expr]) => return self.bitcast(expr, from, ty),
             (Op::Shl | Op::Shr, &[left]) => {
                 let right = self.shift_count(args[1], scalar)?;
                 Expression::Binary { op: twins::export_binary(op)?, left, right }

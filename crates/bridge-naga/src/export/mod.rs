@@ -1,6 +1,7 @@
 //! From the IR to a `naga::Module`.
 
 mod arithmetic;
+mod bitcast;
 mod constants;
 mod control;
 mod copies;
@@ -21,19 +22,15 @@ use naga::{Expression, Handle};
 
 use self::function::FunctionExporter;
 use crate::error::{Result, malformed, naga_span, unsupported};
-use crate::{WriteOptions, twins, with_large_stack};
+use crate::{twins, with_large_stack};
 
 type Expr = Handle<Expression>;
 
 /// Translates a module for one of naga's writers, or with [`Target::Naga`] for any of them.
 ///
 /// The module must be valid for that target, which the memory passes see to. Overrides stay
-/// overrides, with the values in `options` as their defaults.
-pub fn export(
-    module: &Module,
-    target: Target,
-    options: &WriteOptions,
-) -> std::result::Result<naga::Module, Diagnostic> {
+/// overrides.
+pub fn export(module: &Module, target: Target) -> std::result::Result<naga::Module, Diagnostic> {
     with_large_stack(|| {
         let mut exporter = Exporter {
             module,
@@ -46,7 +43,7 @@ pub fn export(
             funcs: SecondaryMap::new(),
             late_inits: Vec::new(),
         };
-        exporter.run(options)?;
+        exporter.run()?;
         Ok(exporter.out)
     })
 }
@@ -70,11 +67,10 @@ fn owned(name: &Option<ir_core::Name>) -> Option<String> {
 }
 
 impl Exporter<'_> {
-    fn run(&mut self, options: &WriteOptions) -> Result<()> {
+    fn run(&mut self) -> Result<()> {
         let module = self.module;
-        let given = options.override_values(module)?;
         for (which, data) in module.overrides.iter() {
-            self.export_override(which, given[which]).map_err(|error| error.at(data.span))?;
+            self.export_override(which).map_err(|error| error.at(data.span))?;
         }
         for (global, data) in module.globals.iter() {
             self.export_global(global).map_err(|error| error.at(data.span))?;
@@ -97,21 +93,19 @@ impl Exporter<'_> {
         handle.ok_or_else(|| malformed("an override uses a later one"))
     }
 
-    fn export_override(&mut self, which: Override, given: Option<u64>) -> Result<()> {
+    fn export_override(&mut self, which: Override) -> Result<()> {
         let data = &self.module.overrides[which];
-        let init = match (given.zip(data.ty.as_scalar()), data.init) {
-            (Some((bits, scalar)), _) => {
-                let literal = Expression::Literal(constants::literal(scalar, bits)?);
-                Some(self.out.global_expressions.append(literal, naga::Span::UNDEFINED))
-            }
-            (None, Some(Init::Const(constant))) if !self.is_finite(constant) => {
-                return Err(unsupported("an override whose default is NaN or infinite"));
-            }
-            (None, init) => init.map(|init| self.export_init(init)).transpose()?,
-        };
+        if matches!(data.init, Some(Init::Const(constant)) if !self.is_finite(constant)) {
+            return Err(unsupported("an override whose default is NaN or infinite"));
+        }
+        let init = data.init.map(|init| self.export_init(init)).transpose()?;
         let id = data.id.map(u16::try_from).transpose();
         let id = id.map_err(|_| unsupported("an override id above 65535"))?;
-        let exported = naga::Override { name: owned(&data.name), id, ty: self.ty(data.ty)?, init };
+        // naga panics on resolving an override with no name and no id that others follow.
+        let needs_name = id.is_none() && self.target != Target::Wgsl;
+        let made_up = || needs_name.then(|| format!("__expression_{}", which.as_u32()));
+        let name = owned(&data.name).or_else(made_up);
+        let exported = naga::Override { name, id, ty: self.ty(data.ty)?, init };
         self.overrides.push(self.out.overrides.append(exported, naga_span(data.span)));
         Ok(())
     }

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use ir_core::{
-    ArrayLen, ArrayType, Diagnostic, Major, MatrixType, Member, Space, StructType, Target, Type,
-    TypeData, Types,
+    ArrayLen, ArrayType, Component, Diagnostic, Major, MatrixType, Member, Space, StructType,
+    Target, Type, TypeData, Types,
 };
 use rustc_hash::FxHashMap;
 
@@ -147,7 +147,7 @@ impl<'a> Planner<'a> {
             TypeData::Scalar(scalar) | TypeData::Atomic(scalar) if !fits => {
                 let (target, size) = (self.target, scalar.size());
                 let message = format!(
-                    "{target} output cannot say a buffer with a {scalar} that is not aligned to {size} bytes"
+                    "{target} output cannot say a buffer whose {scalar} is not aligned to {size} bytes"
                 );
                 Err(Diagnostic::error("layout", message).into())
             }
@@ -251,7 +251,7 @@ impl<'a> Planner<'a> {
             let mut part = part.clone();
             if let Some(parent) = parent {
                 part.filler |= parent.filler;
-                let own = part.name.take().unwrap_or_else(|| index.to_string().into());
+                let own = part.name.take().unwrap_or_else(|| format!("member{index}").into());
                 part.name = Some(
                     parent.name.as_ref().map_or(own.clone(), |name| format!("{name}_{own}").into()),
                 );
@@ -314,15 +314,17 @@ impl<'a> Planner<'a> {
             _ => return Err(Diagnostic::error("layout", "this buffer ends beyond 4 GiB").into()),
         };
         self.check_count(placed.len() + count as usize)?;
-        let name = |index: u32| match whole.ty.shape() {
-            Some(_) => &"xyzw"[index as usize..][..1],
-            None => "",
+        let major = self.types.as_matrix(whole.ty).map(|matrix| matrix.major);
+        let name = |index: u32| match major {
+            Some(Major::Column) => format!("column{index}"),
+            Some(Major::Row) => format!("row{index}"),
+            None if whole.ty.shape().is_some() => Component::ALL[index as usize].to_string(),
+            None => format!("element{index}"),
         };
         let parts: Vec<Member> =
-            (0..count).map(|i| Member::new(name(i), part).at(i * stride)).collect();
+            (0..count).map(|i| Member::new(&name(i), part).at(i * stride)).collect();
         let form = Form::Spread(self.members(&parts, Some(whole), slot, placed)?.into());
-        let is_row_major = self.types.as_matrix(whole.ty).is_some_and(|m| m.major == Major::Row);
-        Ok(if is_row_major { Form::Transposed(form.into()) } else { form })
+        Ok(if major == Some(Major::Row) { Form::Transposed(form.into()) } else { form })
     }
 
     fn check_count(&self, members: usize) -> Result<(), Diagnostic> {

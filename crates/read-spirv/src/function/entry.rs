@@ -55,7 +55,10 @@ impl Translator<'_, '_> {
                 self.bind_interface(id, place)?;
                 continue;
             }
-            let leaves = interface::leaves(self.decls, &self.b.module.types, stage, id)?;
+            let leaves = match interface::leaves(self.decls, &self.b.module.types, stage, id) {
+                Err(_) if !used.contains(&id) => continue,
+                leaves => leaves?,
+            };
             match self.decls.variable(id)?.class {
                 StorageClass::Input => self.declare_input(id, leaves, used.contains(&id))?,
                 _ => self.declare_output(entry.function, id, leaves)?,
@@ -153,7 +156,7 @@ impl Translator<'_, '_> {
         }
         let (io, ty) = leaf.io()?;
         let param = self.io_param(&leaf.name, io, ty);
-        if !leaf.is_builtin(BuiltIn::SampleMask) {
+        if !leaf.is_mask_array() {
             return self.fit(param, leaf.ty);
         }
         // The IR has the first word only, which is all there is with up to 32 samples.
@@ -180,7 +183,7 @@ impl Translator<'_, '_> {
                 continue;
             }
             let (io, ty) = leaf.io()?;
-            if leaf.is_builtin(BuiltIn::SampleMask) {
+            if leaf.is_mask_array() {
                 leaf.path.push(0);
             }
             let mut member = Member::new(&leaf.name, ty);

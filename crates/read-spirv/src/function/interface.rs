@@ -178,6 +178,11 @@ impl Leaf {
         Ok((Io::Builtin(builtin), super::values::with_sign(self.ty, false)))
     }
 
+    /// Whether it is a sample mask in Vulkan's form. naga writes that one as a plain word.
+    pub fn is_mask_array(&self) -> bool {
+        self.is_builtin(BuiltIn::SampleMask) && self.ty.as_scalar().is_none()
+    }
+
     pub fn is_builtin(&self, wanted: BuiltIn) -> bool {
         matches!(self.role, Role::BuiltIn { which, .. } if which == wanted)
     }
