@@ -1,10 +1,9 @@
 //! Where the time goes: reading, import, each pass, export and writing.
 
-use bridge_naga::WriteOptions;
 use reglet::ir::{Changed, PassContext};
 use reglet::{Module, OptLevel, Options, Pass, Pipeline, Target};
 
-use crate::measure::{Meter, Work, consume, least_costs, milliseconds};
+use crate::measure::{Work, consume, least_costs, milliseconds};
 use crate::shader::Shader;
 use crate::table::{Table, ratio};
 use crate::{Result, naga_alone};
@@ -64,53 +63,43 @@ fn time_steps(shader: &Shader, totals: &mut Totals) -> Result<()> {
     let pipeline = Pipeline::standard(Target::Spirv, OptLevel::O2);
     let mut module = imported.clone();
     for pass in pipeline.passes() {
-        let run = run_pass(pass, &module, Target::Spirv, milliseconds, totals.rounds)?;
-        totals.add(&format!("- {}", pass.name()), run.cost);
-        module = run.module;
+        let time;
+        (time, module) = time_pass(pass, &module, totals.rounds)?;
+        totals.add(&format!("- {}", pass.name()), time);
     }
     totals.time("- write SPIR-V from the IR", &mut || {
         consume(reglet::write(&module, Target::Spirv, &Options::default()))
     })?;
 
     totals.time("export to a naga module", &mut || {
-        consume(bridge_naga::export(&module, Target::Spirv, &WriteOptions::default()))
+        consume(bridge_naga::export(&module, Target::Spirv))
     })?;
     for &pass in reglet::passes()
         .iter()
         .filter(|pass| pipeline.passes().all(|used| used.name() != pass.name()))
     {
         // Some passes are for kernels only, and refuse a shader.
-        if let Ok(run) = run_pass(pass, &imported, Target::Spirv, milliseconds, totals.rounds) {
-            totals.add(&format!("{}, not in this pipeline", pass.name()), run.cost);
+        if let Ok((time, _)) = time_pass(pass, &imported, totals.rounds) {
+            totals.add(&format!("{}, not in this pipeline", pass.name()), time);
         }
     }
     Ok(())
 }
 
-/// What a pass cost and did.
-pub(crate) struct PassRun {
-    pub cost: f64,
-    pub changed: Changed,
-    pub module: Module,
+/// The least time of a pass on fresh copies of a module, and what it leaves.
+fn time_pass(pass: &dyn Pass, input: &Module, rounds: usize) -> Result<(f64, Module)> {
+    let (mut least, mut module) = (f64::INFINITY, input.clone());
+    for _ in 0..rounds {
+        module = input.clone();
+        least =
+            least.min(milliseconds(&mut || consume(run_pass(pass, &mut module, Target::Spirv)))?);
+    }
+    Ok((least, module))
 }
 
-/// Runs a pass on fresh copies of a module, and keeps the least cost.
-pub(crate) fn run_pass(
-    pass: &dyn Pass,
-    input: &Module,
-    target: Target,
-    meter: Meter,
-    rounds: usize,
-) -> Result<PassRun> {
-    let mut run = PassRun { cost: f64::INFINITY, changed: Changed::No, module: input.clone() };
-    for _ in 0..rounds {
-        run.module = input.clone();
-        let cost = meter(&mut || {
-            run.changed = pass.run(&mut run.module, &mut PassContext::new(target))?;
-            run.module.funcs.values_mut().for_each(|function| function.resolve_aliases());
-            Ok(())
-        })?;
-        run.cost = run.cost.min(cost);
-    }
-    Ok(run)
+/// Runs a pass as a pipeline does, less the validation.
+pub fn run_pass(pass: &dyn Pass, module: &mut Module, target: Target) -> Result<Changed> {
+    let changed = pass.run(module, &mut PassContext::new(target))?;
+    module.funcs.values_mut().for_each(|function| function.resolve_aliases());
+    Ok(changed)
 }

@@ -1,6 +1,6 @@
 //! What is plain about an operand, so that a writer can leave out the guard for an edge case.
 
-use ir_core::{ConstData, Function, Module, Op, Scalar, Value};
+use ir_core::{ConstData, Function, Inst, Module, Op, Scalar, Value};
 
 /// The type and the bits of each lane of a constant scalar or vector.
 pub fn constant_lanes(
@@ -80,6 +80,16 @@ pub fn convertible_range(float: Scalar, int: Scalar) -> [f64; 2] {
     let high = ((1u128 << width) - (1 << width.saturating_sub(digits))) as f64;
     let low = if int.is_signed() { -((1u128 << width) as f64) } else { 0.0 };
     [low.max(-largest), high.min(largest)]
+}
+
+/// Whether a store to all of a `var` soon follows it, before any other use.
+pub fn is_overwritten_first(function: &Function, var: Inst) -> bool {
+    const LOOKAHEAD: usize = 32;
+    let later = std::iter::successors(function.next(var), |&inst| function.next(inst));
+    let may_use = |&inst: &Inst| {
+        function.op(inst).has_regions() || function.args(inst).contains(&function.results(var)[0])
+    };
+    later.take(LOOKAHEAD).find(may_use).is_some_and(|inst| function.op(inst) == Op::Store)
 }
 
 #[cfg(test)]

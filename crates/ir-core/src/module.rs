@@ -118,6 +118,15 @@ impl OverrideData {
     pub fn new(name: &str, ty: Type) -> Self {
         Self { name: self::name(name), id: None, ty, init: None, span: Span::NONE }
     }
+
+    /// The error for a target that needs a value for an override that has none.
+    pub fn missing_value(&self) -> Diagnostic {
+        let id = self.id.map(|id| id.to_string());
+        let key = self.name.as_deref().or(id.as_deref()).unwrap_or("unnamed");
+        Diagnostic::error("bad-override", format!("override `{key}` has no default"))
+            .with_help(format!("give it a value, as with `--override {key}=1`"))
+            .at(self.span)
+    }
 }
 
 /// A whole shader or set of kernels. The tables are separate fields, so each borrows on its own.

@@ -151,6 +151,12 @@ impl<'m> Machine<'m> {
         outcome.map_err(|fault| fault.at(self.program.module.funcs[func].span))
     }
 
+    /// The bits of each override that has a value, given or by default.
+    pub fn override_values(&mut self) -> Result<SecondaryMap<Override, Option<u64>>, Fault> {
+        self.state.fuel = self.state.options.fuel;
+        self.settle_overrides().map(|()| self.program.overrides.clone())
+    }
+
     fn settle_overrides(&mut self) -> Result<(), Fault> {
         for (which, data) in self.program.module.overrides.iter() {
             self.program.overrides[which] = match (self.given_overrides[which], data.init) {

@@ -4,7 +4,6 @@ use bridge_naga::with_large_stack;
 use ir_core::{Diagnostic, Module, Pass, Target};
 use passes_stencil::gpu;
 
-use crate::formats::bridge_options;
 use crate::pipeline::BROKEN;
 use crate::{Observer, Options, Pipeline, Source, entry, write};
 
@@ -46,7 +45,7 @@ pub fn compile_naga(source: &naga::Module, options: &Options) -> Result<naga::Mo
         let pipeline = Pipeline::standard(Target::Naga, options.level);
         let (module, _) = transform(|| bridge_naga::import(source), &pipeline, options, &mut [])?;
         ir_validate::validate_for_target(&module, Target::Naga)?;
-        bridge_naga::export(&module, Target::Naga, &bridge_options(options))
+        bridge_naga::export(&*crate::overrides::with_values(&module, &options.overrides)?, Target::Naga)
     })
 }
 

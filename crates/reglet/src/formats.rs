@@ -2,7 +2,7 @@
 
 use ir_core::{Diagnostic, Module, Target};
 
-use crate::{Language, Options, Source};
+use crate::{Language, Options, Source, overrides};
 
 impl Source {
     /// The source as IR. A [`crate::Pipeline`] validates it.
@@ -24,14 +24,23 @@ pub fn write(module: &Module, target: Target, options: &Options) -> Result<Vec<u
     match target {
         Target::Rir => Ok(module.to_string().into_bytes()),
         Target::C => Ok(emit_c::emit(module, &options.c)?.source.into_bytes()),
-        _ => bridge_naga::write(module, target, &bridge_options(options)),
+        _ => write_shader(module, target, options),
     }
 }
 
-pub(crate) fn bridge_options(options: &Options) -> bridge_naga::WriteOptions {
+fn write_shader(module: &Module, target: Target, options: &Options) -> Result<Vec<u8>, Diagnostic> {
+    let mut module = overrides::with_values(module, &options.overrides)?;
+    if target == Target::Spirv && emit_spirv::supports(&module) {
+        overrides::make_constants(&mut module, emit_spirv::unspecializable)?;
+        let mut chosen = emit_spirv::Options::default();
+        (chosen.flip_y, chosen.debug_names) = (options.flip_y, options.debug_names);
+        let words = bridge_naga::with_large_stack(|| emit_spirv::emit(&module, &chosen))?;
+        return Ok(words.into_iter().flat_map(u32::to_le_bytes).collect());
+    }
+    if target != Target::Wgsl {
+        overrides::compute_defaults(&mut module)?;
+    }
     let mut chosen = bridge_naga::WriteOptions::default();
-    chosen.overrides = options.overrides.clone();
-    chosen.flip_y = options.flip_y;
-    chosen.debug_names = options.debug_names;
-    chosen
+    (chosen.flip_y, chosen.debug_names) = (options.flip_y, options.debug_names);
+    bridge_naga::write(&module, target, &chosen)
 }

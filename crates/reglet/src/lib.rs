@@ -18,6 +18,7 @@ mod compile;
 mod entry;
 mod formats;
 mod options;
+mod overrides;
 mod pipeline;
 mod registry;
 mod render;

@@ -5,7 +5,7 @@
 
 use half::f16;
 use ir_analysis::operands::constant_lanes;
-use ir_core::{Const, ConstData, Consts, Op, Scalar, Type, Value, ValueDef};
+use ir_core::{Const, ConstData, Consts, Op, Scalar, Target, Type, Value, ValueDef};
 use naga::{Expression, Literal};
 
 use super::function::FunctionExporter;
@@ -86,7 +86,8 @@ impl Exporter<'_> {
             return Ok(Expression::Constant(declared));
         }
         let ty = self.module.consts.ty(constant);
-        let name = if self.module.types.as_array(ty).is_some() { "table" } else { "constant" };
+        let kind = if self.module.types.as_array(ty).is_some() { "table" } else { "constant" };
+        let name = self.module.consts.name(constant).map_or(kind, |name| name);
         let (ty, init) = (self.ty(ty)?, self.global_constant(constant)?);
         let declared = naga::Constant { name: Some(name.to_owned()), ty, init };
         let declared = self.out.constants.append(declared, naga::Span::UNDEFINED);
@@ -101,18 +102,21 @@ impl FunctionExporter<'_, '_> {
         let consts = &self.module.consts;
         let ty = consts.ty(constant);
         let is_finite = self.parent.is_finite(constant);
+        // naga's GLSL writer panics on a splat that is a texture offset.
+        let may_splat = !matches!(self.parent.target, Target::Glsl | Target::Naga);
+        let is_declared = is_finite
+            && !self.at_module_scope
+            && (ty.shape().is_none() || consts.name(constant).is_some());
         let expression = match (&consts[constant], ty.shape()) {
+            (ConstData::Composite(_), _) if is_declared => self.parent.table(constant)?,
             (&ConstData::Scalar(bits), Some((scalar, _))) if !is_finite => {
                 return self.non_finite(scalar, bits);
             }
             (ConstData::Composite(parts), Some((_, lanes)))
-                if parts.iter().all(|&p| p == parts[0]) =>
+                if may_splat && parts.iter().all(|&p| p == parts[0]) =>
             {
                 let lane = self.constant(parts[0])?;
                 return Ok(self.splat(lane, lanes));
-            }
-            (ConstData::Composite(_), None) if is_finite && !self.at_module_scope => {
-                self.parent.table(constant)?
             }
             (ConstData::Composite(parts), _) => Expression::Compose {
                 ty: self.parent.ty(ty)?,

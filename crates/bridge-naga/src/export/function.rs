@@ -1,7 +1,8 @@
 //! The state of one function's export, its variables, and its operands.
 
+use ir_analysis::operands::is_overwritten_first;
 use ir_core::{
-    Const, Func, Function, Inst, Module, Op, Scalar, SecondaryMap, Target, Type, Value, ValueDef,
+    Const, Func, Function, Inst, Module, Scalar, SecondaryMap, Target, Type, Value, ValueDef,
 };
 use naga::{Block, Expression, Statement};
 
@@ -12,9 +13,6 @@ use crate::error::{Result, malformed, naga_span};
 
 /// Text writers recurse over an expression, and their readers too. Deeper ones get names.
 const MAX_EXPRESSION_DEPTH: u8 = 48;
-
-/// How far a variable's first store is looked for.
-const LOOKAHEAD: usize = 32;
 
 /// What is known of a value that has been exported.
 #[derive(Clone, Copy, Default)]
@@ -251,7 +249,7 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
                 query: pointer,
                 fun: naga::RayQueryFunction::Begin,
             });
-        } else if !self.is_overwritten_first(inst, var) {
+        } else if !is_overwritten_first(source, inst) {
             let value = match first {
                 Some(first) => self.value(first)?,
                 None => self.zero(ty)?,
@@ -259,15 +257,6 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
             self.statement(Statement::Store { pointer, value });
         }
         Ok(pointer)
-    }
-
-    fn is_overwritten_first(&self, inst: Inst, var: Value) -> bool {
-        let source = self.source;
-        let mut later =
-            std::iter::successors(source.next(inst), |&inst| source.next(inst)).take(LOOKAHEAD);
-        let first_use =
-            later.find(|&inst| source.args(inst).contains(&var) || source.op(inst).has_regions());
-        first_use.is_some_and(|inst| source.op(inst) == Op::Store)
     }
 
     pub fn zero(&mut self, ty: Type) -> Result<Expr> {
@@ -278,7 +267,12 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
     /// naga counts a named expression as a use, as it does for WGSL's `_ = resource;`.
     pub fn keep(&mut self, resource: Value) -> Result<()> {
         let shared = self.value(resource)?;
-        let own = self.add(self.out.expressions[shared].clone());
+        let space = self.module.types.as_pointer(self.source.ty(resource)).map(|to| to.space);
+        let own = self.add(match space {
+            // naga allows nothing but reading these.
+            Some(ir_core::Space::Immediate) => Expression::Load { pointer: shared },
+            _ => self.out.expressions[shared].clone(),
+        });
         self.out.named_expressions.insert(own, "phony".to_owned());
         Ok(())
     }

@@ -19,6 +19,8 @@ impl Exporter<'_> {
             return Ok(handle);
         }
         let name = self.module.types.as_struct(ty).and_then(|structure| owned(&structure.name));
+        // Under its old name, a copy of a built-in function's result type would be taken for that type.
+        let name = name.map(|name| name.strip_prefix("__").map_or(name.clone(), str::to_owned));
         let inner = self.type_inner(ty)?;
         let handle = self.out.types.insert(naga::Type { name, inner }, naga::Span::UNDEFINED);
         self.types[ty] = Some(handle);

@@ -140,6 +140,12 @@ impl Importer<'_> {
             let constant = self.items.constant(&mut self.module, expression, known);
             self.items.consts.push(constant);
         }
+        for (_, named) in source.constants.iter() {
+            let constant = self.items.consts.get(named.init.index()).copied().flatten();
+            if let Some((constant, name)) = constant.zip(named.name.as_deref()) {
+                self.module.consts.set_name(constant, name.into());
+            }
+        }
         self.import_overrides()?;
         for (handle, variable) in source.global_variables.iter() {
             let place = span(source.global_variables.get_span(handle));

@@ -19,14 +19,14 @@ use crate::{WriteOptions, export, wgsl, with_large_stack};
 /// Writes SPIR-V, WGSL, MSL, HLSL or GLSL.
 ///
 /// The module must be valid for the target, which the memory passes see to. Overrides stay
-/// overrides in WGSL; elsewhere they take the value in `options`, or their default.
+/// overrides in WGSL; elsewhere they take their defaults.
 pub fn write(
     module: &Module,
     target: Target,
     options: &WriteOptions,
 ) -> std::result::Result<Vec<u8>, Diagnostic> {
     with_large_stack(|| {
-        let exported = export(module, target, options)?;
+        let exported = export(module, target)?;
         let info = analyze(&exported, target)?;
         if target == Target::Wgsl {
             return wgsl::write(&exported, &info).map(String::into_bytes);
@@ -82,8 +82,7 @@ fn without_overrides<'a>(
 ) -> Result<(Cow<'a, naga::Module>, Cow<'a, ModuleInfo>)> {
     process_overrides(module, info, None, &Default::default()).map_err(|error| match error {
         PipelineConstantError::MissingValue(key) => {
-            Diagnostic::error("bad-override", format!("override `{key}` has no default"))
-                .with_help(format!("give it a value, as with `--override {key}=1`"))
+            ir_core::OverrideData::new(&key, ir_core::Type::BOOL).missing_value()
         }
         other => Diagnostic::error("bad-override", sentence(&other)),
     })

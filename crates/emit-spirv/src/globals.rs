@@ -1,0 +1,84 @@
+//! Module-level variables and resources.
+
+use ir_core::{Access, GlobalData, Init, Module, Space, TextureClass, TypeData};
+use spirv::{Capability, Decoration, Op};
+
+use crate::support::parts_of_globals;
+use crate::types::storage_class;
+use crate::writer::{Id, Section, Writer};
+
+/// Whether a buffer's contents are the one member of a block. A struct that ends in a runtime-sized
+/// array cannot be a member, and is a block itself.
+pub(crate) fn is_wrapped(module: &Module, global: &GlobalData) -> bool {
+    let is_block = module.types.as_struct(global.ty).is_some() && !module.types.is_sized(global.ty);
+    global.space.is_host_visible() && !is_block
+}
+
+impl Writer<'_> {
+    pub fn declare_globals(&mut self) {
+        let module = self.module;
+        for (global, data) in module.globals.iter() {
+            self.span = data.span;
+            self.globals[global] = self.declare_global(data);
+        }
+        for (space, capability) in [
+            (Space::Storage, Capability::StorageBuffer16BitAccess),
+            (Space::Uniform, Capability::UniformAndStorageBuffer16BitAccess),
+            (Space::Immediate, Capability::StoragePushConstant16),
+        ] {
+            let lane = |ty: ir_core::Type| {
+                ty.shape().map(|s| s.0).or(module.types.as_matrix(ty).map(|m| m.scalar))
+            };
+            let parts = parts_of_globals(module, |other| other == space);
+            if parts.iter().filter_map(lane).any(|scalar| scalar.bits() == 16) {
+                self.require(capability);
+            }
+        }
+    }
+
+    fn declare_global(&mut self, data: &GlobalData) -> Id {
+        let mut pointee = self.ty_in(data.ty, data.space);
+        if is_wrapped(self.module, data) {
+            let block = self.fresh();
+            self.put(Section::Declarations, Op::TypeStruct, &[&[block, pointee]]);
+            self.decorate(block, Decoration::Block, &[]);
+            self.place_member(block, 0, data.ty, 0);
+            pointee = block;
+        }
+        let first = match data.init {
+            Some(Init::Const(constant)) => Some(self.constant(constant)),
+            _ => (data.space == Space::Private).then(|| self.zero(data.ty)),
+        };
+        let class = storage_class(data.space);
+        let (ty, id) = (self.pointer(class, pointee), self.fresh());
+        self.put(Section::Declarations, Op::Variable, &[&[ty, id, class as u32], first.as_slice()]);
+        self.name(&[id], data.name.as_ref());
+        self.decorate_global(id, data);
+        id
+    }
+
+    fn decorate_global(&mut self, id: Id, data: &GlobalData) {
+        if let Some(at) = data.binding {
+            self.decorate(id, Decoration::DescriptorSet, &[at.group]);
+            self.decorate(id, Decoration::Binding, &[at.binding]);
+        }
+        let access = match self.module.types[data.ty] {
+            TypeData::Texture(ir_core::TextureType {
+                class: TextureClass::Storage(_, access),
+                ..
+            }) => access,
+            _ if data.space == Space::Storage => data.access,
+            _ => Access::ReadWrite,
+        };
+        for (applies, decoration) in [
+            (!access.can_read(), Decoration::NonReadable),
+            (!access.can_write(), Decoration::NonWritable),
+            (data.coherent, Decoration::Coherent),
+            (data.volatile, Decoration::Volatile),
+        ] {
+            if applies {
+                self.decorate(id, decoration, &[]);
+            }
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Variables, pointers and aggregates.
+
+use ir_analysis::operands::is_overwritten_first;
+use ir_core::{Inst, Scalar, Space, Type, Value, ValueDef};
+use spirv::{Op, StorageClass};
+
+use crate::constants::shape;
+use crate::function::FunctionWriter;
+use crate::globals::is_wrapped;
+use crate::writer::{Id, Section, Words};
+
+impl FunctionWriter<'_, '_> {
+    fn pointee(&self, pointer: Value) -> (Type, Space) {
+        let ty = self.f.ty(pointer);
+        self.w
+            .module
+            .types
+            .as_pointer(ty)
+            .map_or((ty, Space::Function), |to| (to.pointee, to.space))
+    }
+
+    fn variable(&mut self, ty: Type, first: Option<Id>) -> Id {
+        let pointee = self.w.ty(ty);
+        let (pointer, id) = (self.w.pointer(StorageClass::Function, pointee), self.w.fresh());
+        let declared = [pointer, id, StorageClass::Function as u32];
+        self.w.put(Section::Variables, Op::Variable, &[&declared, first.as_slice()]);
+        id
+    }
+
+    /// A variable's initializer acts once per call, so in a loop it takes a store.
+    pub fn var(&mut self, inst: Inst, var: Value) -> Id {
+        let (ty, _) = self.pointee(var);
+        let first = match self.f.args(inst).first() {
+            _ if is_overwritten_first(self.f, inst) => None,
+            Some(&first) => Some(self.id(first)),
+            None => Some(self.w.zero(ty)),
+        };
+        let runs_once = self.constructs.iter().all(|construct| construct.next.is_none());
+        let initializer = first.filter(|&first| runs_once && self.w.is_constant(first));
+        let id = self.variable(ty, initializer);
+        self.w.name(&[id], self.f.value_name(var));
+        if let (Some(first), None) = (first, initializer) {
+            self.w.code(Op::Store, &[id, first]);
+        }
+        id
+    }
+
+    pub fn load(&mut self, pointer: Value, ty: Type) -> Id {
+        let (space, pointer) = (self.pointee(pointer).1, self.id(pointer));
+        let stored = self.w.ty_in(ty, space);
+        let value = self.w.op_of(Op::Load, stored, &[pointer]);
+        if space == Space::Workgroup { self.w.convert_twin(value, ty, false) } else { value }
+    }
+
+    pub fn store(&mut self, pointer: Value, value: Value) {
+        let ((ty, space), mut id) = (self.pointee(pointer), self.id(value));
+        if space == Space::Workgroup {
+            id = self.w.convert_twin(id, ty, true);
+        }
+        let pointer = self.id(pointer);
+        self.w.code(Op::Store, &[pointer, id]);
+    }
+
+    /// An index that is a constant. One out of bounds is undefined behaviour, but must still be valid.
+    fn fixed_index(&self, index: Value, ty: Type) -> Option<u32> {
+        self.f.as_const(index)?;
+        let count = self.w.module.types.part_count(ty).unwrap_or(i32::MAX as u32);
+        let number =
+            self.f.as_int(&self.w.module.consts, index).and_then(|n| u32::try_from(n).ok());
+        Some(number.filter(|&number| number < count).unwrap_or(0))
+    }
+
+    /// An integer as `i32` or `u32`, by its own sign.
+    pub fn word(&mut self, value: Value) -> Id {
+        let value = self.typed(value);
+        let (scalar, lanes) = shape(value.ty);
+        self.w.convert(
+            value,
+            Type::vector(if scalar.is_signed() { Scalar::I32 } else { Scalar::U32 }, lanes),
+        )
+    }
+
+    fn push_indices(&mut self, mut ty: Type, indices: &[Value], path: &mut Words) {
+        for &index in indices {
+            let fixed = self.fixed_index(index, ty);
+            path.push(match fixed {
+                Some(number) => self.w.u32(number),
+                None => self.word(index),
+            });
+            ty = self.w.module.types.part(ty, fixed.unwrap_or(0)).unwrap_or(ty);
+        }
+    }
+
+    /// The operands of an access chain from the nearest pointer that has been made.
+    fn path(&mut self, mut pointer: Value) -> Words {
+        let (f, module) = (self.f, self.w.module);
+        let mut steps = smallvec::SmallVec::<[&[Value]; 4]>::new();
+        while self.ids[pointer] == 0
+            && let Some(step) =
+                f.def_inst(pointer).filter(|&inst| f.op(inst) == ir_core::Op::Access)
+        {
+            steps.push(f.args(step));
+            pointer = f.args(step)[0];
+        }
+        let mut path = match f.def(pointer) {
+            ValueDef::Global(global) if is_wrapped(module, &module.globals[global]) => {
+                Words::from_slice(&[self.w.globals[global], self.w.u32(0)])
+            }
+            ValueDef::Global(global) => Words::from_slice(&[self.w.globals[global]]),
+            _ => Words::from_slice(&[self.id(pointer)]),
+        };
+        for step in steps.into_iter().rev() {
+            self.push_indices(self.pointee(step[0]).0, &step[1..], &mut path);
+        }
+        path
+    }
+
+    /// Makes a pointer that has not been made yet.
+    pub fn chain(&mut self, pointer: Value) -> Id {
+        match self.path(pointer)[..] {
+            [root] => root,
+            ref path => self.w.op(Op::AccessChain, self.f.ty(pointer), path),
+        }
+    }
+
+    /// A runtime-sized array is always the last member of its block.
+    pub fn array_length(&mut self, pointer: Value) -> Id {
+        let mut root = pointer;
+        while let Some(step) =
+            self.f.def_inst(root).filter(|&inst| self.f.op(inst) == ir_core::Op::Access)
+        {
+            root = self.f.args(step)[0];
+        }
+        let ValueDef::Global(global) = self.f.def(root) else {
+            return self.w.refuse("the length of an array behind a parameter");
+        };
+        let members = self.w.module.types.part_count(self.pointee(root).0).unwrap_or(1);
+        self.w.op(Op::ArrayLength, Type::U32, &[self.w.globals[global], members - 1])
+    }
+
+    pub fn access(&mut self, args: &[Value], result: Value) -> Id {
+        let types = &self.w.module.types;
+        let mut ty = self.f.ty(args[0]);
+        if types.as_pointer(ty).is_some() {
+            return if self.whole.contains(result) { self.chain(result) } else { 0 };
+        }
+        let (mut id, mut rest) = (self.ids[args[0]], &args[1..]);
+        if let Some(member) = self.fixed_index(rest[0], ty).filter(|_| id == 0)
+            && let Some(input) = self.load_input_member(args[0], member)
+        {
+            (id, ty, rest) = (input.id, input.ty, &rest[1..]);
+        } else {
+            id = self.id(args[0]);
+        }
+        let mut fixed = Words::from_slice(&[id]);
+        while let Some(number) = rest.first().and_then(|&index| self.fixed_index(index, ty)) {
+            fixed.push(number);
+            (ty, rest) = (types.part(ty, number).unwrap_or(ty), &rest[1..]);
+        }
+        if fixed.len() > 1 {
+            id = self.w.op(Op::CompositeExtract, ty, &fixed);
+        }
+        match rest {
+            [] => id,
+            &[lane] if ty.shape().is_some() => {
+                let lane = self.word(lane);
+                self.w.op(Op::VectorExtractDynamic, self.f.ty(result), &[id, lane])
+            }
+            _ => self.index_copy(id, ty, rest, self.f.ty(result)),
+        }
+    }
+
+    /// Indexes an array or matrix value at run time. `var-for-dynamic-index` does it with fewer copies.
+    fn index_copy(&mut self, value: Id, ty: Type, indices: &[Value], part: Type) -> Id {
+        let mut path = Words::from_slice(&[self.variable(ty, None)]);
+        self.w.code(Op::Store, &[path[0], value]);
+        self.push_indices(ty, indices, &mut path);
+        let pointee = self.w.ty(part);
+        let pointer = self.w.pointer(StorageClass::Function, pointee);
+        let pointer = self.w.op_of(Op::AccessChain, pointer, &path);
+        self.w.op(Op::Load, part, &[pointer])
+    }
+
+    pub fn construct(&mut self, args: &[Value], result: Value) -> Id {
+        let ty = self.f.ty(result);
+        match (args, ty.shape()) {
+            _ if !self.whole.contains(result) => 0,
+            (&[only], Some((_, lanes))) => {
+                let only = self.typed(only);
+                self.w.widen(only, lanes)
+            }
+            (_, Some((_, lanes))) if args.len() != lanes as usize => {
+                let parts = self.ids_of(args);
+                self.w.op(Op::CompositeConstruct, ty, &parts)
+            }
+            _ => {
+                let parts = self.ids_of(args);
+                self.w.composite(ty, &parts)
+            }
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Types. Only those that buffers hold get offsets and strides.
+//!
+//! Vulkan forbids such decorations in workgroup memory, so a type that is in both has a bare twin
+//! there, and whole values are converted on their way in and out.
+
+use ir_core::{ArrayLen, EntitySet, Major, Module, Scalar, SecondaryMap, Space, Type, TypeData};
+use spirv::{Capability, Decoration, Op, StorageClass};
+
+use crate::support::parts_of_globals;
+use crate::writer::{Id, Section, Words, Writer};
+
+/// Values above this many bytes are not taken apart. No workgroup has as much memory.
+const MAX_CONVERTED_SIZE: u32 = 1 << 18;
+
+pub(crate) struct TypeIds {
+    /// The id of each type, and of its bare twin.
+    ids: SecondaryMap<Type, [Id; 2]>,
+    in_buffers: EntitySet<Type>,
+    /// The arrays and structs that are decorated, or hold one that is.
+    has_twin: EntitySet<Type>,
+}
+
+impl TypeIds {
+    pub fn new(module: &Module) -> Self {
+        let (types, in_buffers) = (&module.types, parts_of_globals(module, Space::is_host_visible));
+        let mut has_twin = EntitySet::new();
+        for ty in
+            types.iter().filter(|&ty| matches!(types[ty], TypeData::Array(_) | TypeData::Struct(_)))
+        {
+            if in_buffers.contains(ty) || types.children(ty).any(|child| has_twin.contains(child)) {
+                has_twin.insert(ty);
+            }
+        }
+        Self { ids: SecondaryMap::new(), in_buffers, has_twin }
+    }
+}
+
+pub(crate) fn storage_class(space: Space) -> StorageClass {
+    match space {
+        Space::Function => StorageClass::Function,
+        Space::Private => StorageClass::Private,
+        Space::Workgroup => StorageClass::Workgroup,
+        Space::Uniform => StorageClass::Uniform,
+        Space::Storage => StorageClass::StorageBuffer,
+        Space::Immediate => StorageClass::PushConstant,
+        _ => StorageClass::UniformConstant,
+    }
+}
+
+impl Writer<'_> {
+    /// The type of a value.
+    pub fn ty(&mut self, ty: Type) -> Id {
+        self.variant(ty, false)
+    }
+
+    /// The type of what lies in a space.
+    pub fn ty_in(&mut self, ty: Type, space: Space) -> Id {
+        self.variant(ty, space == Space::Workgroup)
+    }
+
+    pub fn void(&mut self) -> Id {
+        self.declare(Op::TypeVoid, None, &[])
+    }
+
+    pub fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
+        self.declare(Op::TypePointer, None, &[class as u32, pointee])
+    }
+
+    fn variant(&mut self, ty: Type, bare: bool) -> Id {
+        let bare = bare && self.types.has_twin.contains(ty);
+        if self.types.ids[ty][usize::from(bare)] == 0 {
+            self.types.ids[ty][usize::from(bare)] = self.declare_type(ty, bare);
+        }
+        self.types.ids[ty][usize::from(bare)]
+    }
+
+    fn declare_type(&mut self, ty: Type, bare: bool) -> Id {
+        let types = &self.module.types;
+        let (op, operands) = match types[ty] {
+            TypeData::Scalar(scalar) | TypeData::Atomic(scalar) => return self.scalar_type(scalar),
+            TypeData::Vector(scalar, lanes) => {
+                (Op::TypeVector, [self.ty(Type::scalar(scalar)), lanes])
+            }
+            TypeData::Matrix(matrix) => {
+                (Op::TypeMatrix, [self.ty(matrix.column()), matrix.columns])
+            }
+            TypeData::Pointer(to) => (
+                Op::TypePointer,
+                [storage_class(to.space) as u32, self.ty_in(to.pointee, to.space)],
+            ),
+            TypeData::Array(_) => return self.array_type(ty, bare),
+            TypeData::Struct(_) => return self.struct_type(ty, bare),
+            TypeData::Texture(texture) => return self.image_type(texture),
+            TypeData::Sampler { .. } => return self.declare(Op::TypeSampler, None, &[]),
+            _ => return self.refuse(types.display(ty)),
+        };
+        self.declare(op, None, &operands)
+    }
+
+    fn scalar_type(&mut self, scalar: Scalar) -> Id {
+        match (scalar.is_float(), scalar.bits()) {
+            _ if scalar == Scalar::Bool => return self.declare(Op::TypeBool, None, &[]),
+            (true, 16) => self.require(Capability::Float16),
+            (true, 64) => self.require(Capability::Float64),
+            (false, 8) => self.require(Capability::Int8),
+            (false, 16) => self.require(Capability::Int16),
+            (false, 64) => self.require(Capability::Int64),
+            _ => {}
+        }
+        match scalar.is_float() {
+            true => self.declare(Op::TypeFloat, None, &[scalar.bits()]),
+            false => self.declare(Op::TypeInt, None, &[scalar.bits(), scalar.is_signed().into()]),
+        }
+    }
+
+    fn array_type(&mut self, ty: Type, bare: bool) -> Id {
+        let Some(array) = self.module.types.as_array(ty) else { return 0 };
+        let element = self.variant(array.element, bare);
+        let length = match array.len {
+            ArrayLen::Fixed(count) => Some(self.u32(count)),
+            ArrayLen::Override(which) => Some(self.size_from(which)),
+            ArrayLen::Runtime => None,
+        };
+        let (id, op) = (self.fresh(), length.map_or(Op::TypeRuntimeArray, |_| Op::TypeArray));
+        self.put(Section::Declarations, op, &[&[id, element], length.as_slice()]);
+        if !bare && self.types.in_buffers.contains(ty) {
+            self.decorate(id, Decoration::ArrayStride, &[array.stride]);
+        }
+        id
+    }
+
+    fn struct_type(&mut self, ty: Type, bare: bool) -> Id {
+        let Some(structure) = self.module.types.as_struct(ty) else { return 0 };
+        let members: Words =
+            structure.members.iter().map(|member| self.variant(member.ty, bare)).collect();
+        let id = self.fresh();
+        self.put(Section::Declarations, Op::TypeStruct, &[&[id], &members]);
+        self.name(&[id], structure.name.as_ref());
+        for (index, member) in (0..).zip(&structure.members) {
+            self.name(&[id, index], member.name.as_ref());
+            if !bare && self.types.in_buffers.contains(ty) {
+                self.place_member(id, index, member.ty, member.offset);
+            }
+        }
+        if !self.module.types.is_sized(ty) {
+            self.decorate(id, Decoration::Block, &[]);
+        }
+        id
+    }
+
+    /// Gives a member its offset, and the matrices in it their layout.
+    pub fn place_member(&mut self, structure: Id, index: u32, mut ty: Type, offset: u32) {
+        let types = &self.module.types;
+        let mut decorate = |decoration: Decoration, operands: &[u32]| {
+            let member = [structure, index, decoration as u32];
+            self.put(Section::Decorations, Op::MemberDecorate, &[&member, operands]);
+        };
+        decorate(Decoration::Offset, &[offset]);
+        while let Some(array) = types.as_array(ty) {
+            ty = array.element;
+        }
+        if let Some(matrix) = types.as_matrix(ty) {
+            decorate(
+                if matrix.major == Major::Row {
+                    Decoration::RowMajor
+                } else {
+                    Decoration::ColMajor
+                },
+                &[],
+            );
+            decorate(Decoration::MatrixStride, &[matrix.stride]);
+        }
+    }
+
+    /// A value as its bare twin, or back.
+    pub fn convert_twin(&mut self, value: Id, ty: Type, to_bare: bool) -> Id {
+        let types = &self.module.types;
+        if !self.types.has_twin.contains(ty) {
+            return value;
+        }
+        if types.size(ty) > MAX_CONVERTED_SIZE {
+            return self
+                .refuse(format_args!("a copy of a whole {} in a workgroup", types.display(ty)));
+        }
+        let mut parts = Vec::new();
+        for index in 0..types.part_count(ty).unwrap_or(0) {
+            let part = types.part(ty, index).unwrap_or(ty);
+            let from = self.variant(part, !to_bare);
+            let taken = self.op_of(Op::CompositeExtract, from, &[value, index]);
+            parts.push(self.convert_twin(taken, part, to_bare));
+        }
+        let to = self.variant(ty, to_bare);
+        self.op_of(Op::CompositeConstruct, to, &parts)
+    }
+}

@@ -1,0 +1,248 @@
+//! The sections of a module, ids, and instructions as words.
+
+use std::fmt::Display;
+
+use ir_core::{Const, Diagnostic, Func, Global, Module, Override, SecondaryMap, Span, Type};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use spirv::{AddressingModel, Capability, Decoration, GlslStd450Op, MemoryModel, Op};
+
+use crate::Options;
+use crate::division::Helpers;
+use crate::overrides::Overridden;
+use crate::types::TypeIds;
+
+/// A SPIR-V id. Zero is none.
+pub(crate) type Id = u32;
+pub(crate) type Words = SmallVec<[u32; 8]>;
+
+const VERSION: u32 = 0x0001_0300;
+const GLSL_STD_450: Id = 1;
+
+/// An id with the IR's type for it.
+#[derive(Clone, Copy)]
+pub(crate) struct Typed {
+    pub id: Id,
+    pub ty: Type,
+}
+
+/// The parts of a module, in their order.
+#[derive(Clone, Copy)]
+pub(crate) enum Section {
+    Capabilities,
+    Extensions,
+    Preamble,
+    EntryPoints,
+    Modes,
+    Names,
+    Decorations,
+    Declarations,
+    Functions,
+    /// The variables and the blocks of the function being written.
+    Variables,
+    Code,
+}
+
+pub(crate) struct Writer<'m> {
+    pub module: &'m Module,
+    pub options: &'m Options,
+    pub types: TypeIds,
+    pub consts: SecondaryMap<Const, Id>,
+    pub overrides: SecondaryMap<Override, Overridden>,
+    pub globals: SecondaryMap<Global, Id>,
+    funcs: SecondaryMap<Func, Id>,
+    /// The globals that each function which has been written reaches.
+    pub reached: SecondaryMap<Func, Vec<Global>>,
+    pub helpers: Helpers,
+    /// Whether operations become specialization constants, not code.
+    pub specializing: bool,
+    /// The place that a fault is reported at.
+    pub span: Span,
+    sections: [Vec<u32>; Section::Code as usize + 1],
+    /// The types and constants that may be declared only once.
+    declared: FxHashMap<Words, Id>,
+    /// For each id, whether it is a type or a constant.
+    is_declared: Vec<bool>,
+    extensions: Vec<&'static str>,
+    /// The first fault. Writing goes on, so that no step need give a `Result`.
+    fault: Option<Diagnostic>,
+}
+
+impl<'m> Writer<'m> {
+    pub fn new(module: &'m Module, options: &'m Options) -> Self {
+        let mut writer = Self {
+            module,
+            options,
+            types: TypeIds::new(module),
+            consts: SecondaryMap::new(),
+            overrides: SecondaryMap::new(),
+            globals: SecondaryMap::new(),
+            funcs: SecondaryMap::new(),
+            reached: SecondaryMap::new(),
+            helpers: Helpers::default(),
+            specializing: false,
+            span: Span::NONE,
+            sections: Default::default(),
+            declared: FxHashMap::default(),
+            is_declared: vec![false; GLSL_STD_450 as usize + 1],
+            extensions: Vec::new(),
+            fault: None,
+        };
+        writer.require(Capability::Shader);
+        if module.entry_points().next().is_none() {
+            writer.require(Capability::Linkage);
+        }
+        writer.put(Section::Preamble, Op::ExtInstImport, &[&[GLSL_STD_450], &text("GLSL.std.450")]);
+        let model = [AddressingModel::Logical as u32, MemoryModel::GLSL450 as u32];
+        writer.put(Section::Preamble, Op::MemoryModel, &[&model]);
+        writer
+    }
+
+    pub fn finish(self) -> Result<Vec<u32>, Diagnostic> {
+        let header = [spirv::MAGIC_NUMBER, VERSION, 0, self.is_declared.len() as u32, 0];
+        let sections = self.sections.iter().map(Vec::as_slice);
+        self.fault.map_or_else(
+            || Ok([&header[..]].into_iter().chain(sections).collect::<Vec<_>>().concat()),
+            Err,
+        )
+    }
+
+    /// Refuses the module, and gives an id to carry on with.
+    pub fn refuse(&mut self, what: impl Display) -> Id {
+        let fault =
+            || Diagnostic::error("unsupported", format!("SPIR-V for Vulkan cannot have {what}"));
+        self.fault.get_or_insert_with(|| fault().at(self.span));
+        GLSL_STD_450
+    }
+
+    pub fn fresh(&mut self) -> Id {
+        self.is_declared.push(false);
+        self.is_declared.len() as Id - 1
+    }
+
+    pub fn func_id(&mut self, func: Func) -> Id {
+        if self.funcs[func] == 0 {
+            self.funcs[func] = self.fresh();
+        }
+        self.funcs[func]
+    }
+
+    pub fn section(&mut self, section: Section) -> &mut Vec<u32> {
+        &mut self.sections[section as usize]
+    }
+
+    /// Adds an instruction whose operands come in several pieces.
+    pub fn put(&mut self, section: Section, op: Op, pieces: &[&[u32]]) {
+        let length = 1 + pieces.iter().map(|piece| piece.len()).sum::<usize>();
+        if length > usize::from(u16::MAX) {
+            self.refuse(format_args!("an `Op{op:?}` of {length} words: the limit is 65535"));
+        }
+        let words = self.section(section);
+        words.reserve(length);
+        words.push((length as u32) << 16 | op as u32);
+        pieces.iter().copied().flatten().for_each(|&word| words.push(word));
+    }
+
+    /// Adds an instruction with no result to the current block.
+    pub fn code(&mut self, op: Op, operands: &[u32]) {
+        self.put(Section::Code, op, &[operands]);
+    }
+
+    /// Adds an instruction with a result of a SPIR-V type.
+    pub fn op_of(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        let id = self.fresh();
+        match self.specializing {
+            true => self.put(
+                Section::Declarations,
+                Op::SpecConstantOp,
+                &[&[ty, id, op as u32], operands],
+            ),
+            false => self.put(Section::Code, op, &[&[ty, id], operands]),
+        }
+        id
+    }
+
+    pub fn op(&mut self, op: Op, ty: Type, operands: &[u32]) -> Id {
+        let ty = self.ty(ty);
+        self.op_of(op, ty, operands)
+    }
+
+    pub fn extended(&mut self, op: GlslStd450Op, ty: Type, operands: &[u32]) -> Id {
+        let ty = self.ty(ty);
+        self.extended_of(op, ty, operands)
+    }
+
+    pub fn extended_of(&mut self, op: GlslStd450Op, ty: Id, operands: &[u32]) -> Id {
+        let id = self.fresh();
+        self.put(Section::Code, Op::ExtInst, &[&[ty, id, GLSL_STD_450, op as u32], operands]);
+        id
+    }
+
+    /// The one declaration with these operands. A constant has a type, and a type has none.
+    pub fn declare(&mut self, op: Op, ty: Option<Id>, operands: &[u32]) -> Id {
+        let mut key = Words::from_slice(&[op as u32, ty.unwrap_or(0)]);
+        key.extend_from_slice(operands);
+        if let Some(&id) = self.declared.get(&key) {
+            return id;
+        }
+        let id = self.fresh();
+        self.is_declared[id as usize] = true;
+        self.put(Section::Declarations, op, &[ty.as_slice(), &[id], operands]);
+        self.declared.insert(key, id);
+        id
+    }
+
+    pub fn is_constant(&self, id: Id) -> bool {
+        self.is_declared[id as usize]
+    }
+
+    /// Adds a function from the variables and blocks that have been written. `entry` is its first label.
+    pub fn end_function(&mut self, id: Id, result: Id, params: &[(Id, Id)], entry: Id) {
+        let signature: Words =
+            [result].into_iter().chain(params.iter().map(|&(ty, _)| ty)).collect();
+        let signature = self.declare(Op::TypeFunction, None, &signature);
+        self.put(Section::Functions, Op::Function, &[&[result, id, 0, signature]]);
+        for &(ty, param) in params {
+            self.put(Section::Functions, Op::FunctionParameter, &[&[ty, param]]);
+        }
+        self.put(Section::Functions, Op::Label, &[&[entry]]);
+        let [.., functions, variables, code] = &mut self.sections;
+        functions.append(variables);
+        functions.append(code);
+        self.put(Section::Functions, Op::FunctionEnd, &[]);
+    }
+
+    pub fn require(&mut self, capability: Capability) {
+        let capabilities = self.section(Section::Capabilities);
+        if capabilities.chunks(2).all(|known| known[1] != capability as u32) {
+            self.put(Section::Capabilities, Op::Capability, &[&[capability as u32]]);
+        }
+    }
+
+    pub fn require_with(&mut self, capability: Capability, extension: &'static str) {
+        self.require(capability);
+        if !self.extensions.contains(&extension) {
+            self.extensions.push(extension);
+            self.put(Section::Extensions, Op::Extension, &[&text(extension)]);
+        }
+    }
+
+    pub fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[u32]) {
+        self.put(Section::Decorations, Op::Decorate, &[&[id, decoration as u32], operands]);
+    }
+
+    /// Names an id, or with a second word a struct's member.
+    pub fn name(&mut self, target: &[u32], name: Option<&ir_core::Name>) {
+        if let Some(name) = name.filter(|_| self.options.debug_names) {
+            let op = if target.len() == 1 { Op::Name } else { Op::MemberName };
+            self.put(Section::Names, op, &[target, &text(name)]);
+        }
+    }
+}
+
+/// A string as words. It ends at a zero byte, so one within it is left out.
+pub(crate) fn text(text: &str) -> Vec<u32> {
+    let bytes: Vec<u8> = text.bytes().filter(|&byte| byte != 0).chain([0]).collect();
+    let word = |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
+    bytes.chunks(4).map(word).collect()
+}

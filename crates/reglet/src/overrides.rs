@@ -1,0 +1,95 @@
+//! Giving overrides the caller's values, and working out those that a target cannot keep.
+
+use std::borrow::Cow;
+
+use ir_core::{Diagnostic, EntitySet, Init, Module, Override, Scalar};
+use ir_interp::Machine;
+
+/// The module with these values, each under a name or an id, as the defaults of its overrides.
+pub fn with_values<'m>(
+    module: &'m Module,
+    values: &[(String, f64)],
+) -> Result<Cow<'m, Module>, Diagnostic> {
+    let fault = |message| Diagnostic::error("bad-override", message);
+    let mut defaults = Vec::new();
+    for (key, value) in values {
+        let found = module.overrides.iter().find(|(_, data)| {
+            data.name.as_deref() == Some(key) || data.id.is_some_and(|id| key.parse() == Ok(id))
+        });
+        let (which, data) = found.ok_or_else(|| fault(format!("there is no override `{key}`")))?;
+        let bits = data.ty.as_scalar().and_then(|scalar| exact_bits(scalar, *value));
+        let ty = module.types.display(data.ty);
+        let unfit = || fault(format!("override `{key}` has type {ty}, and cannot be {value}"));
+        defaults.push((which, bits.ok_or_else(|| unfit().at(data.span))?));
+    }
+    let mut module = Cow::Borrowed(module);
+    set_defaults(&mut module, &defaults);
+    Ok(module)
+}
+
+fn exact_bits(scalar: Scalar, value: f64) -> Option<u64> {
+    if scalar.is_float() {
+        let bits = scalar.float_bits(value);
+        return scalar.float_value(bits).is_finite().then_some(bits);
+    }
+    let bits = value as i128 as u64 & scalar.mask();
+    (scalar.int_value(bits) as f64 == value).then_some(bits)
+}
+
+fn set_defaults(module: &mut Cow<'_, Module>, defaults: &[(Override, u64)]) {
+    if defaults.is_empty() {
+        return;
+    }
+    let (module, mut replaced) = (module.to_mut(), EntitySet::new());
+    for &(which, bits) in defaults {
+        let data = &mut module.overrides[which];
+        let value =
+            data.ty.as_scalar().map(|scalar| Init::Const(module.consts.scalar(scalar, bits)));
+        if let Some(Init::Computed(func)) = std::mem::replace(&mut data.init, value) {
+            replaced.insert(func);
+        }
+    }
+    module.initializers().for_each(|func| _ = replaced.remove(func));
+    module.retain_funcs(|func| !replaced.contains(func));
+}
+
+fn evaluate(module: &mut Cow<'_, Module>, wanted: &[Override]) -> Result<(), Diagnostic> {
+    if wanted.is_empty() {
+        return Ok(());
+    }
+    let values = Machine::new(module, ir_interp::Options::default()).override_values();
+    let lacks_default = || module.overrides.values().find(|data| data.init.is_none());
+    let values = values.map_err(|fault| {
+        lacks_default().map_or_else(|| fault.diagnostic().clone(), |data| data.missing_value())
+    })?;
+    let default = |&which: &Override| {
+        values[which]
+            .map(|bits| (which, bits))
+            .ok_or_else(|| module.overrides[which].missing_value())
+    };
+    let defaults = wanted.iter().map(default).collect::<Result<Vec<_>, _>>()?;
+    set_defaults(module, &defaults);
+    Ok(())
+}
+
+/// Makes every default a constant, as the IR works it out. naga's evaluator refuses some.
+pub fn compute_defaults(module: &mut Cow<'_, Module>) -> Result<(), Diagnostic> {
+    let is_computed =
+        |&which: &Override| matches!(module.overrides[which].init, Some(Init::Computed(_)));
+    let computed: Vec<Override> = module.overrides.keys().filter(is_computed).collect();
+    evaluate(module, &computed)
+}
+
+/// Turns the overrides that `choose` gives into constants that the host cannot set.
+pub fn make_constants(
+    module: &mut Cow<'_, Module>,
+    choose: fn(&Module) -> Vec<Override>,
+) -> Result<(), Diagnostic> {
+    let chosen = choose(module);
+    evaluate(module, &chosen)?;
+    for which in chosen {
+        let data = &mut module.to_mut().overrides[which];
+        (data.name, data.id) = (None, None);
+    }
+    Ok(())
+}
