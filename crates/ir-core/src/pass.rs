@@ -26,6 +26,11 @@ impl Target {
     pub fn is_gpu(self) -> bool {
         !matches!(self, Self::Rir | Self::C)
     }
+
+    /// Whether this is a shading language that people read and write.
+    pub fn is_shader_text(self) -> bool {
+        matches!(self, Self::Wgsl | Self::Msl | Self::Hlsl | Self::Glsl)
+    }
 }
 
 /// Whether a pass changed the module.

@@ -37,10 +37,10 @@ impl Pass for ShareSubexpressions {
         "no computation or load repeats one whose value is still at hand"
     }
 
-    fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
-        let mut calls = CallSummaries::new();
+    fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
+        let (mut calls, is_source_text) = (CallSummaries::new(), context.target.is_shader_text());
         Ok(rewrite_functions(module, is_shareable, |module, func, scratch| {
-            share(module, func, &mut calls, scratch)
+            share(module, func, is_source_text, &mut calls, scratch)
         }))
     }
 }
@@ -53,7 +53,13 @@ fn is_shareable(op: Op) -> bool {
     op.effects().is_pure() || is_load(op) || matches!(op, Op::Position(_))
 }
 
-fn share(module: &mut Module, func: Func, calls: &mut CallSummaries, scratch: &Bump) -> bool {
+fn share(
+    module: &mut Module,
+    func: Func,
+    is_source_text: bool,
+    calls: &mut CallSummaries,
+    scratch: &Bump,
+) -> bool {
     let mut seen = Seen::new(&module.funcs[func], scratch);
     let (mut open, mut writes, mut changed) = (EntitySet::<Region>::new(), None, false);
     let mut walk = Walk::new(module.funcs[func].body());
@@ -76,6 +82,9 @@ fn share(module: &mut Module, func: Func, calls: &mut CallSummaries, scratch: &B
         };
         function.resolve_args(inst);
         let function = &module.funcs[func];
+        if is_source_text && is_only_a_name(module, function, inst) {
+            continue;
+        }
         let slot = seen.slot(function, inst);
         let is_visible =
             |&earlier: &Inst| function.parent(earlier).is_some_and(|r| open.contains(r));
@@ -93,6 +102,12 @@ fn share(module: &mut Module, func: Func, calls: &mut CallSummaries, scratch: &B
         }
     }
     changed
+}
+
+/// Whether an instruction reads as the name of a variable, which a shared value would only hide.
+fn is_only_a_name(module: &Module, function: &Function, inst: Inst) -> bool {
+    function.op(inst) == Op::Load
+        && space_of(module, function, function.args(inst)[0]) == Some(Space::Function)
 }
 
 fn is_in(function: &Function, region: Region, wanted: impl Fn(Op) -> bool) -> bool {

@@ -217,7 +217,8 @@ impl Memory {
         let part =
             prefix.iter().fold(whole, |whole, &i| consts.part(types, whole, i).unwrap_or(whole));
         let table = *self.tables.entry(part).or_insert_with(|| {
-            let mut table = GlobalData::new("table", Space::Private, consts.ty(part));
+            let name = consts.name(part).or(consts.name(whole)).map_or("table", |name| name);
+            let mut table = GlobalData::new(name, Space::Private, consts.ty(part));
             table.init =
                 matches!(consts[part], ConstData::Composite(_)).then_some(Init::Const(part));
             table.span = b.span;

@@ -20,19 +20,20 @@ fn clean_up(target: Target, level: OptLevel) -> Passes {
     use passes_scalar::*;
     let (o1, o2) = (level != OptLevel::O0, level == OptLevel::O2);
     // Source text keeps its author's functions, variables and loop forms.
-    let restructures = o2 && matches!(target, Target::Spirv | Target::Rir);
+    let is_text = target.is_shader_text();
+    let restructures = o2 && !is_text && target != Target::C;
     let order: [(bool, &dyn Pass); 12] = [
         (o1, &RemoveDeadFunctions),
         (restructures, &InlineFunctions),
         (restructures, &LocalizePrivates),
-        (o1, &SplitAggregates),
+        (o1 && !is_text, &SplitAggregates),
         (o1, &PromoteVariables),
         (o1, &Fold),
         (o2, &SimplifyControlFlow),
         (o1, &ShareSubexpressions),
-        (o2, &ForwardLoads),
+        (o2 && !is_text, &ForwardLoads),
         (o2, &RemoveDeadStores),
-        (restructures, &RotateLoops),
+        (restructures && target != Target::Naga, &RotateLoops),
         (o1, &RemoveDeadCode),
     ];
     order.into_iter().filter_map(|(runs, pass)| runs.then_some(pass)).collect()

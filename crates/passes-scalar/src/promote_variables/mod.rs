@@ -2,7 +2,8 @@
 //!
 //! A variable that is only stored whole, and read whole or at constant indices, needs no memory:
 //! each load is the value last stored. Where paths meet, that value becomes a result of the `if`
-//! or `switch`, or is carried by the loop.
+//! or `switch`, or is carried by the loop. Source text would turn that back into a variable and
+//! some copies, so there such a variable stays.
 //!
 //! ```text
 //! %x: ptr<function, i32> = var 1i32          %x: i32 = if %c {
@@ -40,14 +41,19 @@ impl Pass for PromoteVariables {
         "a variable that is stored whole and indexed by constants is a value"
     }
 
-    fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
-        Ok(rewrite_functions(module, |op| op == Op::Var, promote_all))
+    fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
+        let has_joins = !context.target.is_shader_text();
+        Ok(rewrite_functions(
+            module,
+            |op| op == Op::Var,
+            |module, func, scratch| promote_all(module, func, has_joins, scratch),
+        ))
     }
 }
 
-fn promote_all(module: &mut Module, func: Func, scratch: &Bump) -> bool {
+fn promote_all(module: &mut Module, func: Func, has_joins: bool, scratch: &Bump) -> bool {
     let mut changed = false;
-    while let Some(plan) = Plan::of(module, &module.funcs[func], scratch) {
+    while let Some(plan) = Plan::of(module, &module.funcs[func], has_joins, scratch) {
         let current = scratch.alloc_slice_fill_iter(plan.variables.iter().map(|v| v.pointer));
         Rewrite { plan: &plan, current, saved: BumpVec::new_in(scratch) }.run(module, func);
         module.funcs[func].resolve_aliases();

@@ -56,17 +56,25 @@ pub(super) struct Plan<'a> {
     carried: BumpVec<'a, Carried>,
     /// The accesses whose run-time index kept a variable in memory.
     dynamic_accesses: BumpVec<'a, Inst>,
+    /// Whether the target can hand a value over where paths meet.
+    has_joins: bool,
 }
 
 impl<'a> Plan<'a> {
     /// The plan for a function, if any variable can go.
-    pub fn of(module: &Module, function: &Function, scratch: &'a Bump) -> Option<Self> {
+    pub fn of(
+        module: &Module,
+        function: &Function,
+        has_joins: bool,
+        scratch: &'a Bump,
+    ) -> Option<Self> {
         let mut plan = Self {
             variables: BumpVec::new_in(scratch),
             variable_of: Table::per_value(scratch, function),
             sites: Table::per_inst(scratch, function),
             carried: BumpVec::new_in(scratch),
             dynamic_accesses: BumpVec::new_in(scratch),
+            has_joins,
         };
         for (position, inst) in (1..).zip(function.all_insts()) {
             plan.sites[inst].position = position;
@@ -181,7 +189,7 @@ impl<'a> Plan<'a> {
         let is_small = module.types.size(variable.ty) <= MAX_CARRIED_BYTES;
         let allowed =
             COPIES_PER_ACCESS.saturating_mul(variable.accesses).saturating_add(FREE_COPIES);
-        let mut budget = if is_small { allowed } else { 0 };
+        let mut budget = if is_small && self.has_joins { allowed } else { 0 };
         let (mut live_until, mut next_store) = (variable.last_load, variable.last_store);
         while let Some(store) = next_store {
             next_store = self.sites[store].earlier_store;

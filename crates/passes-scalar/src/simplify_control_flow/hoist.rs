@@ -92,7 +92,7 @@ impl Sweep<'_> {
         let negation =
             function.def_inst(function.args(inst)[0]).filter(|&def| function.op(def) == Op::Not);
         let (Some(negation), &[first, second], false) =
-            (negation, function.regions(inst), self.is_read_by_people)
+            (negation, function.regions(inst), self.is_source_text)
         else {
             return false;
         };

@@ -22,7 +22,7 @@ use ir_analysis::effects::CallSummaries;
 use ir_analysis::joins::Joins;
 use ir_core::{
     Changed, Diagnostic, EntitySet, Event, Func, Function, Inst, Module, Op, Pass, PassContext,
-    Region, Target, ValueDef, Walk,
+    Region, ValueDef, Walk,
 };
 
 use crate::fold::fold_inst;
@@ -43,14 +43,13 @@ impl Pass for SimplifyControlFlow {
 
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
         let (mut calls, mut lost) = (CallSummaries::new(), LostUses::default());
-        let is_read_by_people =
-            matches!(context.target, Target::Wgsl | Target::Msl | Target::Hlsl | Target::Glsl);
+        let is_source_text = context.target.is_shader_text();
         let branches = |op| matches!(op, Op::If | Op::Switch | Op::Loop);
         let changed = rewrite_functions(module, branches, |module, func, _| {
             until_stable(|| {
                 let (joins, open) = (Joins::new(), EntitySet::new());
                 let (calls, lost) = (&mut calls, &mut lost);
-                Sweep { module, func, joins, open, calls, lost, is_read_by_people }.run()
+                Sweep { module, func, joins, open, calls, lost, is_source_text }.run()
             })
         });
         lost.restore(module);
@@ -66,7 +65,7 @@ struct Sweep<'a> {
     open: EntitySet<Region>,
     calls: &'a mut CallSummaries,
     lost: &'a mut LostUses,
-    is_read_by_people: bool,
+    is_source_text: bool,
 }
 
 impl Sweep<'_> {
