@@ -1,8 +1,11 @@
 //! Reglet's file tests, end-to-end tests, generators and test runners.
 
 pub mod filetest;
+pub mod fuzz;
 pub mod glsl_layouts;
 pub mod rng;
+pub mod shaders;
 pub mod spirv_tools;
+pub mod stencils;
 pub mod tools;
 pub mod vulkan;

@@ -1,7 +1,11 @@
 //! Development tasks: `cargo xtask` lists them.
 
 mod bench;
+mod ci;
+mod fuzz;
 mod layouts;
+mod stencils;
+mod process;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -22,8 +26,16 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Task {
+    /// Run every test and check
+    Ci(ci::Arguments),
     /// Measure size, time and memory beside naga alone and `spirv-opt -O`
     Bench(bench::Arguments),
+    /// Check generated stencil or record kernels: after each pass, as C, or on Vulkan
+    FuzzStencils(stencils::Arguments),
+    /// Put generated modules through every pass, and compare what they do
+    Fuzz(fuzz::Fuzz),
+    /// Shrink a module for as long as it shows a fault
+    Reduce(fuzz::Reduce),
     /// Check generated GLSL buffer layouts against a Vulkan driver
     Layouts(layouts::Arguments),
     /// Convert a shader with naga alone, the baseline of checks and benchmarks
@@ -45,7 +57,11 @@ enum Task {
 
 fn run(task: Task) -> Outcome {
     match task {
+        Task::Ci(arguments) => ci::run(&arguments),
         Task::Bench(arguments) => bench::run(&arguments),
+        Task::Fuzz(arguments) => arguments.run(),
+        Task::Reduce(arguments) => arguments.run(),
+        Task::FuzzStencils(arguments) => stencils::run(&arguments),
         Task::Layouts(arguments) => layouts::run(&arguments),
         Task::Naga { input, output } => reglet_benches::naga_alone::convert(&input, &output),
         Task::Vello { folder } => bench::write_vello_shaders(&folder),
