@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use criterion::{BatchSize, Criterion, Throughput};
-use reglet::ir::PassContext;
+
 use reglet::{OptLevel, Pipeline, Target};
 use reglet_benches::naga_alone;
 use reglet_benches::shader::{Selection, Shader};
+use reglet_benches::steps::run_pass;
 
 fn whole_way(criterion: &mut Criterion, shaders: &[Shader]) {
     let mut group = criterion.benchmark_group("wgsl-to-spirv");
@@ -40,8 +41,7 @@ fn passes(criterion: &mut Criterion, shaders: &[Shader]) {
     for (index, pass) in Pipeline::standard(Target::Spirv, OptLevel::O2).passes().enumerate() {
         let run = |modules: &mut Vec<reglet::Module>| {
             for module in modules {
-                pass.run(module, &mut PassContext::new(Target::Spirv)).unwrap();
-                module.funcs.values_mut().for_each(|function| function.resolve_aliases());
+                run_pass(pass, module, Target::Spirv).unwrap();
             }
         };
         group.bench_function(format!("{index:02}-{}", pass.name()), |bencher| {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use reglet::{OptLevel, Pipeline};
+use reglet::{Module, OptLevel, Pass, Pipeline, Target};
 
 use crate::Result;
 use crate::measure::Meter;
@@ -10,68 +10,102 @@ use crate::scaled::{FAMILIES, Family};
 use crate::steps::run_pass;
 use crate::table::Table;
 
-const FACTOR: usize = 10;
+/// How much larger the large input is.
+pub const FACTOR: usize = 10;
 
-/// For each registered pass and each way to grow, the cost at ten times the size over that at one.
-///
-/// A cost that stays below `negligible` is not compared.
-pub fn table(what: &str, meter: Meter, rounds: usize, negligible: f64) -> Result<Table> {
-    let mut columns = Vec::new();
-    for family in FAMILIES {
-        let costs = |size| bridge_naga::with_large_stack(|| costs(family, size, meter, rounds));
-        columns.push((costs(family.size)?, costs(family.size * FACTOR)?));
-    }
-    let headings: Vec<_> =
-        std::iter::once("pass").chain(FAMILIES.iter().map(|family| family.name)).collect();
-    let legend = "(in parentheses: the pass changed nothing; -: too little to compare, or refused)";
-    let mut table =
-        Table::new(format!("{what} of each pass with ten times the input {legend}"), &headings);
-    for pass in reglet::passes() {
-        let cells = columns.iter().map(|(small, large)| {
-            match small.get(pass.name()).zip(large.get(pass.name())) {
-                Some((small, large)) if large.total >= negligible && small.total > 0.0 => {
-                    let growth = large.total / small.total;
-                    if large.changed { format!("{growth:.1}") } else { format!("({growth:.1})") }
-                }
-                _ => "-".into(),
-            }
-        });
-        table.row(pass.name(), cells);
-    }
-    Ok(table)
+/// How to measure a pass.
+pub struct Method {
+    /// What the meter measures, for the title.
+    pub what: &'static str,
+    /// The meter.
+    pub meter: Meter,
+    /// Each cost is the least of this many runs.
+    pub rounds: usize,
+    /// The small input's cost is the mean over this many copies, run back to back. With [`FACTOR`]
+    /// of them both sides go through as much memory, so neither starts with warmer caches.
+    pub small_copies: usize,
+    /// A cost that stays below this on the large input is not compared.
+    pub negligible: f64,
 }
 
 #[derive(Default)]
-struct Cost {
-    total: f64,
+struct Costs {
+    small: f64,
+    large: f64,
     changed: bool,
 }
 
-/// A pass of the `-O2` pipeline gets the module that it gets there; any other, the one just read.
-fn costs(
-    family: &Family,
-    size: usize,
-    meter: Meter,
-    rounds: usize,
-) -> Result<BTreeMap<&'static str, Cost>> {
-    let source = family.source(size)?;
-    let read = source.read().map_err(|error| source.render(&error))?;
-    ir_validate::validate(&read)?;
-    let mut costs = BTreeMap::<_, Cost>::new();
-    let mut module = read.clone();
-    for pass in Pipeline::standard(family.target, OptLevel::O2).passes() {
-        let run = run_pass(pass, &module, family.target, meter, rounds)?;
-        let cost = costs.entry(pass.name()).or_default();
-        *cost =
-            Cost { total: cost.total + run.cost, changed: cost.changed || run.changed.is_yes() };
-        module = run.module;
+impl Method {
+    /// For each registered pass and each way to grow, the large input's cost over the small one's.
+    pub fn table(&self) -> Result<Table> {
+        let columns =
+            FAMILIES.iter().map(|family| bridge_naga::with_large_stack(|| self.column(family)));
+        let columns = columns.collect::<Result<Vec<_>>>()?;
+        let headings: Vec<_> =
+            std::iter::once("pass").chain(FAMILIES.iter().map(|family| family.name)).collect();
+        let legend = "in parentheses, the pass changed nothing; -, too little to compare";
+        let mut table =
+            Table::new(format!("{} with ten times the input ({legend})", self.what), &headings);
+        for pass in reglet::passes() {
+            table.row(pass.name(), columns.iter().map(|column| self.cell(&column[pass.name()])));
+        }
+        Ok(table)
     }
-    for &pass in reglet::passes() {
-        if !costs.contains_key(pass.name())
-            && let Ok(run) = run_pass(pass, &read, family.target, meter, rounds)
-        {
-            costs.insert(pass.name(), Cost { total: run.cost, changed: run.changed.is_yes() });
+
+    fn cell(&self, costs: &Costs) -> String {
+        let growth = costs.large / costs.small;
+        match costs.changed {
+            _ if costs.large < self.negligible => "-".into(),
+            true => format!("{growth:.1}"),
+            false => format!("({growth:.1})"),
         }
     }
-    Ok(costs)
+
+    /// A pass of the `-O2` pipeline gets the modules that it gets there; any other, those just read.
+    fn column(&self, family: &Family) -> Result<BTreeMap<&'static str, Costs>> {
+        let read = [family.module(family.size)?, family.module(family.size * FACTOR)?];
+        let mut column = BTreeMap::new();
+        let mut modules = read.clone();
+        for pass in Pipeline::standard(family.target, OptLevel::O2).passes() {
+            modules = self.measure(
+                pass,
+                &modules,
+                family.target,
+                column.entry(pass.name()).or_default(),
+            )?;
+        }
+        for &pass in reglet::passes() {
+            if !column.contains_key(pass.name()) {
+                self.measure(pass, &read, family.target, column.entry(pass.name()).or_default())?;
+            }
+        }
+        Ok(column)
+    }
+
+    /// Adds a pass's costs on a small and a large module, and gives what it makes of them.
+    fn measure(
+        &self,
+        pass: &dyn Pass,
+        inputs: &[Module; 2],
+        target: Target,
+        costs: &mut Costs,
+    ) -> Result<[Module; 2]> {
+        let (mut least, mut outputs) = ([f64::INFINITY; 2], inputs.clone());
+        for _ in 0..self.rounds {
+            for (side, copies) in [self.small_copies, 1].into_iter().enumerate() {
+                let mut modules = vec![inputs[side].clone(); copies];
+                let cost = (self.meter)(&mut || {
+                    for module in &mut modules {
+                        costs.changed |= run_pass(pass, module, target)?.is_yes();
+                    }
+                    Ok(())
+                })?;
+                least[side] = least[side].min(cost / copies as f64);
+                outputs[side] = modules.swap_remove(0);
+            }
+        }
+        costs.small += least[0];
+        costs.large += least[1];
+        Ok(outputs)
+    }
 }

@@ -3,6 +3,8 @@
 use std::hint::black_box;
 use std::time::Instant;
 
+use cpu_time::ThreadTime;
+
 use crate::Result;
 
 /// Work to measure, which drops whatever it makes.
@@ -11,7 +13,14 @@ pub type Work<'a> = &'a mut dyn FnMut() -> Result<()>;
 /// Runs work and gives its cost.
 pub type Meter = fn(Work) -> Result<f64>;
 
-/// The time that work takes, in milliseconds.
+/// The processor time that work takes on this thread, in milliseconds. Other programs hardly disturb it.
+pub fn thread_milliseconds(work: Work) -> Result<f64> {
+    let start = ThreadTime::try_now()?;
+    work()?;
+    Ok(start.try_elapsed()?.as_secs_f64() * 1e3)
+}
+
+/// The time that passes during work, in milliseconds.
 pub fn milliseconds(work: Work) -> Result<f64> {
     let start = Instant::now();
     work()?;

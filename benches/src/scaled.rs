@@ -1,6 +1,6 @@
 //! Programs of any size that grow in one way each, and give every pass something to do.
 
-use reglet::{Language, Source, Target};
+use reglet::{Language, Module, Source, Target};
 
 use crate::Result;
 
@@ -15,13 +15,16 @@ pub struct Family {
 }
 
 impl Family {
-    pub fn source(&self, size: usize) -> Result<Source> {
-        Ok(Source::new(self.name, self.language, (self.text)(size).as_bytes())?)
+    pub fn module(&self, size: usize) -> Result<Module> {
+        let source = Source::new(self.name, self.language, (self.text)(size).as_bytes())?;
+        let module =
+            source.read().and_then(|module| ir_validate::validate(&module).map(|()| module));
+        Ok(module.map_err(|error| source.render(&error))?)
     }
 }
 
 const fn shaders(name: &'static str, text: fn(usize) -> String) -> Family {
-    Family { name, size: 200, target: Target::Spirv, language: Language::Wgsl, text }
+    Family { name, size: 100, target: Target::Spirv, language: Language::Wgsl, text }
 }
 
 pub const FAMILIES: &[Family] = &[

@@ -3,7 +3,7 @@
 use reglet::ir::{Changed, PassContext};
 use reglet::{Module, OptLevel, Options, Pass, Pipeline, Target};
 
-use crate::measure::{Work, consume, least_costs, milliseconds};
+use crate::measure::{Work, consume, least_costs, thread_milliseconds};
 use crate::shader::Shader;
 use crate::table::{Table, ratio};
 use crate::{Result, naga_alone};
@@ -32,7 +32,7 @@ struct Totals {
 
 impl Totals {
     fn time(&mut self, step: &str, work: Work) -> Result<()> {
-        let [time] = least_costs(milliseconds, self.rounds, [work])?;
+        let [time] = least_costs(thread_milliseconds, self.rounds, [work])?;
         self.add(step, time);
         Ok(())
     }
@@ -91,8 +91,8 @@ fn time_pass(pass: &dyn Pass, input: &Module, rounds: usize) -> Result<(f64, Mod
     let (mut least, mut module) = (f64::INFINITY, input.clone());
     for _ in 0..rounds {
         module = input.clone();
-        least =
-            least.min(milliseconds(&mut || consume(run_pass(pass, &mut module, Target::Spirv)))?);
+        least = least
+            .min(thread_milliseconds(&mut || consume(run_pass(pass, &mut module, Target::Spirv)))?);
     }
     Ok((least, module))
 }

@@ -41,7 +41,14 @@ fn run(arguments: &Arguments) -> Result<()> {
             Table::Memory => {
                 comparison::cost(&arguments.selection.load()?, "Peak heap memory", "MiB", peak, 1)?
             }
-            Table::Growth => growth::table("Peak heap memory", peak, 1, NEGLIGIBLE)?,
+            Table::Growth => growth::Method {
+                what: "Peak heap memory of each pass",
+                meter: peak,
+                rounds: 1,
+                small_copies: 1,
+                negligible: NEGLIGIBLE,
+            }
+            .table()?,
         };
         println!("{table}");
     }

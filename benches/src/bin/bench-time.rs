@@ -1,7 +1,7 @@
 //! Measures the size of Reglet's SPIR-V and the time that it takes.
 
 use clap::{Parser, ValueEnum};
-use reglet_benches::measure::milliseconds;
+use reglet_benches::measure::thread_milliseconds;
 use reglet_benches::shader::Selection;
 use reglet_benches::{Result, comparison, exit_code, growth, steps};
 
@@ -34,14 +34,21 @@ fn run(arguments: &Arguments) -> Result<()> {
     for table in &arguments.tables {
         let table = match table {
             Table::Size => comparison::size(&shaders)?,
-            Table::Time => comparison::cost(&shaders, "Time", "ms", milliseconds, rounds)?,
+            Table::Time => comparison::cost(&shaders, "Time", "ms", thread_milliseconds, rounds)?,
             Table::Commands => comparison::commands(
                 &shaders,
                 &std::env::current_exe()?.with_file_name(""),
                 rounds,
             )?,
             Table::Steps => steps::table(&shaders, rounds)?,
-            Table::Growth => growth::table("Time", milliseconds, rounds.div_ceil(4), NEGLIGIBLE)?,
+            Table::Growth => growth::Method {
+                what: "Time of each pass",
+                meter: thread_milliseconds,
+                rounds: rounds.div_ceil(2),
+                small_copies: growth::FACTOR,
+                negligible: NEGLIGIBLE,
+            }
+            .table()?,
         };
         println!("{table}");
     }

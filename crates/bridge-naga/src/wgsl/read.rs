@@ -109,8 +109,10 @@ fn syntax_error(error: &ParseError) -> Diagnostic {
     }
     let span =
         error.labels().map(|(span, _)| span).find(naga::Span::is_defined).unwrap_or_default();
-    let labels =
-        error.labels().map(|(_, label)| label).filter(|label| !error.message().contains(label));
+    let labels = error
+        .labels()
+        .map(|(_, label)| label)
+        .filter(|&label| label != "see msg" && !error.message().contains(label));
     let details: Vec<_> = labels.chain(error.notes()).collect();
     let fault = diagnostic("invalid-wgsl", error.message(), span);
     if details.is_empty() { fault } else { fault.with_help(details.join("; ")) }

@@ -1,6 +1,6 @@
 //! Respells valid WGSL that naga's front end refuses or misreads.
 
-use ir_core::Diagnostic;
+use ir_core::{Diagnostic, Span};
 use rustc_hash::FxHashSet;
 
 use super::edits::Edits;
@@ -28,6 +28,7 @@ pub(super) fn for_naga(
 ) -> Result<Edits, Diagnostic> {
     let mut edits = Edits::default();
     let flattener = Flattener::if_needed(source, tokens);
+    let hidden = redeclared_ray_constants(tokens)?;
     let mut has_own_elect = None;
     let (mut index, mut assertion_end) = (0, None);
     while let Some(token) = tokens.get(index) {
@@ -35,6 +36,9 @@ pub(super) fn for_naga(
         match token.text {
             "let" if rest.get(1).is_some_and(|name| lets_as_vars.contains(name.text)) => {
                 edits.replace(token.range(), "var")
+            }
+            name if !hidden.is_empty() && hidden.contains(name) => {
+                edits.replace(token.range(), format!("_{name}"))
             }
             "enable" => drop_extensions(&mut edits, rest, ENABLED),
             "requires" => drop_extensions(&mut edits, rest, REQUIRED),
@@ -111,4 +115,27 @@ fn declares(tokens: &[Token], name: &str) -> bool {
     tokens
         .windows(2)
         .any(|pair| pair[1].text == name && matches!(pair[0].text, "fn" | "struct" | "alias"))
+}
+
+/// naga reads the names of its ray constants as literals, even where the user has declared them.
+fn redeclared_ray_constants<'s>(tokens: &[Token<'s>]) -> Result<FxHashSet<&'s str>, Diagnostic> {
+    let mut names = FxHashSet::default();
+    for window in tokens.windows(3).filter(|window| is_ray_constant(window[1].text)) {
+        let [before, name, after] = [window[0].text, window[1].text, window[2].text];
+        if before == "override" {
+            let place = Span::new(window[1].start, window[1].range().end);
+            return Err(crate::error::unsupported(format!("an override named `{name}`")).at(place));
+        }
+        let is_declared = matches!(before, "const" | "let" | "var" | "fn" | "struct" | "alias")
+            || (after == "=" && before == ">")
+            || (after == ":" && matches!(before, "(" | ")" | "," | ">"));
+        if is_declared {
+            names.insert(name);
+        }
+    }
+    Ok(names)
+}
+
+pub(super) fn is_ray_constant(name: &str) -> bool {
+    name.starts_with("RAY_FLAG_") || name.starts_with("RAY_QUERY_INTERSECTION_")
 }

@@ -118,6 +118,15 @@ fn constant_vectors_made_of_vectors_keep_their_components() {
 }
 
 #[test]
+fn a_users_name_hides_a_ray_constant() {
+    let text = rewritten(
+        "const RAY_FLAG_NONE = 5u; fn f() -> u32 { return RAY_FLAG_NONE + RAY_FLAG_FORCE_OPAQUE; }",
+    );
+    assert!(text.contains("return 6u;"), "{text}");
+    assert_eq!(fault("override RAY_FLAG_NONE = 5u;").1, "RAY_FLAG_NONE");
+}
+
+#[test]
 fn a_let_is_not_a_constant() {
     let source = "fn f(x: i32, a: array<i32, 4>) -> i32 {
                       let zero = 0; let wide = 40u; let past = 7;

@@ -240,8 +240,8 @@ impl<'w, 'm> Body<'w, 'm> {
 
 /// Drops each `return` that the end of the function follows anyway.
 fn drop_final_returns(nodes: &mut Vec<Node>) {
+    nodes.pop_if(|last| matches!(last, Node::Return(None)));
     match nodes.last_mut() {
-        Some(Node::Return(None)) => drop(nodes.pop()),
         Some(Node::If { accept, reject, .. }) => {
             [accept, reject].into_iter().for_each(drop_final_returns)
         }

@@ -29,7 +29,6 @@ impl Body<'_, '_> {
     ) -> Result<Text, Diagnostic> {
         match (function, function.try_to_wgsl()) {
             (MathFunction::Inverse, _) => self.inverse(first, operands),
-            (MathFunction::Outer, _) => self.outer_product(result, operands),
             (_, Some(name)) => Ok(Text::call(name, operands)),
             (_, None) => Err(unsayable(
                 format!("the function {function:?}"),

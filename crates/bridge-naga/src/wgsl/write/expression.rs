@@ -95,16 +95,18 @@ impl Body<'_, '_> {
             E::Bitcast { ty, .. } => {
                 Text::call(&format!("bitcast<{}>", self.writer.type_name(ty)?), &operands)
             }
-            E::Select { .. } => Text::call("select", &operands),
+            E::Select { .. } => self.select(value, operands),
             E::ArrayLength(_) => Text::call("arrayLength", &operands),
             E::Unary { op, .. } => match (op, operands.remove(0)) {
                 (UnaryOperator::Negate, operand) => Text::unary('-', operand),
                 (UnaryOperator::BitwiseNot, operand) => Text::unary('~', operand),
                 (UnaryOperator::LogicalNot, operand) => Text::unary('!', operand),
             },
-            E::Binary { op, .. } => {
+            E::Binary { op, left: first, .. } => {
                 let (right, left) = (operands.remove(1), operands.remove(0));
-                Text::binary(self.operator(op, value, &right), left, right)
+                let compares_integers =
+                    self.type_of(first).scalar_kind() != Some(ScalarKind::Float);
+                Text { compares_integers, ..self.binary(op, value, left, right) }
             }
             E::Math { fun, arg, .. } => self.math(fun, arg, value, &operands)?,
             E::Relational { fun, argument } => self.relational(fun, argument, &operands)?,
@@ -124,26 +126,44 @@ impl Body<'_, '_> {
         })
     }
 
-    /// The operator to write for `op`. On booleans `&&` reads better than `&`, but it takes no
-    /// vectors and skips its right side.
-    fn operator(&self, op: BinaryOperator, result: Expr, right: &Text) -> BinaryOperator {
+    /// On booleans `&&` reads better than `&`, but it takes no vectors and may skip its right side.
+    fn binary(&self, op: BinaryOperator, result: Expr, left: Text, right: Text) -> Text {
         use BinaryOperator as B;
         let ty = self.type_of(result);
-        if ty.scalar_kind() != Some(ScalarKind::Bool) {
-            return op;
-        }
-        // naga reads `&&` as a branch, which costs more than it saves on two plain names.
-        let is_plain = !matches!(right.form, Form::Binary(..));
+        // naga reads `&&` as a branch, which is not worth it where `&` needs no parentheses.
+        let is_plain = [&left, &right].iter().all(|side| !matches!(side.form, Form::Binary(..)));
         let may_skip =
             matches!(ty, TypeInner::Scalar(_)) && !right.must_run && !self.in_constant && !is_plain;
-        match op {
+        let op = match op {
+            B::And | B::InclusiveOr | B::ExclusiveOr
+                if ty.scalar_kind() != Some(ScalarKind::Bool) =>
+            {
+                return Text::binary(op, left.into_mask(), right.into_mask());
+            }
             B::And | B::LogicalAnd if may_skip => B::LogicalAnd,
             B::InclusiveOr | B::LogicalOr if may_skip => B::LogicalOr,
             B::LogicalAnd => B::And,
             B::LogicalOr => B::InclusiveOr,
             B::ExclusiveOr => B::NotEqual,
             other => other,
-        }
+        };
+        Text::binary(op, left, right)
+    }
+
+    /// A choice between a boolean and `true` or `false` is a logical operator.
+    fn select(&self, result: Expr, operands: Vec<Text>) -> Text {
+        use BinaryOperator::{LogicalAnd, LogicalOr};
+        let [reject, accept, condition] = &operands[..] else {
+            return Text::call("select", &operands);
+        };
+        let (op, condition, other) = match (reject.code.as_str(), accept.code.as_str()) {
+            ("false", _) => (LogicalAnd, condition.clone(), accept),
+            ("true", _) => (LogicalOr, condition.clone().negated(), accept),
+            (_, "true") => (LogicalOr, condition.clone(), reject),
+            (_, "false") => (LogicalAnd, condition.clone().negated(), reject),
+            _ => return Text::call("select", &operands),
+        };
+        self.binary(op, result, condition, other.clone())
     }
 
     /// What follows `base` to reach its part `index`.

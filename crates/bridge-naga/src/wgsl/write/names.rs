@@ -3,6 +3,8 @@
 use naga::keywords::wgsl::{BUILTIN_IDENTIFIER_SET, RESERVED_SET};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::wgsl::respell::is_ray_constant;
+
 /// Words of naga's WGSL that its own list of predeclared names lacks.
 const MORE_PREDECLARED: &[&str] = &[
     "RayDesc",
@@ -73,7 +75,10 @@ impl<'a> Names<'a> {
     pub fn declare(&mut self, wanted: Option<&str>, fallback: &str) -> String {
         let name = match wanted.and_then(identifier) {
             Some(mut name) => {
-                if self.would_hide_predeclared(&name) {
+                if is_ray_constant(&name) {
+                    // naga reads these as literals even where they are declared.
+                    name.insert(0, '_');
+                } else if self.would_hide_predeclared(&name) {
                     self.avoided_predeclared = true;
                     name.push('_');
                 }
@@ -126,13 +131,10 @@ impl<'a> Names<'a> {
     }
 
     fn would_hide_predeclared(&self, name: &str) -> bool {
-        // naga reads these as literals even where they are declared.
-        name.starts_with("RAY_FLAG_")
-            || name.starts_with("RAY_QUERY_INTERSECTION_")
-            || match self.shadowing {
-                Shadowing::Never => is_predeclared(name),
-                Shadowing::Except(needed) => needed.contains(name),
-            }
+        match self.shadowing {
+            Shadowing::Never => is_predeclared(name),
+            Shadowing::Except(needed) => needed.contains(name),
+        }
     }
 
     fn numbered(&mut self, stem: &str) -> String {

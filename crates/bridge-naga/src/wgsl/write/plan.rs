@@ -49,6 +49,11 @@ impl Plan {
             module,
             function,
             info,
+            variable_names: function
+                .local_variables
+                .iter()
+                .filter_map(|(_, local)| local.name.as_deref())
+                .collect(),
             scopes: Vec::new(),
             position: 0,
             stretch: 0,
@@ -118,6 +123,7 @@ struct Survey<'f> {
     module: &'f Module,
     function: &'f Function,
     info: &'f FunctionInfo,
+    variable_names: FxHashSet<&'f str>,
     scopes: Vec<Scope>,
     position: Position,
     stretch: u32,
@@ -301,12 +307,11 @@ impl Survey<'_> {
         if !can_be_bound(self.type_of(value)) {
             return Placement::Repeated;
         }
-        if self
-            .function
-            .named_expressions
-            .get(&value)
-            .is_some_and(|name| !name.is_empty() && name != PHONY)
-        {
+        // A value named after a variable is one of its versions, and best written where it is assigned.
+        let is_users = |name: &String| {
+            !name.is_empty() && name != PHONY && !self.variable_names.contains(name.as_str())
+        };
+        if self.function.named_expressions.get(&value).is_some_and(is_users) {
             return Placement::Let;
         }
         let stays_in_order = |at: Point| match expression {

@@ -26,26 +26,6 @@ impl Body<'_, '_> {
         Ok(self.polyfill("inverse", &ty, rest, operands))
     }
 
-    pub(super) fn outer_product(
-        &mut self,
-        result: Expr,
-        operands: &[Text],
-    ) -> Result<Text, Diagnostic> {
-        let span = self.expressions.get_span(result);
-        let TypeInner::Matrix { columns, rows, scalar } = *self.type_of(result) else {
-            return Err(unsayable("an outer product that is no matrix", span));
-        };
-        let ty = self.writer.spell_type(self.type_of(result), span)?;
-        let (left, right) = (self.shape(Some(rows), scalar)?, self.shape(Some(columns), scalar)?);
-        let products: Vec<_> =
-            (0..columns as u8).map(|column| format!("a * b[{column}]")).collect();
-        let rest = format!(
-            "(a: {left}, b: {right}) -> {ty} {{\n    return {ty}({});\n}}\n",
-            products.join(", ")
-        );
-        Ok(self.polyfill("outer_product", &ty, rest, operands))
-    }
-
     /// Tests the bits, as a driver may assume that `x != x` is false.
     pub(super) fn float_class(
         &mut self,

@@ -32,11 +32,20 @@ pub(super) struct Text {
     pub depth: u32,
     /// It holds a call, an atomic or a derivative, which must be neither skipped, merged nor reordered.
     pub must_run: bool,
+    /// It compares integers, so that its opposite is a comparison too, which NaN rules out for floats.
+    pub compares_integers: bool,
 }
 
 impl Text {
     pub fn leaf(code: impl Into<String>, phase: Phase) -> Self {
-        Self { code: code.into(), form: Form::Primary, phase, depth: 0, must_run: false }
+        Self {
+            code: code.into(),
+            form: Form::Primary,
+            phase,
+            depth: 0,
+            must_run: false,
+            compares_integers: false,
+        }
     }
 
     /// An expression made of `parts`.
@@ -47,6 +56,7 @@ impl Text {
             phase: parts.iter().map(|part| part.phase).max().unwrap_or(Phase::Constant),
             depth: parts.iter().map(|part| part.depth).max().unwrap_or(0) + 1,
             must_run: parts.iter().any(|part| part.must_run),
+            compares_integers: false,
         }
     }
 
@@ -108,6 +118,14 @@ impl Text {
         Self::over(code, form, &[left, right])
     }
 
+    /// A large `u32` literal in hexadecimal, as suits a bitwise operator; anything else as it is.
+    pub fn into_mask(self) -> Self {
+        match self.code.strip_suffix('u').and_then(|digits| digits.parse::<u32>().ok()) {
+            Some(mask @ 255..) => Self { code: format!("{mask:#x}u"), ..self },
+            _ => self,
+        }
+    }
+
     /// The pointer to this reference.
     pub fn address(self) -> Self {
         match self.code.strip_prefix('*') {
@@ -118,25 +136,23 @@ impl Text {
 
     /// The opposite of a scalar condition.
     pub fn negated(self) -> Self {
-        let opposite = match self.form {
+        match self.form {
             Form::Not(op, left) => {
                 let code = without_parentheses(&self.code[1..]).to_owned();
-                return Self { code, form: Form::Binary(op, left), ..self };
+                Self { code, form: Form::Binary(op, left), ..self }
             }
-            Form::Unary if self.code.starts_with('!') => {
-                let operand = &self.code[1..];
+            Form::Unary if let Some(operand) = self.code.strip_prefix('!') => {
                 let form =
                     if operand.starts_with(['!', '*']) { Form::Unary } else { Form::Primary };
-                return Self { code: operand.to_owned(), form, ..self };
+                Self { code: operand.to_owned(), form, ..self }
             }
-            Form::Binary(BinaryOperator::Equal, left) => (BinaryOperator::NotEqual, left),
-            Form::Binary(BinaryOperator::NotEqual, left) => (BinaryOperator::Equal, left),
-            _ => return Self::unary('!', self),
-        };
-        let (op, left) = opposite;
-        let mut code = self.code;
-        code.replace_range(left + 1..left + 3, symbol(op));
-        Self { code, form: Form::Binary(op, left), ..self }
+            Form::Binary(op, left) if let Some(opposite) = opposite(op, self.compares_integers) => {
+                let mut code = self.code;
+                code.replace_range(left + 1..=left + symbol(op).len(), symbol(opposite));
+                Self { code, form: Form::Binary(opposite, left), ..self }
+            }
+            _ => Self::unary('!', self),
+        }
     }
 
     /// The statement, without its semicolon, that stores `self` to `target`.
@@ -216,6 +232,19 @@ fn needs_parentheses(outer: BinaryOperator, operand: Form, is_left: bool) -> boo
         _ => false,
     };
     !binds_tighter
+}
+
+fn opposite(op: BinaryOperator, of_integers: bool) -> Option<BinaryOperator> {
+    use BinaryOperator as B;
+    match op {
+        B::Equal => Some(B::NotEqual),
+        B::NotEqual => Some(B::Equal),
+        B::Less if of_integers => Some(B::GreaterEqual),
+        B::LessEqual if of_integers => Some(B::Greater),
+        B::Greater if of_integers => Some(B::LessEqual),
+        B::GreaterEqual if of_integers => Some(B::Less),
+        _ => None,
+    }
 }
 
 fn symbol(op: BinaryOperator) -> &'static str {
