@@ -27,6 +27,10 @@ impl ByteState {
     }
 }
 
+pub(crate) fn join_bytes(bytes: &[u8]) -> u64 {
+    bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))
+}
+
 /// Little-endian bytes, each with its [`ByteState`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Buffer {
@@ -55,8 +59,30 @@ impl Buffer {
         if self.states.get(range.clone())?.iter().any(|state| state.is_unspecified()) {
             return None;
         }
-        let bits = self.bytes[range].iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let bits = join_bytes(&self.bytes[range]);
         Some(if scalar == Scalar::Bool { (bits != 0).into() } else { bits })
+    }
+
+    /// The first byte at which another run's bytes are not a right answer where these are.
+    /// An unspecified byte may be anything, and a NaN any NaN.
+    pub fn first_difference(&self, other: &[u8]) -> Option<usize> {
+        (0..self.bytes.len()).find(|&at| !self.allows(at, other))
+    }
+
+    /// Whether another run's bytes are a right answer at one offset.
+    pub fn allows(&self, at: usize, other: &[u8]) -> bool {
+        match self.states.get(at) {
+            Some(&ByteState::Nan(scalar, place)) => {
+                let start = at - usize::from(place);
+                let bits = other.get(start..start + scalar.size() as usize).map(join_bytes);
+                let mut states = self.states[start..].iter().zip(0..scalar.size() as u8);
+                let is_partly_covered =
+                    states.any(|(&state, i)| state != ByteState::Nan(scalar, i));
+                is_partly_covered || bits.is_some_and(|bits| scalar.float_value(bits).is_nan())
+            }
+            Some(state) => state.is_unspecified() || other.get(at) == self.bytes.get(at),
+            None => false,
+        }
     }
 
     /// Whether reading this scalar tells one stored NaN from another.

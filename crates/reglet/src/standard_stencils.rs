@@ -51,31 +51,32 @@ fn merging(level: OptLevel) -> Passes {
 
 /// Turns the variables that stencil passes leave into values, so that the next sees true costs.
 const TIDY: [&dyn Pass; 6] = [
-    &OnStencils(&SplitAggregates),
-    &OnStencils(&PromoteVariables),
-    &OnStencils(&Fold),
-    &OnStencils(&ForwardLoads),
-    &OnStencils(&ShareSubexpressions),
-    &OnStencils(&RemoveDeadCode),
+    &OnStencils("stencil:split-aggregates", &SplitAggregates),
+    &OnStencils("stencil:promote-variables", &PromoteVariables),
+    &OnStencils("stencil:fold", &Fold),
+    &OnStencils("stencil:share-subexpressions", &ShareSubexpressions),
+    &OnStencils("stencil:forward-loads", &ForwardLoads),
+    &OnStencils("stencil:remove-dead-code", &RemoveDeadCode),
 ];
 
 /// A general pass that is skipped on modules without stencils, so that shaders do not pay for it.
-struct OnStencils(&'static dyn Pass);
+/// It has a name of its own, as it does not always give that pass's guarantee.
+struct OnStencils(&'static str, &'static dyn Pass);
 
 impl Pass for OnStencils {
     fn name(&self) -> &'static str {
-        self.0.name()
+        self.0
     }
 
     fn summary(&self) -> &'static str {
-        self.0.summary()
+        self.1.summary()
     }
 
     fn is_idempotent(&self) -> bool {
-        self.0.is_idempotent()
+        self.1.is_idempotent()
     }
 
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
-        if Kernel::all(module).is_empty() { Ok(Changed::No) } else { self.0.run(module, context) }
+        if Kernel::all(module).is_empty() { Ok(Changed::No) } else { self.1.run(module, context) }
     }
 }

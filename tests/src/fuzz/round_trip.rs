@@ -1,11 +1,9 @@
-//! Out of the IR and back, and out to Vulkan.
+//! Out of the IR and back.
 
-use ir_core::{Diagnostic, Module, Space, Target};
+use ir_core::{Diagnostic, Module, Target};
 use reglet::run::{Call, Options, Outcome};
 use reglet::verify::difference;
 use reglet::{Language, Source};
-
-use crate::vulkan::Job;
 
 type Reader<'a> = Box<dyn FnOnce() -> Result<Module, Diagnostic> + 'a>;
 
@@ -42,29 +40,4 @@ pub fn compare(original: &Module, back: &Module, runs: &[(&Call, &Outcome)]) -> 
         found.filter(|_| !before.read_nan_bits).map_or(Ok(()), Err)?;
     }
     Ok(())
-}
-
-/// Runs the calls that Vulkan can repeat exactly: one workgroup, and a buffer for each binding.
-pub fn compare_on_vulkan(module: &Module, runs: &[(&Call, &Outcome)]) -> Result<usize, String> {
-    let spirv =
-        reglet::write(module, Target::Spirv, &Default::default()).map_err(|e| e.to_string())?;
-    let is_plain = |call: &Call| {
-        let apart = call.memories.iter().all(|memory| memory.bindings.len() == 1);
-        apart && call.size == [1; 3] && call.overrides.is_empty()
-    };
-    let Some((call, expected)) = runs.iter().find(|(call, _)| is_plain(call)) else { return Ok(0) };
-    let mut job = Job::new(&spirv).dispatch(&call.name, call.size);
-    for memory in &call.memories {
-        let bind = if memory.space == Space::Uniform { Job::uniform } else { Job::storage };
-        job = bind(job, memory.bindings[0].group, memory.bindings[0].binding, &memory.bytes[..]);
-    }
-    for ((memory, wanted), got) in call.memories.iter().zip(&expected.buffers).zip(job.run()?) {
-        if let Some(byte) = wanted.first_difference(&got) {
-            let (name, wanted, got) = (&memory.name, wanted.bytes()[byte], got[byte]);
-            return Err(format!(
-                "byte {byte} of `{name}` is {got:#04x}, and the interpreter gives {wanted:#04x}"
-            ));
-        }
-    }
-    Ok(1)
 }

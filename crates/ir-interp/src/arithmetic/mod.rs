@@ -8,6 +8,7 @@ mod packing;
 use ir_core::{Op, Scalar};
 use smallvec::{SmallVec, smallvec};
 
+use crate::buffer::join_bytes;
 use crate::state::Lane;
 
 type Bits = SmallVec<[u64; 4]>;
@@ -84,8 +85,7 @@ fn bitcast(from: &Operand, to: Scalar) -> Bits {
     let size = from.scalar.size() as usize;
     let bytes = from.bits.iter().flat_map(|bits| bits.to_le_bytes().into_iter().take(size));
     let bytes: SmallVec<[u8; 32]> = bytes.collect();
-    let join = |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-    bytes.chunks(to.size() as usize).map(join).collect()
+    bytes.chunks(to.size() as usize).map(join_bytes).collect()
 }
 
 fn convert(from: Scalar, bits: u64, to: Scalar) -> u64 {

@@ -35,26 +35,12 @@ fn byte_difference(old: &Buffer, new: &Buffer, at: usize, may_write_back: bool) 
         (_, state) if state.is_unspecified() => {
             Some(format!("was {was:#04x} and is now unspecified"))
         }
-        (ByteState::Nan(scalar, place), _)
-            if is_whole_nan(old, at - usize::from(place), scalar) =>
-        {
-            let bits = new.read(at - usize::from(place), scalar);
-            let is_nan = bits.is_some_and(|bits| scalar.float_value(bits).is_nan());
-            (!is_nan).then(|| "was part of a NaN, and is not now".into())
-        }
-        (ByteState::Nan(..), _) => None,
-        _ if was != is => Some(format!("was {was:#04x} and is now {is:#04x}")),
+        _ if !old.allows(at, new.bytes()) => Some(format!("was {was:#04x} and is now {is:#04x}")),
         (ByteState::Untouched, state) if state != ByteState::Untouched && !may_write_back => {
             Some("was left alone and is now written".into())
         }
         _ => None,
     }
-}
-
-/// A later store may have covered a part of it.
-fn is_whole_nan(buffer: &Buffer, start: usize, scalar: ir_core::Scalar) -> bool {
-    let states = &buffer.states()[start..start + scalar.size() as usize];
-    states.iter().zip(0..).all(|(&state, place)| state == ByteState::Nan(scalar, place))
 }
 
 fn result_difference(
