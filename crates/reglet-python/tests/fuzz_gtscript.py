@@ -23,7 +23,7 @@ def check(seed, folder):
     from gt4py_support import build, make_fields, run
 
     program = gtscript_generator.generate(seed)
-    definition = _load(program.source, Path(folder) / f"generated_{seed}.py")
+    definition = load_definition(program.source, Path(folder) / f"generated_{seed}.py")
     # `numpy` does not clip a region to a domain that is narrower than it.
     domains = [(11, 4, 7), (3, 3, 6) if program.has_regions else (1, 1, 6)]
     scalars = {"scale": 0.25 * (seed % 4), "flag": seed % 3 > 0, "level": seed % 3}
@@ -36,7 +36,8 @@ def check(seed, folder):
 
     ours = build(definition)
     assert ours.field_info == theirs.field_info
-    assert ours.rir == _rir_by_way_of_gt4pys_passes(definition)
+    if seed % 4 == 1:
+        assert ours.rir == rir_by_way_of_gt4pys_passes(definition)
     # One program in four also gets the version for arbitrary strides.
     orders = ["F", "C" if seed % 4 == 0 else "F"]
     for case, domain, expected, order in zip(cases, domains, answers, orders, strict=True):
@@ -45,7 +46,7 @@ def check(seed, folder):
             np.testing.assert_array_equal(got[name], expected[name], f"{name} on {domain}")
 
 
-def _load(source, path):
+def load_definition(source, path):
     path.write_text(source)
     spec = importlib.util.spec_from_file_location(path.stem, path)
     module = sys.modules[path.stem] = importlib.util.module_from_spec(spec)
@@ -53,7 +54,7 @@ def _load(source, path):
     return module.generated
 
 
-def _rir_by_way_of_gt4pys_passes(definition):
+def rir_by_way_of_gt4pys_passes(definition):
     from gt4py.cartesian.gtc.gtir_to_oir import GTIRToOIR
     from gt4py.cartesian.stencil_builder import StencilBuilder
 

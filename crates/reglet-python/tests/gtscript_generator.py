@@ -168,7 +168,8 @@ class _Generator:
         if depth == 0:
             return self.operand(scope)
         left, right = (self.number(scope, rng.randrange(depth)) for _ in range(2))
-        if rng.random() < 0.15:
+        # `debug` loses the parentheses around a conditional expression.
+        if rng.random() < 0.15 and not self.for_debug:
             return f"({left} if {self.condition(scope, 0)} else {right})"
         forms = ["({} + {})", "({} - {})", "({} * {})", "({} + {})", "min({}, {})", "max({}, {})"]
         forms += ["({} / (1.5 + abs({})))", "(sqrt(abs({})) - {})", "(floor(3.0 * {}) * {})"]

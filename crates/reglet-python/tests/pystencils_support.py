@@ -12,7 +12,7 @@ import reglet.pystencils
 
 def reference(assignments, **options):
     """The kernel as pystencils builds it, without the liberties and the wait of `-Ofast`."""
-    jit = CpuJit(GccInfo(optlevel="0", enable_openmp=False))
+    jit = CpuJit(GccInfo(optlevel="0", openmp=False))
     return ps.create_kernel(assignments, jit=jit, **options).compile()
 
 

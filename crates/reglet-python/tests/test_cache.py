@@ -115,7 +115,7 @@ def test_a_cached_stencil_needs_neither_parser_nor_compiler(builds):
     times = {}
     build(double, raise_if_not_cached=True, build_info=times)
     assert builds() == 1
-    assert "parse_time" not in times
+    assert times["parse_time"] == 0
 
 
 def test_a_stencil_survives_the_loss_of_either_cache(builds):

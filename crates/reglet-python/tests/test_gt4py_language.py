@@ -71,11 +71,11 @@ def test_conditions_on_fields_and_scalars():
         compare(branch, scalars={"limit": 0.3, "flip": flip})
 
 
-@pytest.mark.filterwarnings("ignore::reglet.UnsetTemporaryWarning")
 def test_a_masked_block_may_read_its_own_results_at_a_neighbour():
     def spread(a: F64, out: F64):
         with computation(PARALLEL), interval(...):
             t = a
+            u = 0.0
             if a > 0.0:
                 t = 3.0 * a
                 u = t[1, 0, 0]
@@ -127,13 +127,13 @@ def test_a_region_outside_the_domain_leaves_its_field_unused():
 
 
 def test_variable_and_absolute_levels_and_the_level_as_a_value():
-    def levels(a: F64, hop: I32, top: Field[IJ, np.int64], out: F64, *, at: int):
+    def levels(a: F64, hop: I32, top: Field[IJ, np.int64], out: F64, *, which: int):
         with computation(PARALLEL), interval(...):
             t = 2.0 * a
         with computation(PARALLEL), interval(1, -1):
-            out = t[0, 0, hop] + a[0, 0, -hop] * a.at(K=top) + t.at(K=at) - a.at(K=0) + K
+            out = t[0, 0, hop] + a[0, 0, -hop] * a.at(K=top) + t.at(K=which) - a.at(K=0) + K
 
-    compare(levels, reference="debug", scalars={"at": 2}, ranges={"hop": (-1, 1), "top": (0, 3)})
+    compare(levels, reference="debug", scalars={"which": 2}, ranges={"hop": (-1, 1), "top": (0, 3)})
 
 
 def test_a_level_outside_the_array_reads_zero_and_is_not_written():
@@ -224,7 +224,7 @@ def test_all_element_types_and_their_conversions():
         narrow: np.float32,
     ):
         with computation(PARALLEL), interval(...):
-            long = long * 1000000000000 + word / 2 + flag
+            long = long * 1000000000000 + word + flag
             tiny = tiny * small * small
             short = short - tiny
             word = double * 100.0

@@ -18,7 +18,7 @@ from .._call import DType
 
 _Function = common.NativeFunction
 _PREDICATES = {_Function.ISFINITE, _Function.ISINF, _Function.ISNAN}
-CONVERSIONS = {_Function.INT32, _Function.INT64, _Function.FLOAT32, _Function.FLOAT64}
+_CONVERSIONS = {_Function.INT32, _Function.INT64, _Function.FLOAT32, _Function.FLOAT64}
 
 
 class Source:
@@ -83,6 +83,7 @@ class _TypeAndLower(GTIRToOIR):
     def __init__(self, stencil: Any) -> None:
         temporaries = [decl for loop in stencil.vertical_loops for decl in loop.temporaries]
         self._types = {decl.name: decl.dtype for decl in [*stencil.params, *temporaries]}
+        self._plain_types: dict[int, Any] = {}
 
     def visit_FieldAccess(self, node: Any, **_: Any) -> Any:
         return oir.FieldAccess(
@@ -105,22 +106,24 @@ class _TypeAndLower(GTIRToOIR):
         return oir.BinaryOp(op=node.op, left=left, right=right, loc=node.loc)
 
     def visit_TernaryOp(self, node: Any) -> Any:
-        arms = self.visit([node.true_expr, node.false_expr])
-        then, otherwise = (_cast(arm, max(arm.dtype for arm in arms)) for arm in arms)
-        condition = self.visit(node.cond)
-        return oir.TernaryOp(cond=condition, true_expr=then, false_expr=otherwise, loc=node.loc)
+        dtype = self._plain_type(node)
+        return oir.TernaryOp(
+            cond=self.visit(node.cond),
+            true_expr=self._converted(node.true_expr, dtype),
+            false_expr=self._converted(node.false_expr, dtype),
+            loc=node.loc,
+        )
 
     def visit_NativeFuncCall(self, node: Any) -> Any:
-        mixed = node.func in CONVERSIONS or node.func == _Function.POW
+        mixed = node.func in _CONVERSIONS or node.func == _Function.POW
         args = self.visit(node.args) if mixed else self._operands(node.func, node.args)
         return oir.NativeFuncCall(func=node.func, args=args, loc=node.loc)
 
     def visit_ParAssignStmt(self, node: Any, **_: Any) -> Any:
-        right = self.visit(node.right)
         if self._types[node.left.name] == common.DataType.AUTO:
             self._types[node.left.name] = self._plain_type(node.right)
         left = self.visit(node.left)
-        return oir.AssignStmt(left=left, right=_cast(right, left.dtype))
+        return oir.AssignStmt(left=left, right=self._converted(node.right, left.dtype))
 
     def visit_VerticalLoop(self, node: Any, *, ctx: Any) -> Any:
         loop = super().visit_VerticalLoop(node, ctx=ctx)
@@ -129,16 +132,25 @@ class _TypeAndLower(GTIRToOIR):
         return loop
 
     def _operands(self, operation: Any, nodes: Sequence[Any]) -> list[Any]:
-        operands = self.visit(nodes)
-        types = _numpy_ufunc_upcasting_rule(
-            *(operand.dtype for operand in operands), ufunc=common.op_to_ufunc(operation)
-        )
-        return list(map(_cast, operands, types))
+        ufunc = common.op_to_ufunc(operation)
+        types = _numpy_ufunc_upcasting_rule(*map(self._plain_type, nodes), ufunc=ufunc)
+        return list(map(self._converted, nodes, types))
+
+    def _converted(self, node: Any, dtype: Any) -> Any:
+        lowered = self.visit(node)
+        return lowered if self._plain_type(node) == dtype else oir.Cast(dtype=dtype, expr=lowered)
 
     def _plain_type(self, node: Any) -> Any:
-        """The type before any upcasting, which is the one that a temporary inherits."""
+        """The type before any upcasting, on which GT4Py bases temporaries and casts alike."""
+        if id(node) not in self._plain_types:
+            self._plain_types[id(node)] = self._infer(node)
+        return self._plain_types[id(node)]
+
+    def _infer(self, node: Any) -> Any:
         match node:
             case gtir.FieldAccess() | gtir.ScalarAccess():
+                if self._types[node.name] == common.DataType.AUTO:
+                    raise TypeError(f"'{node.name}' is read before it has a type")
                 return self._types[node.name]
             case gtir.UnaryOp():
                 return self._plain_type(node.expr)
@@ -148,12 +160,8 @@ class _TypeAndLower(GTIRToOIR):
                 return common.DataType.BOOL
             case gtir.TernaryOp():
                 operands = [node.true_expr, node.false_expr]
-            case gtir.NativeFuncCall() if node.func not in _PREDICATES | CONVERSIONS:
+            case gtir.NativeFuncCall() if node.func not in _PREDICATES | _CONVERSIONS:
                 operands = node.args
             case _:
                 return node.dtype
         return max(map(self._plain_type, operands))
-
-
-def _cast(node: Any, dtype: Any) -> Any:
-    return node if node.dtype == dtype else oir.Cast(dtype=dtype, expr=node)
