@@ -36,6 +36,12 @@ pub fn glslang(source: &str, stage: &str, environment: &str) -> Result<Vec<u8>, 
     run("glslangValidator", &options, &format!("in.{stage}"), source.as_bytes(), true)
 }
 
+/// Compiles one entry point of HLSL for Vulkan: a register becomes a binding, and a space a set.
+pub fn glslang_hlsl(source: &str, stage: &str, entry: &str) -> Result<Vec<u8>, String> {
+    let options = ["-D", "--target-env", "vulkan1.1", "-S", stage, "-e", entry];
+    run("glslangValidator", &options, "in.hlsl", source.as_bytes(), true)
+}
+
 /// Assembles SPIR-V text as version 1.3.
 pub fn assemble(text: &str) -> Result<Vec<u8>, String> {
     run("spirv-as", &["--target-env", "vulkan1.1"], "in.spvasm", text.as_bytes(), true)

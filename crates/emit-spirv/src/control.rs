@@ -71,7 +71,12 @@ impl FunctionWriter<'_, '_> {
         self.begin_block(join.label);
         self.is_merge_block = true;
         let Some((_, first)) = join.edges.first() else {
-            self.branch(Spv::Unreachable, &[]);
+            // In a continuing region even this block must lead on to the back edge.
+            let zeros = self.zeros(values);
+            self.bind(values, &zeros);
+            if !self.in_continuing {
+                self.branch(Spv::Unreachable, &[]);
+            }
             return;
         };
         for (index, &value) in values.iter().enumerate() {

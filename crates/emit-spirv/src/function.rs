@@ -1,7 +1,9 @@
 //! The state of one function's translation, and its operands.
 
 use ir_analysis::termination::finite_loops;
-use ir_core::{EntitySet, Func, Function, Global, Inst, Op, SecondaryMap, Space, Value, ValueDef};
+use ir_core::{
+    EntitySet, Func, Function, Global, Inst, Op, SecondaryMap, Space, TypeData, Value, ValueDef,
+};
 use spirv::StorageClass;
 
 use crate::control::Construct;
@@ -141,15 +143,18 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
         (self.w.pointer(StorageClass::UniformConstant, ty), id)
     }
 
-    fn load_handle(&mut self, handle: Value, pointer: Id) {
+    pub fn load_handle(&mut self, handle: Value, pointer: Id) {
         self.handle_pointers[handle] = pointer;
         self.ids[handle] = self.w.op(spirv::Op::Load, self.f.ty(handle), &[pointer]);
+        self.mark_if_divergent(self.ids[handle], &[handle]);
     }
 
     /// Does for a global or override, in the first block, what all its uses share.
     fn prepare(&mut self, operand: Value) {
+        let module = self.w.module;
         match self.f.def(operand) {
-            ValueDef::Global(global) if self.w.module.globals[global].space == Space::Handle => {
+            _ if matches!(module.types[self.f.ty(operand)], TypeData::BindingArray(..)) => {}
+            ValueDef::Global(global) if module.globals[global].space == Space::Handle => {
                 self.load_handle(operand, self.w.globals[global]);
             }
             ValueDef::Global(_) if self.whole.contains(operand) => {

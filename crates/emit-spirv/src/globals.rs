@@ -3,6 +3,7 @@
 use ir_core::{Access, GlobalData, Init, Module, Space, TextureClass, TypeData};
 use spirv::{Capability, Decoration, Op};
 
+use crate::descriptors::element;
 use crate::support::parts_of_globals;
 use crate::types::storage_class;
 use crate::writer::{Id, Section, Writer};
@@ -10,7 +11,8 @@ use crate::writer::{Id, Section, Writer};
 /// Whether a buffer's contents are the one member of a block. A struct that ends in a runtime-sized
 /// array cannot be a member, and is a block itself.
 pub(crate) fn is_wrapped(module: &Module, global: &GlobalData) -> bool {
-    let is_block = module.types.as_struct(global.ty).is_some() && !module.types.is_sized(global.ty);
+    let held = element(module, global.ty);
+    let is_block = module.types.as_struct(held).is_some() && !module.types.is_sized(held);
     global.space.is_host_visible() && !is_block
 }
 
@@ -37,13 +39,17 @@ impl Writer<'_> {
     }
 
     fn declare_global(&mut self, data: &GlobalData) -> Id {
-        let mut pointee = self.ty_in(data.ty, data.space);
+        let held = element(self.module, data.ty);
+        let mut pointee = self.ty_in(held, data.space);
         if is_wrapped(self.module, data) {
             let block = self.fresh();
             self.put(Section::Declarations, Op::TypeStruct, &[&[block, pointee]]);
             self.decorate(block, Decoration::Block, &[]);
-            self.place_member(block, 0, data.ty, 0);
+            self.place_member(block, 0, held, 0);
             pointee = block;
+        }
+        if let TypeData::BindingArray(_, len) = self.module.types[data.ty] {
+            pointee = self.binding_array(pointee, len);
         }
         let first = match data.init {
             Some(Init::Const(constant)) => Some(self.constant(constant)),
@@ -62,7 +68,7 @@ impl Writer<'_> {
             self.decorate(id, Decoration::DescriptorSet, &[at.group]);
             self.decorate(id, Decoration::Binding, &[at.binding]);
         }
-        let access = match self.module.types[data.ty] {
+        let access = match self.module.types[element(self.module, data.ty)] {
             TypeData::Texture(ir_core::TextureType {
                 class: TextureClass::Storage(_, access),
                 ..

@@ -21,6 +21,7 @@ mod arithmetic;
 mod bits;
 mod constants;
 mod control;
+mod descriptors;
 mod division;
 mod function;
 mod globals;

@@ -1,12 +1,14 @@
 //! Variables, pointers and aggregates.
 
 use ir_analysis::operands::is_overwritten_first;
-use ir_core::{Inst, Scalar, Space, Type, Value, ValueDef};
+use ir_core::{Inst, Scalar, Space, Type, TypeData, Value, ValueDef};
 use spirv::{Op, StorageClass};
 
 use crate::constants::shape;
+use crate::descriptors::element;
 use crate::function::FunctionWriter;
 use crate::globals::is_wrapped;
+use crate::types::storage_class;
 use crate::writer::{Id, Section, Words};
 
 impl FunctionWriter<'_, '_> {
@@ -102,13 +104,22 @@ impl FunctionWriter<'_, '_> {
             steps.push(f.args(step));
             pointer = f.args(step)[0];
         }
-        let mut path = match f.def(pointer) {
-            ValueDef::Global(global) if is_wrapped(module, &module.globals[global]) => {
-                Words::from_slice(&[self.w.globals[global], self.w.u32(0)])
+        let mut path = Words::new();
+        let mut first = steps.pop().map_or(&[][..], |step| &step[1..]);
+        let mut ty = self.pointee(pointer).0;
+        if let ValueDef::Global(global) = f.def(pointer) {
+            path.push(self.w.globals[global]);
+            if let TypeData::BindingArray(held, _) = module.types[ty] {
+                path.extend(
+                    first.split_off_first().map(|&index| self.binding_index(pointer, index)),
+                );
+                ty = held;
             }
-            ValueDef::Global(global) => Words::from_slice(&[self.w.globals[global]]),
-            _ => Words::from_slice(&[self.id(pointer)]),
-        };
+            path.extend(is_wrapped(module, &module.globals[global]).then(|| self.w.u32(0)));
+        } else {
+            path.push(self.id(pointer));
+        }
+        self.push_indices(ty, first, &mut path);
         for step in steps.into_iter().rev() {
             self.push_indices(self.pointee(step[0]).0, &step[1..], &mut path);
         }
@@ -117,25 +128,38 @@ impl FunctionWriter<'_, '_> {
 
     /// Makes a pointer that has not been made yet.
     pub fn chain(&mut self, pointer: Value) -> Id {
-        match self.path(pointer)[..] {
-            [root] => root,
-            ref path => self.w.op(Op::AccessChain, self.f.ty(pointer), path),
+        let path = self.path(pointer);
+        if let [root] = path[..] {
+            return root;
         }
+        let id = self.w.op(Op::AccessChain, self.f.ty(pointer), &path);
+        self.mark_if_divergent(id, &[pointer]);
+        id
     }
 
     /// A runtime-sized array is always the last member of its block.
     pub fn array_length(&mut self, pointer: Value) -> Id {
-        let mut root = pointer;
-        while let Some(step) =
-            self.f.def_inst(root).filter(|&inst| self.f.op(inst) == ir_core::Op::Access)
-        {
-            root = self.f.args(step)[0];
+        let (f, module) = (self.f, self.w.module);
+        let (mut root, mut first_index) = (pointer, None);
+        while let Some(step) = f.def_inst(root).filter(|&inst| f.op(inst) == ir_core::Op::Access) {
+            (root, first_index) = (f.args(step)[0], Some(f.args(step)[1]));
         }
-        let ValueDef::Global(global) = self.f.def(root) else {
+        let ValueDef::Global(global) = f.def(root) else {
             return self.w.refuse("the length of an array behind a parameter");
         };
-        let members = self.w.module.types.part_count(self.pointee(root).0).unwrap_or(1);
-        self.w.op(Op::ArrayLength, Type::U32, &[self.w.globals[global], members - 1])
+        let (data, mut block) = (&module.globals[global], self.w.globals[global]);
+        let held = element(module, data.ty);
+        if let Some(index) = first_index.filter(|_| held != data.ty) {
+            if is_wrapped(module, data) {
+                return self.w.refuse("the length of a bare array in a binding array");
+            }
+            let (index, pointee) = (self.binding_index(root, index), self.w.ty(held));
+            let ty = self.w.pointer(storage_class(data.space), pointee);
+            block = self.w.op_of(Op::AccessChain, ty, &[block, index]);
+            self.mark_if_divergent(block, &[pointer]);
+        }
+        let members = module.types.part_count(held).unwrap_or(1);
+        self.w.op(Op::ArrayLength, Type::U32, &[block, members - 1])
     }
 
     pub fn access(&mut self, args: &[Value], result: Value) -> Id {
@@ -143,6 +167,9 @@ impl FunctionWriter<'_, '_> {
         let mut ty = self.f.ty(args[0]);
         if types.as_pointer(ty).is_some() {
             return if self.whole.contains(result) { self.chain(result) } else { 0 };
+        }
+        if let TypeData::BindingArray(..) = types[ty] {
+            return self.pick_handle(args[0], args[1], result);
         }
         let (mut id, mut rest) = (self.ids[args[0]], &args[1..]);
         if let Some(member) = self.fixed_index(rest[0], ty).filter(|_| id == 0)

@@ -78,7 +78,8 @@ fn workgroup_sizes(module: &Module) -> impl Iterator<Item = Override> + '_ {
 
 fn sizes(module: &Module) -> impl Iterator<Item = Override> + '_ {
     let lengths = module.globals.values().filter_map(|global| match module.types[global.ty] {
-        TypeData::Array(ir_core::ArrayType { len: ArrayLen::Override(which), .. }) => Some(which),
+        TypeData::Array(ir_core::ArrayType { len: ArrayLen::Override(which), .. })
+        | TypeData::BindingArray(_, ArrayLen::Override(which)) => Some(which),
         _ => None,
     });
     lengths.chain(workgroup_sizes(module))

@@ -2,7 +2,7 @@
 
 use ir_core::{Diagnostic, EntitySet, Module, Space, Type, TypeData};
 
-/// Whether the module is free of ray queries, binding arrays, and matrices in uniform buffers whose
+/// Whether the module is free of ray queries, and of matrices in uniform buffers whose
 /// stride Vulkan does not allow there. `bridge-naga` can write those.
 pub fn supports(module: &Module) -> bool {
     check(module).is_ok()
@@ -15,10 +15,7 @@ pub(crate) fn check(module: &Module) -> Result<(), Diagnostic> {
         Err(Diagnostic::error("unsupported", message))
     };
     for ty in types.iter() {
-        if let TypeData::RayQuery { .. }
-        | TypeData::AccelerationStructure { .. }
-        | TypeData::BindingArray(..) = types[ty]
-        {
+        if let TypeData::RayQuery { .. } | TypeData::AccelerationStructure { .. } = types[ty] {
             return refuse(ty, "");
         }
     }

@@ -178,6 +178,7 @@ impl FunctionWriter<'_, '_> {
         let image_type = self.w.ty(image.ty);
         let combined = self.w.declare(Spv::TypeSampledImage, None, &[image_type]);
         operands[0] = self.w.op_of(Spv::SampledImage, combined, &[image.id, sampler]);
+        self.mark_if_divergent(operands[0], &args[..2]);
         let is_implicit = matches!(sample.level, Level::Auto | Level::Bias);
         match (sample.gather.is_some(), sample.compare, is_implicit) {
             (true, true, _) => self.w.op(Spv::ImageDrefGather, ty, &operands),
@@ -276,6 +277,7 @@ impl FunctionWriter<'_, '_> {
                     pointer,
                     &[self.handle_pointers[args[0]], at, sample],
                 );
+                self.mark_if_divergent(pointer, &args[..1]);
                 self.w.atomic_update(update, pointer, Space::Handle, value)
             }
             _ => {

@@ -113,14 +113,18 @@ impl Writer<'_> {
         }
     }
 
-    fn array_type(&mut self, ty: Type, bare: bool) -> Id {
-        let Some(array) = self.module.types.as_array(ty) else { return 0 };
-        let element = self.variant(array.element, bare);
-        let length = match array.len {
+    pub fn array_length(&mut self, len: ArrayLen) -> Option<Id> {
+        match len {
             ArrayLen::Fixed(count) => Some(self.u32(count)),
             ArrayLen::Override(which) => Some(self.size_from(which)),
             ArrayLen::Runtime => None,
-        };
+        }
+    }
+
+    fn array_type(&mut self, ty: Type, bare: bool) -> Id {
+        let Some(array) = self.module.types.as_array(ty) else { return 0 };
+        let element = self.variant(array.element, bare);
+        let length = self.array_length(array.len);
         let (id, op) = (self.fresh(), length.map_or(Op::TypeRuntimeArray, |_| Op::TypeArray));
         self.put(Section::Declarations, op, &[&[id, element], length.as_slice()]);
         if !bare && self.types.in_buffers.contains(ty) {

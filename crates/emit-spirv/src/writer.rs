@@ -54,6 +54,7 @@ pub(crate) struct Writer<'m> {
     /// The globals that each function which has been written reaches.
     pub reached: SecondaryMap<Func, Vec<Global>>,
     pub helpers: Helpers,
+    pub passes_divergent_handles: bool,
     /// Whether operations become specialization constants, not code.
     pub specializing: bool,
     /// The place that a fault is reported at.
@@ -80,6 +81,7 @@ impl<'m> Writer<'m> {
             funcs: SecondaryMap::new(),
             reached: SecondaryMap::new(),
             helpers: Helpers::default(),
+            passes_divergent_handles: crate::descriptors::passes_divergent_handles(module),
             specializing: false,
             span: Span::NONE,
             sections: Default::default(),

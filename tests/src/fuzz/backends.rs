@@ -4,6 +4,7 @@ use ir_core::{Module, Space, Target};
 use reglet::run::{Call, Input, Outcome};
 
 use super::Backend;
+use crate::spirv_tools::glslang;
 use crate::stencils::{Given, NativeCall, Program};
 use crate::tools::find_tool;
 use crate::vulkan::{self, Job};
@@ -14,7 +15,19 @@ pub const VULKAN: Backend = Backend {
     target: Target::Spirv,
     percent: 10,
     unavailable: vulkan::unavailable,
-    compare: on_vulkan,
+    compare: |module, runs| on_vulkan(module, Target::Spirv, runs),
+};
+
+/// GLSL, through glslang, on the Vulkan device.
+pub const GLSLANG: Backend = Backend {
+    name: "glslang",
+    target: Target::Glsl,
+    percent: 10,
+    unavailable: || {
+        let lacks_tool = find_tool("glslangValidator").is_none();
+        lacks_tool.then_some("`glslangValidator` is not on PATH").or_else(vulkan::unavailable)
+    },
+    compare: |module, runs| on_vulkan(module, Target::Glsl, runs),
 };
 
 /// C, compiled. One run of the compiler costs as much as a hundred modules' other checks.
@@ -27,14 +40,18 @@ pub const GCC: Backend = Backend {
 };
 
 /// Runs a call that Vulkan can repeat exactly: one workgroup, and a buffer for each binding.
-fn on_vulkan(module: &Module, runs: &[(&Call, &Outcome)]) -> Result<usize, String> {
+fn on_vulkan(module: &Module, target: Target, runs: &[(&Call, &Outcome)]) -> Result<usize, String> {
     let is_plain = |call: &Call| {
         let apart = call.memories.iter().all(|memory| memory.bindings.len() == 1);
         apart && call.size == [1; 3] && call.overrides.is_empty()
     };
     let Some((call, expected)) = runs.iter().find(|(call, _)| is_plain(call)) else { return Ok(0) };
-    let spirv = reglet::write(module, Target::Spirv, &Default::default());
-    let mut job = Job::new(&spirv.map_err(|error| error.to_string())?);
+    let written = reglet::write(module, target, &Default::default()).map_err(|e| e.to_string())?;
+    let spirv = match target {
+        Target::Glsl => glslang(&String::from_utf8_lossy(&written), "comp", "vulkan1.1")?,
+        _ => written,
+    };
+    let mut job = Job::new(&spirv);
     for memory in &call.memories {
         let bind = if memory.space == Space::Uniform { Job::uniform } else { Job::storage };
         job = bind(job, memory.bindings[0].group, memory.bindings[0].binding, &memory.bytes[..]);

@@ -4,7 +4,7 @@ use ir_core::Module;
 use ir_core::Target::{self, C, Glsl, Hlsl, Msl, Spirv, Wgsl};
 
 use super::Backend;
-use super::backends::{GCC, VULKAN};
+use super::backends::{GCC, GLSLANG, VULKAN};
 use crate::shaders;
 use crate::stencils::{Profile, record_kernel, stencil};
 
@@ -35,8 +35,8 @@ pub static FAMILIES: &[Family] = &[
         name: "exact-shaders",
         share: 6,
         generate: shaders::generate_exact,
-        targets: &[Spirv],
-        backends: &[VULKAN],
+        targets: &[Spirv, Spirv, Spirv, Spirv, Glsl],
+        backends: &[VULKAN, GLSLANG],
     },
     Family {
         name: "stencils",

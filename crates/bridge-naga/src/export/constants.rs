@@ -106,6 +106,8 @@ impl FunctionExporter<'_, '_> {
         let may_splat = !matches!(self.parent.target, Target::Glsl | Target::Naga);
         let is_declared = is_finite
             && !self.at_module_scope
+            // glslang cannot compile the call that builds a module-level struct in HLSL.
+            && (self.parent.target != Target::Hlsl || self.module.types.as_struct(ty).is_none())
             && (ty.shape().is_none() || consts.name(constant).is_some());
         let expression = match (&consts[constant], ty.shape()) {
             (ConstData::Composite(_), _) if is_declared => self.parent.table(constant)?,

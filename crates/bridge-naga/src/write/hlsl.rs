@@ -36,6 +36,7 @@ pub(super) fn write(module: &naga::Module, info: &ModuleInfo) -> Result<String> 
             (Kind::Sampler { .. }, naga::TypeInner::BindingArray { .. })
         )
     });
+    let text = with_braced_tables(&text);
     Ok(if has_sampler_array { text } else { without_sampler_heaps(&text) })
 }
 
@@ -67,6 +68,31 @@ fn bindings(module: &naga::Module) -> Result<Options> {
         }
     }
     Ok(options)
+}
+
+/// naga fills a module-level array by calling a function, which glslang takes for recursion.
+fn with_braced_tables(text: &str) -> String {
+    let mut braced = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        if !line.starts_with("static ") {
+            braced.push_str(line);
+            continue;
+        }
+        let mut closers = Vec::new();
+        for piece in line.split_inclusive(['(', ')']) {
+            let callee = piece.rfind(' ').map_or(0, |space| space + 1);
+            if piece.ends_with('(') && piece[callee..].starts_with("Constructarray") {
+                closers.push("}");
+                braced.extend([&piece[..callee], "{"]);
+            } else if let Some(inside) = piece.strip_suffix(')') {
+                braced.extend([inside, closers.pop().unwrap_or(")")]);
+            } else {
+                closers.push(")");
+                braced.push_str(piece);
+            }
+        }
+    }
+    braced
 }
 
 /// naga reaches samplers through heaps that only wgpu sets up. Each gets a register instead.
