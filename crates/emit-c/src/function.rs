@@ -116,6 +116,12 @@ impl<'u, 'm> Writer<'u, 'm> {
             (Op::LoadAt, &[result], &[bytes, offset]) => self.load_at(result, bytes, offset),
             (Op::StoreAt, _, &[bytes, offset, value]) => self.store_at(bytes, offset, value),
             (Op::Scratch, &[pointer], &[count]) => self.scratch(inst, pointer, count),
+            (op @ (Op::Prefetch | Op::Stream | Op::MemoryBarrier(_)), _, args) => {
+                self.cache_hint(op, args)
+            }
+            (Op::ToCacheLine, &[result], &[array, index]) => {
+                self.count_to_cache_line(result, array, index)
+            }
             (Op::Construct, &[result], args) => self.construct(result, args),
             (op @ (Op::Computation(_) | Op::Temporary | Op::DomainSize(_)), ..) => {
                 Err(not_lowered(&format!("`{op}`")))

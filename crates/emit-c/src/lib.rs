@@ -31,6 +31,7 @@ mod memory;
 mod names;
 mod options;
 mod scalar;
+mod stream;
 mod types;
 mod unit;
 

@@ -38,6 +38,7 @@ pub(crate) struct Scalars {
     pub helpers: String,
     /// One section per function that comes from libmvec.
     pub vector_functions: String,
+    pub uses_inline_math: bool,
 }
 
 impl Scalars {
@@ -144,6 +145,10 @@ impl Scalars {
                 self.helper("ldexp", scalar, "$T a, double n", body, args)
             }
             (Op::QuantizeToF16, [a]) => cast(scalar, &cast(Scalar::F16, a)),
+            _ if self.vector_math && has_inline_form(op, scalar, args) => {
+                self.uses_inline_math = true;
+                call(&format!("rg_inline_{op}"), args)
+            }
             _ if is_transcendental(op) && self.vector_math => {
                 round(self.vector_call(op, scalar, args))
             }
@@ -280,6 +285,15 @@ fn bit_helper(op: Op, signed: bool) -> Option<(&'static str, &'static str)> {
 }
 
 /// Whether both libm and libmvec have the operation under its own name.
+/// Whether `inline_math.h` has it. The error of its `pow` grows with the exponent.
+fn has_inline_form(op: Op, scalar: Scalar, args: &[&str]) -> bool {
+    let is_small =
+        |exponent: &str| bare(exponent).parse().is_ok_and(|y: f64| y != 0.0 && y.abs() <= 16.0);
+    scalar == Scalar::F64
+        && matches!((op, args), (Op::Exp | Op::Log, _) | (Op::Pow, [_, _]))
+        && args.get(1).is_none_or(|exponent| is_small(exponent))
+}
+
 fn is_transcendental(op: Op) -> bool {
     use Op::*;
     matches!(

@@ -24,6 +24,7 @@ pub(crate) struct Unit<'m> {
     /// The definitions of constants and globals.
     pub data: String,
     pub uses_scratch: bool,
+    pub uses_streams: bool,
     globals: FxHashMap<Global, String>,
     namer: Namer,
 }
@@ -43,6 +44,7 @@ impl<'m> Unit<'m> {
             function_names: SecondaryMap::new(),
             data: String::new(),
             uses_scratch: false,
+            uses_streams: false,
             globals: FxHashMap::default(),
             namer,
         }
@@ -144,6 +146,8 @@ impl<'m> Unit<'m> {
             when(!self.scalars.vector_functions.is_empty(), include_str!("runtime/vector_math.h")),
             &self.scalars.vector_functions,
             when(self.uses_scratch, include_str!("runtime/scratch.h")),
+            when(self.scalars.uses_inline_math, include_str!("runtime/inline_math.h")),
+            when(self.uses_streams, include_str!("runtime/stream.h")),
             &self.types.declarations,
             &self.scalars.helpers,
             &self.data,

@@ -12,10 +12,7 @@ use crate::standard::Passes;
 pub fn for_cpu(level: OptLevel, strides: Strides) -> Passes {
     let mut passes = merging(level);
     if level != OptLevel::O0 {
-        passes.push(&SinkFieldStores);
-        passes.extend(TIDY);
-        passes.push(&IfToSelect);
-        passes.extend(TIDY);
+        passes.extend([&SinkFieldStores as &dyn Pass, &TidyStages, &IfToSelect, &TidyStages]);
     }
     passes.push(match strides {
         Strides::Unit => &LowerStencils(Strides::Unit),
@@ -35,48 +32,52 @@ pub fn before_gpu(level: OptLevel) -> Passes {
 }
 
 fn merging(level: OptLevel) -> Passes {
-    const DEMOTE: [&dyn Pass; 2] = [&DemoteLocalTemporaries, &DemoteWriteBeforeRead];
+    const DEMOTE: [&dyn Pass; 3] = [&DemoteLocalTemporaries, &DemoteWriteBeforeRead, &TidyStages];
     if level == OptLevel::O0 {
         return Vec::new();
     }
     let mut passes: Passes = vec![&SplitTemporaries, &TrimExtents, &MergeStages];
-    passes.extend(DEMOTE.iter().chain(&TIDY));
+    passes.extend(DEMOTE);
     if level == OptLevel::O2 {
         // Each producer that goes may have stood between two stages that can now merge.
         passes.extend([&MergeOnTheFly as &dyn Pass, &TrimExtents, &MergeStages]);
-        passes.extend(DEMOTE.iter().chain(&TIDY));
+        passes.extend(DEMOTE);
     }
     passes
 }
 
 /// Turns the variables that stencil passes leave into values, so that the next sees true costs.
-const TIDY: [&dyn Pass; 6] = [
-    &OnStencils("stencil:split-aggregates", &SplitAggregates),
-    &OnStencils("stencil:promote-variables", &PromoteVariables),
-    &OnStencils("stencil:fold", &Fold),
-    &OnStencils("stencil:share-subexpressions", &ShareSubexpressions),
-    &OnStencils("stencil:forward-loads", &ForwardLoads),
-    &OnStencils("stencil:remove-dead-code", &RemoveDeadCode),
-];
+/// It is one step so that modules without stencils can skip it.
+struct TidyStages;
 
-/// A general pass that is skipped on modules without stencils, so that shaders do not pay for it.
-/// It has a name of its own, as it does not always give that pass's guarantee.
-struct OnStencils(&'static str, &'static dyn Pass);
-
-impl Pass for OnStencils {
+impl Pass for TidyStages {
     fn name(&self) -> &'static str {
-        self.0
+        "tidy-stages"
     }
 
     fn summary(&self) -> &'static str {
-        self.1.summary()
+        "the scalar clean-up between two stencil passes"
     }
 
     fn is_idempotent(&self) -> bool {
-        self.1.is_idempotent()
+        false
     }
 
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
-        if Kernel::all(module).is_empty() { Ok(Changed::No) } else { self.1.run(module, context) }
+        const STEPS: [&dyn Pass; 6] = [
+            &SplitAggregates,
+            &PromoteVariables,
+            &Fold,
+            &ShareSubexpressions,
+            &ForwardLoads,
+            &RemoveDeadCode,
+        ];
+        let mut changed = Changed::No;
+        if !Kernel::all(module).is_empty() {
+            for step in STEPS {
+                changed |= step.run(module, context)?;
+            }
+        }
+        Ok(changed)
     }
 }

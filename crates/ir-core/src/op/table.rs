@@ -264,6 +264,16 @@ operations! {
     /// `count`: a storage pointer to a runtime-sized array of this `i64` many unspecified elements,
     /// which lasts until the region ends and overlaps nothing. For kernels.
     Scratch "scratch" Declared(memory::scratch), ALLOCATES;
+    /// `array, index, count`: does nothing, but hints that these elements are needed soon. Both
+    /// numbers are `i64`, and the elements need not exist. For kernels.
+    Prefetch "prefetch" Custom(memory::prefetch), WRITES;
+    /// `array, index`: how many elements after this one the next cache line begins, as an `i64`.
+    /// It may differ between runs, so only the order of independent work may depend on it.
+    ToCacheLine "to_cache_line" Custom(memory::to_cache_line);
+    /// `array, index, source, count, is_cold`: copies the first elements of another array to
+    /// `index`. If cold they may pass the caches by, and other threads see them only after a
+    /// `memory_barrier`. For kernels.
+    Stream "stream" Custom(memory::stream), READS, WRITES, SYNCHRONIZES;
     /// `resource`: does nothing, but counts as a use, so that the resource stays in the interface.
     Keep "keep" Custom(memory::keep), WRITES;
 

@@ -137,6 +137,33 @@ pub fn scratch(site: &Site<'_>) -> Typed {
     require(fits && site.args == [Type::I64], wanted).and(one(ty))
 }
 
+pub fn prefetch(site: &Site<'_>) -> Typed {
+    let [array, index, count] = site.exactly()?;
+    let fits =
+        site.is_runtime_array(site.pointer(array)?.pointee) && [index, count] == [Type::I64; 2];
+    require(fits, "a pointer to a runtime-sized array, an i64 index and an i64 count").and(none())
+}
+
+pub fn to_cache_line(site: &Site<'_>) -> Typed {
+    let [array, index] = site.exactly()?;
+    let fits = site.is_runtime_array(site.pointer(array)?.pointee) && index == Type::I64;
+    require(fits, "a pointer to a runtime-sized array and an i64 index").and(one(Type::I64))
+}
+
+pub fn stream(site: &Site<'_>) -> Typed {
+    let [array, index, source, count, is_cold] = site.exactly()?;
+    let ty = site.writable(array)?;
+    let holds_scalars = site.types.as_array(ty).is_some_and(|a| a.element.as_scalar().is_some());
+    let fits = holds_scalars
+        && site.is_runtime_array(ty)
+        && !site.types.has_padding(ty)
+        && site.readable(source)? == ty
+        && [index, count, is_cold] == [Type::I64, Type::I64, Type::BOOL];
+    let wanted =
+        "a runtime-sized array of scalars, an i64 index, a like array, an i64 count and a bool";
+    require(fits, wanted).and(none())
+}
+
 pub fn keep(site: &Site<'_>) -> Typed {
     site.exactly::<1>()?;
     let def = site.function.def(site.function.resolve(site.values[0]));

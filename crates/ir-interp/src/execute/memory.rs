@@ -255,6 +255,48 @@ impl Thread<'_> {
         Ok(())
     }
 
+    /// Every array counts as starting a line of 64 bytes.
+    pub(super) fn count_to_cache_line(
+        &mut self,
+        inst: Inst,
+        array: Value,
+        index: Value,
+    ) -> Result<(), Fault> {
+        let array = self.types.as_array(self.pointee(array)?).ok_or_else(invalid_module)?;
+        let stride = i128::from(array.stride);
+        let count = (-self.int(index)? * stride).rem_euclid(64) / stride;
+        self.give(inst, Lane::of(count as u64));
+        Ok(())
+    }
+
+    pub(super) fn stream(&mut self, args: &[Value]) -> Result<(), Fault> {
+        let &[array, index, source, count, _] = args else { return Err(invalid_module()) };
+        let ty = self.pointee(array)?;
+        let element = self.types.part(ty, 0).ok_or_else(invalid_module)?;
+        let scalar = element.as_scalar().ok_or_else(invalid_module)?;
+        let place = |thread: &Self, array: Value, index: i128| {
+            let pointer = thread.state.need(thread.lane(array))?;
+            match thread.index(index, thread.count(ty, pointer)?) {
+                Index::At(at) => {
+                    Ok(Lane { bits: pointer.bits + at * u64::from(scalar.size()), ..pointer })
+                }
+                Index::Nowhere => Ok(Lane::pointer(Lane::NO_MEMORY, 0)),
+                Index::OutOfBounds(fault) => Err(fault),
+            }
+        };
+        for step in 0..self.int(count)? {
+            let (from, to) =
+                (place(self, source, step)?, place(self, array, self.int(index)? + step)?);
+            let exists = self.reaches(from, scalar.size() as usize)?;
+            let lane = if exists { self.read(from, scalar) } else { Lane::ZERO };
+            self.own.in_transit.clear();
+            self.own.in_transit.push(lane);
+            self.store_in_transit(to, element)?;
+            self.state.burn(1)?;
+        }
+        Ok(())
+    }
+
     pub(super) fn scratch(&mut self, inst: Inst, count: Value) -> Result<(), Fault> {
         let array = self.types.as_array(self.pointee(self.result(inst))?);
         let size = self.int(count)?.max(0) * i128::from(array.ok_or_else(invalid_module)?.stride);

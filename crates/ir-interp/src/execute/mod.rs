@@ -102,7 +102,9 @@ impl<'a> Thread<'a> {
             Op::Computation(_) | Op::Interval(..) | Op::Stage => return self.begin_sweep(inst, op),
             _ if op.is_terminator() => return self.terminate(inst, op, args),
             Op::Discard => self.discard(),
-            Op::Keep | Op::Barrier(_) | Op::MemoryBarrier(_) => {}
+            Op::Keep | Op::Prefetch | Op::Barrier(_) | Op::MemoryBarrier(_) => {}
+            Op::ToCacheLine => self.count_to_cache_line(inst, args[0], args[1])?,
+            Op::Stream => self.stream(args)?,
             Op::Var => self.var(inst, args)?,
             Op::Access => self.access(inst, args)?,
             Op::Load | Op::AtomicLoad | Op::WorkgroupUniformLoad => {

@@ -11,6 +11,7 @@ mod report;
 mod row;
 mod scratch;
 mod tile;
+mod traffic;
 mod view;
 
 use std::ops::Range;
@@ -121,6 +122,8 @@ struct Lowering<'a> {
     views: Vec<Option<View>>,
     /// For each field, the places that may be read before they are set.
     unset: Vec<Points>,
+    /// For each field, whether anything reads it.
+    is_loaded: Vec<bool>,
     /// The levels of each interval.
     levels: FxHashMap<usize, Span>,
 }
@@ -135,7 +138,13 @@ impl<'a> Lowering<'a> {
         for flow in kernel.flows() {
             unset[kernel.access(flow.load).touch.field].extend_from_slice(flow.unset.zones());
         }
+        let mut is_loaded: Vec<bool> =
+            kernel.fields.iter().map(|field| field.read_outside).collect();
+        for load in kernel.stages.iter().flat_map(|stage| stage.loads()) {
+            is_loaded[load.touch.field] = true;
+        }
         Lowering {
+            is_loaded,
             sizes: [b.i64(0); 3],
             code: Code { b },
             original,

@@ -41,6 +41,22 @@ pub fn aligned(field: &Field, [low, high]: [i64; 2]) -> [i64; 2] {
     [low - low.rem_euclid(line_of(field)), high]
 }
 
+impl Code<'_> {
+    /// Memory for some values of a field, named after it.
+    pub fn scratch(
+        &mut self,
+        field: &Field,
+        count: Value,
+        suffix: &str,
+    ) -> Result<Value, Diagnostic> {
+        let types = &mut self.b.module.types;
+        let array = types.array(Type::scalar(field.ty.element), ArrayLen::Runtime)?;
+        let pointer = types.pointer(array, Space::Storage, Access::ReadWrite);
+        let base = self.b.typed(Op::Scratch, &[count], pointer)?;
+        Ok(self.b.named(base, &format!("{}{suffix}", field.name)))
+    }
+}
+
 impl Lowering<'_> {
     /// Allocates a temporary. The first of `held` has unit stride, and data dimensions come last.
     pub(super) fn allocate(&mut self, index: usize, held: &[Held]) -> Result<View, Diagnostic> {
@@ -62,10 +78,7 @@ impl Lowering<'_> {
             stride = code.mul(stride, size);
         }
 
-        let array = code.b.module.types.array(Type::scalar(field.ty.element), ArrayLen::Runtime)?;
-        let pointer = code.b.module.types.pointer(array, Space::Storage, Access::ReadWrite);
-        let base = code.b.typed(Op::Scratch, &[stride], pointer)?;
-        code.b.named(base, &field.name);
+        let base = code.scratch(field, stride, "")?;
         let bounds = [None, None, Some(code.span(0, self.sizes[K]))];
         Ok(View { base, origin, strides, bounds, data, ring: None, is_temporary: true })
     }
@@ -134,7 +147,7 @@ impl Lowering<'_> {
             index = view.step(&mut self.code, index, axis, at);
             opened.push(open);
         }
-        let pointer = view.pointer(&mut self.code, index)?;
+        let pointer = self.code.b.access(view.base, &[index])?;
         let zero = self.code.b.zero(Type::scalar(self.kernel.fields[field].ty.element));
         self.code.b.store(pointer, zero)?;
         opened.into_iter().rev().for_each(|open| self.code.close(open));

@@ -12,16 +12,19 @@
 use std::ops::Range;
 
 use ir_analysis::stencil::{K, Touch};
-use ir_core::{Axis, Diagnostic, ForMode, Order, Value};
+use ir_core::{Axis, Diagnostic, Fences, ForMode, Op, Order, Value};
 
 use super::code::Span;
 use super::plan::{Place, Tiling};
+use super::row::Strips;
 use super::scratch::{Held, aligned, hull, level_halo};
 use super::view::Ring;
 use super::{Lowering, Version};
 
 /// The widest block of a single level: some tens of its rows fit the second cache.
 const FLAT_WIDTH: i64 = 1024;
+/// The rows of a band of a single level: few enough to share one level among threads.
+const FLAT_HEIGHT: i64 = 128;
 /// The widest block of whole columns: a few slices of a hundred levels fit the second cache.
 const COLUMN_WIDTH: i64 = 256;
 /// The widest block when K is innermost, and each column is a stream of its own.
@@ -46,6 +49,14 @@ struct Cut {
     all: Span,
     count: Value,
     size: Value,
+}
+
+/// What a tile does for one stage.
+struct Rows {
+    stage: usize,
+    /// Its points along I and J.
+    spans: [Span; 2],
+    strips: Option<Strips>,
 }
 
 struct Tile<'t> {
@@ -85,7 +96,7 @@ impl Lowering<'_> {
             PER_RIM * (high - low)
         };
         let (width, height) = match version {
-            Version::UnitI if is_flat => (FLAT_WIDTH, PER_RIM.max(4 * rim(along))),
+            Version::UnitI if is_flat => (FLAT_WIDTH, FLAT_HEIGHT.max(4 * rim(along))),
             Version::UnitI => (COLUMN_WIDTH, 4.max(rim(along))),
             Version::Strided => (STRIDED_WIDTH, 4.max(rim(along))),
         };
@@ -158,17 +169,26 @@ impl Lowering<'_> {
         for &(field, buffer) in &buffers {
             self.allocate_buffer(tile, field, buffer, turns.low, width)?;
         }
-        let spans: Vec<[Span; 2]> =
-            tile.stages.clone().map(|stage| self.stage_spans(tile, stage)).collect();
+        let mut rows = Vec::new();
+        for (stage, traffic) in
+            tile.stages.clone().zip(self.traffic(tile.stages.clone(), tile.tiling))
+        {
+            let traffic = traffic.filter(|_| tile.version == Version::UnitI);
+            let strips = traffic.map(|traffic| self.strips(stage, traffic)).transpose()?;
+            rows.push(Rows { stage, spans: self.stage_spans(tile, stage), strips });
+        }
         let (open, turn) = self.code.open_for(ForMode::default(), turns, "row");
         for &(field, buffer) in &buffers {
             self.zero_entering_row(tile, field, buffer, turn)?;
         }
         for sweep in &tile.tiling.sweeps {
-            let rows = sweep.clone().map(|stage| (stage, spans[stage - tile.stages.start]));
-            self.sweep(tile, &rows.collect::<Vec<_>>(), turn)?;
+            let first = tile.stages.start;
+            self.sweep(tile, &rows[sweep.start - first..sweep.end - first], turn)?;
         }
         self.code.close(open);
+        if rows.iter().any(|rows| rows.strips.as_ref().is_some_and(Strips::streams)) {
+            self.code.b.emit(Op::MemoryBarrier(Fences::default().storage(true)), &[])?;
+        }
         Ok(())
     }
 
@@ -280,14 +300,9 @@ impl Lowering<'_> {
     }
 
     /// One turn of some stages that share a loop over the levels.
-    fn sweep(
-        &mut self,
-        tile: &Tile<'_>,
-        stages: &[(usize, [Span; 2])],
-        turn: Value,
-    ) -> Result<(), Diagnostic> {
+    fn sweep(&mut self, tile: &Tile<'_>, stages: &[Rows], turn: Value) -> Result<(), Diagnostic> {
         let (across, along) = tile.version.axes();
-        let interval = self.kernel.stages[stages[0].0].interval;
+        let interval = self.kernel.stages[stages[0].stage].interval;
         let (order, levels) = (self.kernel.intervals[interval].order, self.levels[&interval]);
         let is_innermost = tile.version == Version::Strided && order == Order::Parallel;
         let (open, level) = match tile.level {
@@ -299,7 +314,7 @@ impl Lowering<'_> {
                 "k",
             ),
         };
-        for &(stage, spans) in stages {
+        for &Rows { stage, spans, ref strips } in stages {
             let mut at = [level; 3];
             at[along] = self.code.add(turn, tile.place(stage).lead[along]);
             let in_rows = self.code.holds(spans[along], at[along]);
@@ -310,6 +325,8 @@ impl Lowering<'_> {
                 at[across] = index;
                 self.row(stage, at, K, levels, tile.version)?;
                 self.code.close(column);
+            } else if let Some(strips) = strips {
+                self.row_in_strips(stage, at, spans[across], strips)?;
             } else {
                 self.row(stage, at, across, spans[across], tile.version)?;
             }

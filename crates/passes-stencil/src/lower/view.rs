@@ -43,10 +43,6 @@ impl View {
         code.add_product(index, at, stride)
     }
 
-    pub fn pointer(&self, code: &mut Code<'_>, index: Value) -> Result<Value, Diagnostic> {
-        code.b.access(self.base, &[index])
-    }
-
     fn checks_level(&self, offset: i64, is_store: bool) -> bool {
         self.is_temporary && if is_store { offset != 0 } else { offset.abs() > DEEPEST_HALO }
     }
@@ -96,13 +92,23 @@ pub struct Point {
     pub inner: Option<(usize, Position)>,
     /// The part of an index that is the same throughout that loop.
     rows: FxHashMap<RowKey, Value>,
+    /// In a strip, how far along it the point is, and the stores that go to buffers.
+    pub lane: Option<Value>,
+    pub diverted: Vec<Diverted>,
+}
+
+/// A store that goes to a buffer with one element for each point of the strip.
+pub struct Diverted {
+    pub field: usize,
+    pub data: Vec<Option<i64>>,
+    pub buffer: Value,
 }
 
 type RowKey = (usize, [Option<i64>; 3], Vec<Option<i64>>);
 
 impl Point {
     pub fn new(at: [Value; 3], inner: Option<(usize, Position)>) -> Self {
-        Self { at, inner, rows: FxHashMap::default() }
+        Self { at, inner, rows: FxHashMap::default(), lane: None, diverted: Vec::new() }
     }
 
     /// Replaces a field access by an access to memory.
@@ -179,8 +185,14 @@ impl Point {
         view: &View,
         access: &FieldAccess,
     ) -> Result<Vec<Value>, Diagnostic> {
-        let index = self.index(code, view, access);
-        let pointer = view.pointer(code, index)?;
+        let data = || access.data.iter().map(|&index| code.known(index));
+        let is_this =
+            |each: &&Diverted| each.field == access.field && data().eq(each.data.iter().copied());
+        let (array, index) = match self.diverted.iter().find(is_this).zip(self.lane) {
+            Some((diverted, lane)) => (diverted.buffer, lane),
+            None => (view.base, self.index(code, view, access)),
+        };
+        let pointer = code.b.access(array, &[index])?;
         match access.stored {
             Some(value) => code.b.store(pointer, value).map(|()| vec![]),
             None => Ok(vec![code.b.load(pointer)?]),
