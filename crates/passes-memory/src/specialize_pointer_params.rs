@@ -45,19 +45,13 @@ impl Pass for SpecializePointerParams {
             (function.entry.is_some() || pointer_spaces(module, function).all(is_passable))
                 .then_some(func)
         };
-        if module.funcs.values().all(|function| pointer_spaces(module, function).next().is_none()) {
+        if !module.funcs.values().any(|function| takes_pointer(module, function)) {
             return Ok(Changed::No);
         }
         let waiting: Vec<Func> = module.funcs.iter().rev().filter_map(is_root).collect();
         let mut cloner = Cloner {
             // These languages copy an `inout` argument, so the callee must not also reach it by name.
             names_private: matches!(context.target, Target::Glsl | Target::Hlsl | Target::Naga),
-            originals: module
-                .funcs
-                .iter()
-                .filter(|(_, f)| pointer_spaces(module, f).next().is_some())
-                .map(|(func, f)| (func, f.clone()))
-                .collect(),
             kept: waiting.iter().copied().collect(),
             waiting,
             clones: FxHashMap::default(),
@@ -76,6 +70,10 @@ impl Pass for SpecializePointerParams {
 
 fn is_passable(space: Space) -> bool {
     matches!(space, Space::Function | Space::Private)
+}
+
+fn takes_pointer(module: &Module, function: &Function) -> bool {
+    pointer_spaces(module, function).next().is_some()
 }
 
 fn pointer_spaces<'a>(
@@ -110,8 +108,6 @@ type Shape = Vec<(Root, Vec<Step>)>;
 
 struct Cloner {
     names_private: bool,
-    /// Functions that take pointers, as they were before any call in them was rewritten.
-    originals: FxHashMap<Func, Function>,
     clones: FxHashMap<(Func, Shape), Func>,
     kept: FxHashSet<Func>,
     waiting: Vec<Func>,
@@ -122,7 +118,9 @@ impl Cloner {
     fn rewrite_calls(&mut self, module: &mut Module, func: Func) -> Result<(), Diagnostic> {
         let function = &module.funcs[func];
         let call_of = |inst| match function.op(inst) {
-            Op::Call(callee) if self.originals.contains_key(&callee) => Some((inst, callee)),
+            Op::Call(callee) if takes_pointer(module, &module.funcs[callee]) => {
+                Some((inst, callee))
+            }
             _ => None,
         };
         let calls: Vec<(Inst, Func)> = function.all_insts().filter_map(call_of).collect();
@@ -195,7 +193,7 @@ impl Cloner {
         if let Some(&known) = self.clones.get(&key) {
             return Ok(known);
         }
-        let original = &self.originals[&callee];
+        let original = &module.funcs[callee];
         self.cloned_insts += original.inst_capacity() + 32;
         if self.cloned_insts > MAX_CLONED_INSTS {
             let message = format!(
@@ -206,8 +204,9 @@ impl Cloner {
                 Diagnostic::error("too-large", message).with_help("pass values or indices instead")
             );
         }
-        let clone = module.funcs.push(original.clone());
-        rebuild_pointers(Builder::new(module, clone, Position::Start(original.body())), &key.1)?;
+        let (copy, start) = (original.clone(), Position::Start(original.body()));
+        let clone = module.funcs.push(copy);
+        rebuild_pointers(Builder::new(module, clone, start), &key.1)?;
         self.clones.insert(key, clone);
         Ok(clone)
     }
