@@ -1,6 +1,7 @@
 """Compares Reglet with GT4Py on generated GTScript: `python fuzz_gtscript.py --count 500`."""
 
 import argparse
+import gc
 import importlib.util
 import os
 import sys
@@ -75,6 +76,8 @@ def main():
     seed, agreed, differed, skipped = arguments.seed, 0, 0, 0
     with tempfile.TemporaryDirectory() as folder:
         os.environ["GT_CACHE_ROOT"] = os.environ["XDG_CACHE_HOME"] = folder
+        # The collector would otherwise spend a third of the time on GT4Py's many modules.
+        gc.set_threshold(100_000)
         while agreed + differed < arguments.count and skipped <= arguments.count:
             try:
                 check(seed, folder)
@@ -87,6 +90,8 @@ def main():
                 source = gtscript_generator.generate(seed).source
                 print(f"seed {seed} DIFFERS\n{source}\n{traceback.format_exc()}", flush=True)
             seed += 1
+            if seed % 25 == 0:
+                print(f"before seed {seed}: {agreed} agreed, {differed} differed", flush=True)
     print(f"{agreed} agreed, {differed} differed, {skipped} that GT4Py could not run")
     return 0 if agreed == arguments.count else 1
 

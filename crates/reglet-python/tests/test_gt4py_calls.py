@@ -2,6 +2,7 @@
 
 import enum
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import gt4py.storage
 import numpy as np
@@ -242,3 +243,32 @@ def test_a_call_releases_the_interpreter_lock():
     while worker.is_alive():
         seen.add(int((signal == 2).sum()))
     assert seen - {0, 64}
+
+
+def test_a_negative_origin_and_numpy_integers():
+    def fetch(a: F64, out: F64):
+        with computation(PARALLEL), interval(...):
+            out = a[1, 0, 2]
+
+    a, out = noise((2, 1, 3)), np.zeros((2, 1, 3))
+    origin = {"a": (np.int8(-1), 0, np.int64(-2))}
+    build(fetch)(a, out, origin=origin, domain=[np.int16(2), 1, 3])
+    np.testing.assert_array_equal(out, a)
+
+
+def test_threads_may_call_one_stencil_at_once():
+    def columns(a: F64, out: F64):
+        with computation(FORWARD), interval(...):
+            t = 2.0 * a
+        with computation(BACKWARD), interval(0, -1):
+            out = t[1, 0, 1] + t[0, 1, 0]
+
+    def work(size):
+        a, out = noise((size + 1, 9, 30)), np.zeros((size, 8, 30), order="F")
+        for _ in range(50):
+            built(a, out)
+        np.testing.assert_array_equal(out[:, :, :-1], 2 * a[1:, :-1, 1:] + 2 * a[:-1, 1:, :-1])
+
+    built = build(columns)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, [5, 40, 70, 130]))

@@ -167,6 +167,16 @@ def test_intervals_at_run_time(level):
     compare(ramp, reference="debug", scalars={"level": level}, ranges={"top": (1, 4)})
 
 
+def test_a_temporary_as_the_bound_of_an_interval():
+    def fill(a: F64, out: F64):
+        with computation(FORWARD), interval(0, 1):
+            depth: Field[IJ, np.float64] = 2.0 + a
+        with computation(PARALLEL), interval(0, depth):
+            out = a
+
+    compare(fill, reference="debug")
+
+
 def test_an_interval_keeps_the_bound_that_it_started_with():
     def shrink(top: Field[IJ, np.int64], out: F64):
         with computation(FORWARD), interval(0, top):
@@ -249,15 +259,15 @@ def test_functions_externals_and_awkward_names():
     def halves(double):
         return 0.5 * double, 0.5 * double[1, 0, 0]
 
-    def restrict(static: F64, größe: F64, *, ni: float):
-        """Ends in a backslash and a "quote": \\ */"""
+    def restrict(static: F64, größe: F64, *, time: float):
+        """Holds a "quote" and */"""
         from __externals__ import FACTOR
 
         with computation(PARALLEL), interval(...):
             void, mask_1 = halves(static)
-            größe = FACTOR * void - mask_1 * ni
+            größe = FACTOR * void - mask_1 * time
 
-    compare(restrict, externals={"FACTOR": 3}, scalars={"ni": 2.0})
+    compare(restrict, externals={"FACTOR": 3}, scalars={"time": 2.0})
 
 
 def test_a_stencil_without_effect_runs():

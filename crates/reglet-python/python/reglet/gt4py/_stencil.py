@@ -1,5 +1,6 @@
 """The base class of built stencils, and their calls."""
 
+import threading
 import time
 from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar
@@ -47,13 +48,16 @@ class RegletStencil(StencilObject, Inspectable):
             for plan in self._kernel.plans.find(key):
                 if plan.run(field_args, parameter_args) is not None:
                     return
-        # The dictionary goes on to `_launch`, which leaves its plan there.
-        notes = _PlanSlot() if exec_info is None else exec_info
         super()._call_run(
-            field_args, parameter_args, domain, origin, validate_args=validate_args, exec_info=notes
+            field_args,
+            parameter_args,
+            domain,
+            origin,
+            validate_args=validate_args,
+            exec_info=exec_info,
         )
-        if isinstance(notes, _PlanSlot) and notes.plan and _are_plain(field_args):
-            self._kernel.plans.add(key, notes.plan)
+        if _are_plain(field_args):
+            self._kernel.plans.add(key, self._kernel.latest.plan)
 
     def _launch(
         self,
@@ -64,18 +68,11 @@ class RegletStencil(StencilObject, Inspectable):
         scalars: dict[str, Any],
     ) -> None:
         """What the generated `run` does. Frozen stencils come straight here, unchecked."""
-        if exec_info is None:
-            self._kernel.run(domain, origin, fields, scalars)
-            return
-        exec_info["run_cpp_start_time"] = time.perf_counter()
-        plan = self._kernel.run(domain, origin, fields, scalars)
-        exec_info["run_cpp_end_time"] = time.perf_counter()
-        if isinstance(exec_info, _PlanSlot):
-            exec_info.plan = plan
-
-
-class _PlanSlot(dict[str, Any]):
-    plan: Plan | None = None
+        if exec_info is not None:
+            exec_info["run_cpp_start_time"] = time.perf_counter()
+        self._kernel.latest.plan = self._kernel.run(domain, origin, fields, scalars)
+        if exec_info is not None:
+            exec_info["run_cpp_end_time"] = time.perf_counter()
 
 
 class Kernel:
@@ -90,6 +87,8 @@ class Kernel:
         }
         self.program = Program(self._translation.text, options, Version())
         self.plans = Plans()
+        #: Its `plan` is the one that this thread used last.
+        self.latest = threading.local()
 
     def run(
         self, domain: Any, origin: Any, fields: dict[str, Any], scalars: dict[str, Any]
