@@ -19,7 +19,7 @@ def diffuse(old: Field, new: Field, *, nu: float) -> None:
     with computation(PARALLEL), interval(...):
         bend = old[1, 0, 0] + old[-1, 0, 0] + old[0, 1, 0] + old[0, -1, 0] - 4.0 * old
         again = bend[1, 0, 0] + bend[-1, 0, 0] + bend[0, 1, 0] + bend[0, -1, 0] - 4.0 * bend
-        new = old - nu * again  # noqa: F841
+        new = old - nu * again
 
 
 def main() -> float:

@@ -8,7 +8,7 @@ import gt4py.storage
 import numpy as np
 import pytest
 from gt4py.cartesian import gtscript
-from gt4py.cartesian.gtscript import FORWARD, PARALLEL, computation, exp, interval
+from gt4py.cartesian.gtscript import BACKWARD, FORWARD, PARALLEL, computation, exp, interval
 
 import reglet
 from gt4py_support import F64, I32, build

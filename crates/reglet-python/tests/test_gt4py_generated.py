@@ -1,11 +1,9 @@
-import pytest
-
 import random
 
-import fuzz_gtscript
 import pytest
 from gt4py.cartesian.stencil_builder import StencilBuilder
 
+import fuzz_gtscript
 from reglet.gt4py._front_end import read
 from reglet.gt4py._translate import translate
 

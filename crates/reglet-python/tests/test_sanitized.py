@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+
 import sanitized
 
 # Fills an array of 200 cells on a domain of the given size, going around the checks of a call.

@@ -185,7 +185,7 @@ def convert_scalar(name: str, value: object, dtype: DType) -> bool | int | float
         raise TypeError(f"parameter '{name}' is {value!r}, which is not of type '{dtype}'")
     if dtype.kind == "f":
         return float(value)
-    whole = math.trunc(value)
+    whole = operator.index(math.trunc(value))
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     if not low <= whole <= high:
         raise ValueError(f"parameter '{name}' is {whole}, which does not fit '{dtype}'")
@@ -224,7 +224,8 @@ def overlap_error(first: Operand, second: Operand) -> ValueError:
 def crop(view: Array, box: Box) -> Array:
     """The part of `view` within a range of indices on each of its first axes."""
     index: tuple[Any, ...] = (*(slice(start, end) for start, end in box), ...)
-    return view[index]
+    part: Array = view[index]
+    return part
 
 
 def _address(array: Array) -> int:

@@ -182,10 +182,7 @@ class Body:
     def _call(self, function: Any, args: Sequence[Any], result: Any) -> Value:
         out = self._out
         if isinstance(function, functions.PsConstantFunction):
-            number, dtype = _CONSTANTS[function.func.name], numpy_dtype(result)
-            if dtype.kind != "f" and math.isinf(number):
-                number = np.iinfo(dtype).max if number > 0 else np.iinfo(dtype).min
-            return out.constant(number, dtype)
+            return out.constant(_CONSTANTS[function.func.name], numpy_dtype(result))
         if not isinstance(function, functions.PsMathFunction):
             raise _refusal(function)
         name, values = function.func.function_name, [self._promoted(arg) for arg in args]
