@@ -119,10 +119,11 @@ fn stages(count: usize) -> String {
         let (offset, extent) =
             if n % 4 == 1 { (1, 0) } else { (0, usize::from(n % 4 == 0 && n < count)) };
         let from = if n % 4 == 0 { "%a" } else { from };
+        let own = if to == "%out" { to } else { "%a" };
         format!(
             "      stage 0, {extent}, 0, 0 {{
         %read{n}: f64 = field_load {from}, {offset}, 0, 0
-        %own{n}: f64 = field_load %a, 0, 0, 0
+        %own{n}: f64 = field_load {own}, 0, 0, 0
         %sum{n}: f64 = add %read{n}, %own{n}
         field_store {to}, 0, 0, 0, %sum{n}
       }}\n"

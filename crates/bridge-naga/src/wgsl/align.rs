@@ -12,7 +12,7 @@ use naga::{ArraySize, Expression, Literal, Module, Span, StructMember, TypeInner
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::diagnostic;
-use super::read::parse_as_it_is;
+use super::read::{parse_as_it_is, too_large};
 use super::tokens::{Token, Tokens, closing_parenthesis};
 
 /// An `@align` or `@size` attribute: the struct's name, the member's, and its own.
@@ -38,7 +38,7 @@ pub(super) fn propagate(source: &str, module: &mut Module) -> Result<(), Diagnos
     let attributes = evaluate(source, find_attributes(source, &tokens))?;
 
     let mut layouter = Layouter::default();
-    layouter.update(module.to_ctx()).map_err(|error| too_large(module.types.get_span(error.ty)))?;
+    layouter.update(module.to_ctx()).map_err(|error| too_large(module, error.ty))?;
     let mut layouts: Vec<Layout> = Vec::with_capacity(module.types.len());
     for handle in module.types.iter().map(|(handle, _)| handle).collect::<Vec<_>>() {
         let mut ty = module.types[handle].clone();
@@ -61,7 +61,7 @@ pub(super) fn propagate(source: &str, module: &mut Module) -> Result<(), Diagnos
             },
         };
         if layout.size > naga::valid::MAX_TYPE_SIZE.into() {
-            return Err(too_large(module.types.get_span(handle)));
+            return Err(too_large(module, handle));
         }
         if ty != module.types[handle] {
             module.types.replace(handle, ty);
@@ -97,14 +97,6 @@ fn place_members(
         whole = Layout { size: offset + size, align: whole.align.max(align) };
     }
     Ok(Layout { size: whole.size.next_multiple_of(whole.align), ..whole })
-}
-
-fn too_large(span: Span) -> Diagnostic {
-    diagnostic(
-        "limit-exceeded",
-        format!("a type is larger than {} bytes", naga::valid::MAX_TYPE_SIZE),
-        span,
-    )
 }
 
 /// The attributes in the tokens of a source that parses.

@@ -47,7 +47,7 @@ pub(super) fn constant_lets(module: &Module) -> FxHashSet<&str> {
     names
 }
 
-fn all_functions(module: &Module) -> impl Iterator<Item = &Function> {
+pub(super) fn all_functions(module: &Module) -> impl Iterator<Item = &Function> {
     let entry_points = module.entry_points.iter().map(|entry| &entry.function);
     module.functions.iter().map(|(_, function)| function).chain(entry_points)
 }

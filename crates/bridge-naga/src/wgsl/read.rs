@@ -1,8 +1,10 @@
 //! Reads WGSL through naga's front end.
 
 use ir_core::{Diagnostic, Span};
+use naga::common::wgsl::TypeContext;
 use naga::front::wgsl::ParseError;
-use naga::{Module, TypeInner};
+use naga::valid::MAX_TYPE_SIZE;
+use naga::{Handle, Module, Type, TypeInner};
 use rustc_hash::FxHashSet;
 
 use super::tokens::{Token, Tokens};
@@ -43,7 +45,7 @@ fn parse(source: &str, lets_as_vars: &FxHashSet<&str>) -> Result<Module, Diagnos
 
 fn parse_respelled(text: &str, has_align: bool) -> Result<Module, Diagnostic> {
     let mut module = parse_as_it_is(text)?;
-    check_type_depth(&module)?;
+    check_types(&module)?;
     if has_align {
         align::propagate(text, &mut module)?;
     }
@@ -82,7 +84,7 @@ fn tokens_within_limits(source: &str) -> Result<Vec<Token<'_>>, Diagnostic> {
     Ok(tokens)
 }
 
-fn check_type_depth(module: &Module) -> Result<(), Diagnostic> {
+fn check_types(module: &Module) -> Result<(), Diagnostic> {
     let mut depths = Vec::with_capacity(module.types.len());
     for (handle, ty) in module.types.iter() {
         let below = match ty.inner {
@@ -94,11 +96,35 @@ fn check_type_depth(module: &Module) -> Result<(), Diagnostic> {
         };
         if below == MAX_TYPE_DEPTH {
             let message = format!("a type is nested more than {MAX_TYPE_DEPTH} deep");
-            return Err(diagnostic("limit-exceeded", message, module.types.get_span(handle)));
+            return Err(diagnostic("limit-exceeded", message, place_of(module, handle)));
+        }
+        if ty.inner.try_size(module.to_ctx()).is_none() {
+            return Err(too_large(module, handle));
         }
         depths.push(below + 1);
     }
     Ok(())
+}
+
+pub(super) fn too_large(module: &Module, ty: Handle<Type>) -> Diagnostic {
+    let name = module.to_ctx().type_to_string(ty);
+    let message = format!("`{name}` is larger than the limit of {MAX_TYPE_SIZE} bytes");
+    diagnostic("limit-exceeded", message, place_of(module, ty))
+}
+
+/// Where a type is declared. An array is not, so a variable that has it stands in.
+fn place_of(module: &Module, ty: Handle<Type>) -> naga::Span {
+    let globals = &module.global_variables;
+    let globals = globals
+        .iter()
+        .filter(|(_, global)| global.ty == ty)
+        .map(|(global, _)| globals.get_span(global));
+    let locals = mend::all_functions(module).flat_map(|function| {
+        let locals = &function.local_variables;
+        locals.iter().filter(|(_, local)| local.ty == ty).map(|(local, _)| locals.get_span(local))
+    });
+    let mut places = std::iter::once(module.types.get_span(ty)).chain(globals).chain(locals);
+    places.find(naga::Span::is_defined).unwrap_or_default()
 }
 
 fn syntax_error(error: &ParseError) -> Diagnostic {

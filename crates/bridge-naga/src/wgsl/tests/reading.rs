@@ -150,6 +150,19 @@ fn a_function_may_end_in_a_loop_that_returns() {
 }
 
 #[test]
+fn a_type_past_the_limits_is_named_and_placed() {
+    let declaration = "var<private> a: array<array<f32, 65536>, 65536>;";
+    let message = "`array<array<f32, 65536>, 65536>` is larger than the limit of 2147483647 bytes";
+    assert_eq!(fault(declaration), (message.into(), declaration));
+    let chain: String = (0..300).map(|n| format!("struct S{} {{ a: S{n} }}", n + 1)).collect();
+    let source = format!("alias S0 = u32; {chain}");
+    assert_eq!(
+        fault(&source),
+        ("a type is nested more than 255 deep".into(), "struct S255 { a: S254 }")
+    );
+}
+
+#[test]
 fn comments_and_long_tables_do_not_count_against_the_limits() {
     let noise = "{ ( if - ".repeat(20_000);
     let table = "-1.5e-3 * -2 * -2 * -2 * -2 * -2, ".repeat(2_000);

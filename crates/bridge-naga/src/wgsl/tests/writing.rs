@@ -106,6 +106,7 @@ fn f(a: i32, b: i32, c: u32, v: vec2i, p: ptr<function, vec2i>) {
     let shifted = a < (b >> c);
     let template_like = select((a < b), a > b, a <= b);
     let parts = (v + v).x + (*p)[a] * (-v).y;
+    let scaled = 2i - v / 3i;
 }
 ",
     );
@@ -278,6 +279,12 @@ fn what_wgsl_lacks_is_refused_by_name() {
         "void main() { gl_Position = vec4(0); gl_PointSize = 2.0; }",
     );
     assert_eq!(refusal(&points), "WGSL cannot express the built-in value PointSize");
+}
+
+#[test]
+fn long_tables_are_wrapped() {
+    let row = format!("   {}\n", " 100u,".repeat(13));
+    survives(&format!("const table = array<u32, 27>(\n{row}{row}    100u,\n);\n"));
 }
 
 #[test]

@@ -3,14 +3,17 @@
 use ir_core::Diagnostic;
 use naga::common::wgsl::{ToWgsl, TryToWgsl};
 use naga::{
-    AddressSpace, Binding, BuiltIn, ConservativeDepth, EarlyDepthTest, EntryPoint, Handle,
-    Interpolation, MemoryDecorations, Override, Sampling, ShaderStage, Span, TypeInner,
+    AddressSpace, Binding, BuiltIn, ConservativeDepth, EarlyDepthTest, EntryPoint, Expression,
+    Handle, Interpolation, MemoryDecorations, Override, Sampling, ShaderStage, Span, TypeInner,
 };
 
 use super::body::Body;
 use super::text::{Phase, Text};
 use super::types::address_space;
 use super::{Writer, layout, unsayable};
+
+/// The room on a line of a table.
+const LINE: usize = 80;
 
 impl Writer<'_> {
     pub(super) fn structs(&mut self) -> Result<Vec<String>, Diagnostic> {
@@ -42,8 +45,7 @@ impl Writer<'_> {
         let mut text = String::new();
         for (handle, constant) in self.module.constants.iter() {
             if let Some(name) = self.constants[handle.index()].clone() {
-                text +=
-                    &format!("const {name} = {};\n", self.global_expression(constant.init)?.code);
+                text += &format!("const {name}{};\n", self.initializer(Some(constant.init))?);
             }
         }
         Ok(text)
@@ -111,9 +113,8 @@ impl Writer<'_> {
 
     fn workgroup_size(&mut self, entry: &EntryPoint) -> Result<String, Diagnostic> {
         let overrides = entry.workgroup_size_overrides.unwrap_or_default();
-        let scalar = |size: Handle<naga::Expression>| {
-            self.info[size].inner_with(&self.module.types).scalar()
-        };
+        let scalar =
+            |size: Handle<Expression>| self.info[size].inner_with(&self.module.types).scalar();
         let mixes_types = overrides
             .iter()
             .flatten()
@@ -196,18 +197,34 @@ impl Writer<'_> {
 
     pub(super) fn global_expression(
         &mut self,
-        handle: Handle<naga::Expression>,
+        handle: Handle<Expression>,
     ) -> Result<Text, Diagnostic> {
         Body::at_module_scope(self).operand(handle)
     }
 
-    fn initializer(
-        &mut self,
-        value: Option<Handle<naga::Expression>>,
-    ) -> Result<String, Diagnostic> {
-        value.map_or(Ok(String::new()), |value| {
-            Ok(format!(" = {}", self.global_expression(value)?.code))
-        })
+    /// ` = value`, with a long table on several lines.
+    fn initializer(&mut self, value: Option<Handle<Expression>>) -> Result<String, Diagnostic> {
+        let Some(value) = value else { return Ok(String::new()) };
+        let whole = self.global_expression(value)?;
+        let (ty, parts) = match &self.module.global_expressions[value] {
+            Expression::Compose { ty, components }
+                if whole.code.len() > LINE && whole.phase == Phase::Constant =>
+            {
+                (*ty, components)
+            }
+            _ => return Ok(format!(" = {}", whole.code)),
+        };
+        let (mut text, mut room) = (format!(" = {}(", self.type_name(ty)?), 0);
+        for &part in parts {
+            let part = self.global_expression(part)?.code;
+            if part.len() >= room {
+                text += "\n   ";
+                room = LINE;
+            }
+            text.extend([" ", &part, ","]);
+            room = room.saturating_sub(part.len() + 2);
+        }
+        Ok(text + "\n)")
     }
 }
 

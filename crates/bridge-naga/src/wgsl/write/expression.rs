@@ -102,8 +102,13 @@ impl Body<'_, '_> {
                 (UnaryOperator::BitwiseNot, operand) => Text::unary('~', operand),
                 (UnaryOperator::LogicalNot, operand) => Text::unary('!', operand),
             },
-            E::Binary { op, left: first, .. } => {
-                let (right, left) = (operands.remove(1), operands.remove(0));
+            E::Binary { op, left: first, right: second } => {
+                let (mut right, mut left) = (operands.remove(1), operands.remove(0));
+                if let Some(scalar) = self.implied_splat(op, second, first, &left) {
+                    right = scalar;
+                } else if let Some(scalar) = self.implied_splat(op, first, second, &right) {
+                    left = scalar;
+                }
                 let compares_integers =
                     self.type_of(first).scalar_kind() != Some(ScalarKind::Float);
                 Text { compares_integers, ..self.binary(op, value, left, right) }
@@ -124,6 +129,25 @@ impl Body<'_, '_> {
             }
             _ => return Err(unsayable("cooperative matrices or hit objects", span)),
         })
+    }
+
+    /// The literal that `operand` repeats, where arithmetic with a vector would repeat it anyway.
+    fn implied_splat(
+        &self,
+        op: BinaryOperator,
+        operand: Expr,
+        other: Expr,
+        other_text: &Text,
+    ) -> Option<Text> {
+        use BinaryOperator as B;
+        let Expression::Splat { value, .. } = self.expressions[operand] else { return None };
+        let Expression::Literal(literal) = self.expressions[value] else { return None };
+        // A zero divisor has been put in a `let`, and must stay there.
+        let is_harmless =
+            Literal::zero(literal.scalar()) != Some(literal) && other_text.phase == Phase::Runtime;
+        let repeats = matches!(op, B::Add | B::Subtract | B::Multiply | B::Divide | B::Modulo)
+            && matches!(self.type_of(other), TypeInner::Vector { .. });
+        (is_harmless && repeats).then(|| text::literal(literal))
     }
 
     /// On booleans `&&` reads better than `&`, but it takes no vectors and may skip its right side.
