@@ -1,0 +1,249 @@
+//! WGSL in and out, through the whole compiler: what it computes, and the limits on its size.
+
+use reglet::{Diagnostic, Language, OptLevel, Options, Source, Target};
+use reglet_tests::rng::Rng;
+use reglet_tests::vulkan::{Job, require_vulkan};
+
+const GLSL: Language = Language::Glsl(reglet::ir::Stage::Compute);
+
+fn compile(
+    language: Language,
+    text: &str,
+    target: Target,
+    level: OptLevel,
+) -> Result<Vec<u8>, Diagnostic> {
+    let mut options = Options::default();
+    options.level = level;
+    Ok(reglet::compile(&Source::new("test", language, text.as_bytes())?, target, &options)?.bytes)
+}
+
+/// SPIR-V for a shader, made directly and by way of WGSL, at the lowest and the highest level.
+fn every_way(language: Language, text: &str) -> Vec<Vec<u8>> {
+    let mut binaries = Vec::new();
+    for level in [OptLevel::O0, OptLevel::O2] {
+        let wgsl =
+            String::from_utf8(compile(language, text, Target::Wgsl, level).unwrap()).unwrap();
+        let again = compile(Language::Wgsl, &wgsl, Target::Spirv, level);
+        binaries.push(again.unwrap_or_else(|error| panic!("{error}\n{wgsl}")));
+        binaries.push(compile(language, text, Target::Spirv, level).unwrap());
+    }
+    binaries
+}
+
+/// Checks what `main` leaves in the words of its one buffer.
+fn expect_words(language: Language, text: &str, before: &[u32], after: &[u32]) {
+    for spirv in every_way(language, text) {
+        let bytes: Vec<u8> = before.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let buffers =
+            Job::new(&spirv).storage(0, 0, bytes).dispatch("main", [1, 1, 1]).run().unwrap();
+        let words: Vec<_> =
+            buffers[0].as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        assert_eq!(words, after, "{text}");
+    }
+}
+
+/// A type with its layout by WGSL's rules, and the path and offset of its first word in each part.
+#[derive(Clone)]
+struct Shape {
+    name: String,
+    size: u32,
+    align: u32,
+    words: Vec<(String, u32)>,
+}
+
+fn random_array(rng: &mut Rng, element: Shape) -> Shape {
+    let (count, stride) = (1 + rng.below(2) as u32, element.size.next_multiple_of(element.align));
+    let words_of = |index: u32| {
+        element
+            .words
+            .iter()
+            .map(move |(path, at)| (format!("[{index}]{path}"), index * stride + at))
+    };
+    let words = (0..count).flat_map(words_of).collect();
+    Shape {
+        name: format!("array<{}, {count}>", element.name),
+        size: count * stride,
+        align: element.align,
+        words,
+    }
+}
+
+fn random_struct(rng: &mut Rng, depth: u32, declarations: &mut Vec<String>) -> Shape {
+    let (mut members, mut whole) =
+        (String::new(), Shape { name: String::new(), size: 0, align: 4, words: Vec::new() });
+    for index in 0..=rng.below(3) {
+        let mut part = match rng.below(4) {
+            0 => Shape { name: "u32".into(), size: 4, align: 4, words: vec![(String::new(), 0)] },
+            _ if depth > 0 => random_struct(rng, depth - 1, declarations),
+            _ => Shape { name: "vec3u".into(), size: 12, align: 16, words: vec![(".z".into(), 8)] },
+        };
+        if rng.chance(30) {
+            part = random_array(rng, part);
+        }
+        if rng.chance(40) {
+            part.align <<= rng.below(3);
+            members += &format!("@align({} * FOUR) ", part.align / 4);
+        }
+        if rng.chance(30) {
+            part.size += 4 * rng.below(5) as u32;
+            members += &format!("@size({}) ", part.size);
+        }
+        members += &format!("m{index}: {}, ", part.name);
+        let offset = whole.size.next_multiple_of(part.align);
+        whole
+            .words
+            .extend(part.words.iter().map(|(path, at)| (format!(".m{index}{path}"), offset + at)));
+        (whole.size, whole.align) = (offset + part.size, whole.align.max(part.align));
+    }
+    whole.name = format!("S{}", declarations.len());
+    declarations.push(format!("struct {} {{ {members} }}\n", whole.name));
+    Shape { size: whole.size.next_multiple_of(whole.align), ..whole }
+}
+
+#[test]
+fn random_layouts_with_attributes_put_each_word_in_its_place() {
+    if !require_vulkan() {
+        return;
+    }
+    for seed in 0..20 {
+        let mut declarations = Vec::new();
+        let shape = random_struct(&mut Rng::new(seed), 2, &mut declarations);
+        let before = vec![u32::MAX; shape.size as usize / 4];
+        let (mut stores, mut after) = (String::new(), before.clone());
+        for (path, offset) in &shape.words {
+            stores += &format!("data{path} = {offset};\n");
+            after[*offset as usize / 4] = *offset;
+        }
+        let shader = format!(
+            "{}const FOUR = 4; @group(0) @binding(0) var<storage, read_write> data: {};
+             @compute @workgroup_size(1) fn main() {{ {stores} }}",
+            declarations.concat(),
+            shape.name,
+        );
+        expect_words(Language::Wgsl, &shader, &before, &after);
+    }
+}
+
+#[test]
+fn valid_wgsl_that_naga_refuses_or_misreads_runs_rightly() {
+    if !require_vulkan() {
+        return;
+    }
+    let shader = "
+        enable subgroups;
+        requires unrestricted_pointer_parameters;
+        @group(0) @binding(0) var<storage, read_write> words: array<u32, 6>;
+        var<workgroup> shared_words: array<u32, 2>;
+        fn add(to: ptr<storage, u32, read_write>, word: ptr<workgroup, u32>) { *to += *word; }
+        fn first_multiple(of_: u32) -> u32 { for (var n = 10u; ; n++) { if n % of_ == 0 { return n; } } }
+        @compute @workgroup_size(1) fn main() {
+            let zero = 0u;
+            let wide = 33u;
+            shared_words[1] = 5;
+            add(&words[0], &shared_words[1]);
+            words[1] /= zero;
+            words[2] <<= wide;
+            words[3] = vec4u(vec2u(), 1, 2).y;
+            words[4] = first_multiple(words[4]);
+            words[5] = u32(subgroupElect());
+        }";
+    expect_words(Language::Wgsl, shader, &[1, 7, 3, 9, 4, 9], &[6, 7, 6, 0, 12, 1]);
+}
+
+#[test]
+fn glsl_functions_that_wgsl_lacks_are_supplied() {
+    if !require_vulkan() {
+        return;
+    }
+    let shader = "#version 450
+        layout(binding = 0) buffer Data { float v[8]; };
+        void main() {
+            float two = v[0];
+            mat2 m2 = inverse(mat2(two, 0, 1, 1));
+            mat3 m3 = inverse(mat3(two, 0, 0, 1, 1, 0, 0, 3, 1));
+            mat4 m4 = inverse(mat4(two, 0, 0, 0, 1, 1, 0, 0, 0, 3, 1, 0, 0, 0, 5, 1));
+            v[0] = m2[1][0];
+            v[1] = m3[2][0];
+            v[2] = m4[3][0];
+            v[3] = m4[3][2];
+            bvec2 nans = isnan(vec2(v[4], v[5]));
+            bvec2 infinities = isinf(vec2(v[4], v[5]));
+            v[4] = float(nans.x);
+            v[5] = float(nans.y);
+            v[6] = float(infinities.x);
+            v[7] = float(infinities.y);
+        }";
+    let before = [2.0, 0.0, 0.0, 0.0, f32::NAN, f32::NEG_INFINITY, 0.0, 0.0].map(f32::to_bits);
+    let after = [-0.5, 1.5, -7.5, -5.0, 1.0, 0.0, 0.0, 1.0].map(f32::to_bits);
+    expect_words(GLSL, shader, &before, &after);
+}
+
+/// Compiles on a thread with Rust's default stack.
+fn on_a_small_stack(language: Language, body: &str, target: Target) -> Result<Vec<u8>, Diagnostic> {
+    let text = match language {
+        Language::Wgsl => format!(
+            "@group(0) @binding(0) var<storage, read_write> x: i32; @compute @workgroup_size(1) fn main() {{ {body} }}"
+        ),
+        _ => format!(
+            "#version 450\n#define OPEN {{\nlayout(binding = 0) buffer B {{ int x; }};\nvoid main() {{ {body} }}"
+        ),
+    };
+    let thread = std::thread::Builder::new().stack_size(2 << 20);
+    thread.spawn(move || compile(language, &text, target, OptLevel::O2)).unwrap().join().unwrap()
+}
+
+fn sum(terms: usize) -> String {
+    format!("x = x{};", " + x".repeat(terms - 1))
+}
+
+fn else_ifs(count: usize) -> String {
+    (0..count).map(|n| format!("if (x == {n}) {{ x = x * {n}; }} else ")).collect::<String>()
+        + "{ x = 1; }"
+}
+
+fn nested(open: &str, inner: &str, close: &str, depth: usize) -> String {
+    format!("{}{inner}{}", open.repeat(depth), close.repeat(depth))
+}
+
+#[test]
+fn input_at_the_limits_compiles_on_a_small_stack() {
+    // A run of prefixes nests as deep as a sum does, for much less work.
+    let prefixes = format!("x = {}x;", "~".repeat(16_000));
+    let parentheses = format!("x = {};", nested("(x + ", "x", ")", 180));
+    let blocks = nested("if (x > 0) { x -= 1; ", "", "}", 120);
+    for body in [prefixes, sum(4_000), else_ifs(990), blocks, parentheses] {
+        for (language, target) in [(Language::Wgsl, Target::Wgsl), (GLSL, Target::Spirv)] {
+            if let Err(error) = on_a_small_stack(language, &body, target) {
+                panic!("{language:?} to {target}: {error}\n{}", &body[..60]);
+            }
+        }
+    }
+}
+
+#[test]
+fn input_past_the_limits_is_refused_with_its_place() {
+    let both = [
+        (sum(50_000), "more than 16384 operators"),
+        (format!("x = {}x;", "~".repeat(50_000)), "more than 16384 operators"),
+        (format!("x = x{};", "[0]".repeat(50_000)), "more than 16384 operators"),
+        (else_ifs(20_000), "nested more than 1000 deep"),
+        (nested("{", "", "}", 100_000), "nested more than 190 deep"),
+        (format!("x = {};", nested("(", "x", ")", 100_000)), "nested more than 190 deep"),
+    ];
+    let glsl_only = [
+        (nested("OPEN ", "", "}", 100_000), "nested more than 190 deep"),
+        ("if (x > 0) ".repeat(20_000) + ";", "nested more than 1000 deep"),
+        ("if (x > 0) do ; while (x > 0); else ".repeat(20_000) + ";", "nested more than 1000 deep"),
+    ];
+    let cases = both
+        .iter()
+        .map(|case| (Language::Wgsl, case))
+        .chain(both.iter().chain(&glsl_only).map(|case| (GLSL, case)));
+    for (language, (body, cause)) in cases {
+        let error = on_a_small_stack(language, body, Target::Spirv).unwrap_err();
+        assert!(
+            error.message.contains(cause) && error.span.range().is_some(),
+            "{language:?}: {error}"
+        );
+    }
+}
