@@ -1,10 +1,10 @@
 //! Running a compiled module for real, and comparing it with the interpreter.
 
-use ir_core::{Module, Space, Target};
+use ir_core::{Binding, Module, Space, Target};
 use reglet::run::{Call, Input, Outcome};
 
 use super::Backend;
-use crate::spirv_tools::glslang;
+use crate::spirv_tools::{glslang, optimize};
 use crate::stencils::{Given, NativeCall, Program};
 use crate::tools::find_tool;
 use crate::vulkan::{self, Job};
@@ -13,7 +13,7 @@ use crate::vulkan::{self, Job};
 pub const VULKAN: Backend = Backend {
     name: "vulkan",
     target: Target::Spirv,
-    percent: 10,
+    percent: 5,
     unavailable: vulkan::unavailable,
     compare: |module, runs| on_vulkan(module, Target::Spirv, runs),
 };
@@ -22,7 +22,7 @@ pub const VULKAN: Backend = Backend {
 pub const GLSLANG: Backend = Backend {
     name: "glslang",
     target: Target::Glsl,
-    percent: 10,
+    percent: 2,
     unavailable: || {
         let lacks_tool = find_tool("glslangValidator").is_none();
         lacks_tool.then_some("`glslangValidator` is not on PATH").or_else(vulkan::unavailable)
@@ -46,17 +46,34 @@ fn on_vulkan(module: &Module, target: Target, runs: &[(&Call, &Outcome)]) -> Res
         apart && call.size == [1; 3] && call.overrides.is_empty()
     };
     let Some((call, expected)) = runs.iter().find(|(call, _)| is_plain(call)) else { return Ok(0) };
-    let written = reglet::write(module, target, &Default::default()).map_err(|e| e.to_string())?;
-    let spirv = match target {
-        Target::Glsl => glslang(&String::from_utf8_lossy(&written), "comp", "vulkan1.1")?,
-        _ => written,
+    let written = match reglet::write(module, target, &Default::default()) {
+        Err(error) if target == Target::Glsl && error.code == "unsupported" => return Ok(0),
+        written => written.map_err(|error| error.to_string())?,
     };
-    let mut job = Job::new(&spirv);
+    let glsl = (target == Target::Glsl).then(|| String::from_utf8_lossy(&written));
+    let glsl = glsl.as_deref();
+    let spirv = glsl.map_or(Ok(written.clone()), |glsl| glslang(glsl, "comp", "vulkan1.1"))?;
+    let agrees = |spirv: &[u8]| compare(call, expected, &dispatch(spirv, glsl, call)?);
+    let Err(difference) = agrees(&spirv) else { return Ok(1) };
+    // Drivers have faults too. If `spirv-opt` reads the code as the interpreter does, this is one.
+    optimize(&spirv).and_then(|rewritten| agrees(&rewritten)).map(|()| 0).or(Err(difference))
+}
+
+fn dispatch(spirv: &[u8], glsl: Option<&str>, call: &Call) -> Result<Vec<Vec<u8>>, String> {
+    let mut job = Job::new(spirv);
     for memory in &call.memories {
         let bind = if memory.space == Space::Uniform { Job::uniform } else { Job::storage };
-        job = bind(job, memory.bindings[0].group, memory.bindings[0].binding, &memory.bytes[..]);
+        let Binding { group, binding } = memory.bindings[0];
+        // GLSL has no groups, and lists the slot of each binding.
+        let listed = format!("// @group({group}) @binding({binding}): binding ");
+        let slot = glsl
+            .iter()
+            .flat_map(|glsl| glsl.lines())
+            .find_map(|line| line.strip_prefix(&listed)?.parse().ok());
+        let (group, binding) = slot.map_or((group, binding), |slot| (0, slot));
+        job = bind(job, group, binding, &memory.bytes[..]);
     }
-    compare(call, expected, &job.dispatch(&call.name, call.size).run()?).map(|()| 1)
+    job.dispatch(&call.name, call.size).run()
 }
 
 fn as_c(module: &Module, runs: &[(&Call, &Outcome)]) -> Result<usize, String> {

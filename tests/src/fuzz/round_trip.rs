@@ -14,7 +14,12 @@ pub fn ways_back<'a>(
     written: &'a [u8],
 ) -> Vec<(&'static str, Reader<'a>)> {
     let through_naga: Reader<'a> = Box::new(move || {
-        let exported = bridge_naga::export(module, target)?;
+        // naga's validator wants a sampler and its texture at different bindings.
+        let mut module = module.clone();
+        reglet::Pipeline::new(target)
+            .then(passes_memory::SeparateSamplerBindings)
+            .run(&mut module)?;
+        let exported = bridge_naga::export(&module, target)?;
         bridge_naga::validate(&exported)?;
         bridge_naga::import(&exported)
     });

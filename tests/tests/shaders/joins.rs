@@ -116,7 +116,10 @@ fn the_continuing_block_sees_values_and_pointers_of_the_body() {
 
 #[test]
 fn promoted_variables_come_back_as_they_were_written() {
-    let body = "    var total = 0u;
+    let body = "    var total = n * n;
+    if total > 99u {
+        total /= n;
+    }
     for (var i = 0u; i < n; i++) {
         if i > 3u {
             total += i;

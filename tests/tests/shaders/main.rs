@@ -8,6 +8,7 @@ mod interface;
 mod joins;
 mod layouts;
 mod naga_modules;
+mod optimising;
 mod overrides;
 mod spirv_shape;
 

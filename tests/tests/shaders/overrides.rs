@@ -4,7 +4,8 @@ use reglet::{Options, Target};
 use spirv::{BuiltIn, Decoration, Op};
 
 use crate::{
-    ALL_ROUTES, Route, can_run, decorations, refusal, run, spirv_by, text, valid_spirv, wgsl, words,
+    ALL_ROUTES, Route, can_run, check_routes, decorations, refusal, rir, run, spirv_by, text,
+    valid_spirv, wgsl, words,
 };
 
 const SHADER: &str = "
@@ -93,6 +94,20 @@ fn what_spirv_cannot_specialize_is_fixed_with_all_that_it_follows() {
             crate::instructions(&spirv, Op::ExecutionMode).iter().map(|mode| mode[2]).collect();
         assert_eq!(sizes, [4, 8]);
     }
+}
+
+#[test]
+fn naga_can_set_them_in_a_module_that_indexes_a_constant() {
+    let shader = rir("
+        override @gain: u32 = 3u
+        global @out: vec2<u32> storage binding(0, 0)
+        func @main() compute(1, 1, 1) {
+          %row: vec2<u32> = access array<vec2<u32>, 2>((1u, 2u), (3u, 4u)), 1u
+          %scaled: vec2<u32> = mul %row, @gain
+          store @out, %scaled
+          return
+        }");
+    check_routes(&ALL_ROUTES, &shader, &[&[0, 0]], &[9, 12]);
 }
 
 #[test]

@@ -47,7 +47,8 @@ impl FunctionExporter<'_, '_> {
     /// Whether working this out before the shader runs is sure to give what running it would.
     fn cannot_fail(&self, op: Op, args: &[Value], known: Known) -> bool {
         match op {
-            Op::Construct | Op::Swizzle(_) => true,
+            Op::Construct => true,
+            Op::Swizzle(_) => !self.trips_override_resolution(args),
             _ if known == Known::Constant => false,
             Op::Add | Op::Sub | Op::Mul | Op::Neg => {
                 self.source.ty(args[0]).shape().is_some_and(|(s, _)| s.size() >= 4 && s.is_float())
@@ -125,6 +126,13 @@ impl FunctionExporter<'_, '_> {
         Ok(self.add(expression))
     }
 
+    /// When naga sets a module's overrides, it folds a part of a constant out of its own scope.
+    fn trips_override_resolution(&self, args: &[Value]) -> bool {
+        self.parent.target == Target::Naga
+            && !self.module.overrides.is_empty()
+            && args.iter().take(2).all(|&arg| self.known(arg) != Known::AtRunTime)
+    }
+
     fn may_be_spirv(&self) -> bool {
         matches!(self.parent.target, Target::Spirv | Target::Naga) && !self.at_module_scope
     }
@@ -138,6 +146,9 @@ impl FunctionExporter<'_, '_> {
         let whole = self.source.ty(args[0]);
         let mut ty = types.as_pointer(whole).map_or(whole, |pointer| pointer.pointee);
         let mut base = self.value(args[0])?;
+        if self.trips_override_resolution(args) {
+            base = self.hide(base, whole)?;
+        }
         for &index in &args[1..] {
             let number = self.source.as_int(&self.module.consts, self.copies.resolve(index));
             let count = types.part_count(ty).unwrap_or(i32::MAX as u32);

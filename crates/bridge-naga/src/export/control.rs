@@ -59,7 +59,7 @@ impl FunctionExporter<'_, '_> {
             Op::Unreachable => {
                 Statement::Return { value: source.result.map(|ty| self.zero(ty)).transpose()? }
             }
-            _ => return self.plain_inst(inst),
+            _ => return self.plain_inst(inst).and_then(|()| self.assign(inst)),
         };
         self.statement(statement);
         self.save(source.results(inst))

@@ -40,7 +40,7 @@ impl Copies {
     /// With `load_once`, every value that is used is loaded where it is defined: fewer
     /// instructions, but less like what a person would write.
     pub fn plan(function: &Function, consts: &Consts, load_once: bool) -> Self {
-        let mut copies = Self { webs: Webs::of(function), ..Self::default() };
+        let mut copies = Self { webs: Webs::of(function, !load_once), ..Self::default() };
         for &value in copies.webs.joined.iter().rev() {
             if let Some((variable, name)) =
                 copies.webs.leader[value].zip(function.value_name(value))
@@ -140,7 +140,13 @@ impl Planner<'_> {
                     target.map_or(&[][..], |&t| function.region_params(function.regions(t)[1]));
                 self.hand_over(inst, Moment::Before, params, args);
             }
-            _ => args.iter().for_each(|&arg| self.read(arg)),
+            _ => {
+                args.iter().for_each(|&arg| self.read(arg));
+                self.stored.extend(
+                    function.first_result(inst).and_then(|value| self.copies.variable(value)),
+                );
+                self.define(function.results(inst));
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use ir_analysis::operands::is_overwritten_first;
 use ir_core::{
-    Const, Func, Function, Inst, Module, Scalar, SecondaryMap, Target, Type, Value, ValueDef,
+    Const, Func, Function, Init, Inst, Module, Scalar, SecondaryMap, Target, Type, Value, ValueDef,
 };
 use naga::{Block, Expression, Statement};
 
@@ -77,14 +77,26 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
             self.out.result = Some(naga::FunctionResult { ty: self.parent.ty(ty)?, binding });
         }
         if source.entry.is_some() {
-            for (global, constant) in self.parent.late_inits.clone() {
-                let (pointer, value) = (self.global(global), self.constant(constant)?);
+            for (global, init) in self.parent.late_inits.clone() {
+                let (pointer, value) = (self.global(global), self.first_value(init)?);
                 self.statement(Statement::Store { pointer, value });
             }
         }
         self.region(source.body())?;
         self.flush();
         Ok(self.out)
+    }
+
+    fn first_value(&mut self, init: Init) -> Result<Expr> {
+        let function = match init {
+            Init::Const(constant) => return self.constant(constant),
+            Init::Computed(func) => {
+                self.parent.funcs[func].ok_or_else(|| malformed("no initializer"))?
+            }
+        };
+        let result = self.add_unemitted(Expression::CallResult(function));
+        self.statement(Statement::Call { function, arguments: Vec::new(), result: Some(result) });
+        Ok(result)
     }
 
     /// Adds the function's result to the module's expressions.
@@ -162,6 +174,21 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
         Ok(pointer)
     }
 
+    /// Stores a plain result that lives in a variable. Unless it is saved, its uses read that.
+    pub fn assign(&mut self, inst: Inst) -> Result<()> {
+        let result = self.source.first_result(inst);
+        let Some(result) = result.filter(|&result| self.copies.variable(result).is_some()) else {
+            return Ok(());
+        };
+        let (value, pointer) = (self.value(result)?, self.variable_of(result)?);
+        self.statement(Statement::Store { pointer, value });
+        if !self.copies.is_saved(result) {
+            self.facts[result] =
+                Facts { variable: self.facts[result].variable, ..Facts::default() };
+        }
+        Ok(())
+    }
+
     /// Loads those of a join's values that are needed after their variables change.
     pub fn save(&mut self, values: &[Value]) -> Result<()> {
         for &value in values {
@@ -185,6 +212,9 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
         let expr = match self.source.def(value) {
             ValueDef::Const(constant) => self.constant(constant)?,
             ValueDef::Global(global) => self.global(global),
+            ValueDef::Override(which) if !self.parent.keeps_overrides() => {
+                self.first_value(self.parent.default_of(which)?)?
+            }
             ValueDef::Override(which) => {
                 let which = self.parent.override_handle(which)?;
                 self.add(Expression::Override(which))
@@ -212,7 +242,11 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
     pub fn define(&mut self, inst: Inst, index: usize, expr: Expr) {
         let Some(&value) = self.source.results(inst).get(index) else { return };
         self.facts[value].expr = Some(expr);
-        if self.parent.target == Target::Spirv || self.out.expressions[expr].needs_pre_emit() {
+        let is_assigned = self.copies.variable(value).is_some() && !self.copies.is_saved(value);
+        if is_assigned
+            || self.parent.target == Target::Spirv
+            || self.out.expressions[expr].needs_pre_emit()
+        {
             return;
         }
         let deepest = self.source.args(inst).iter().map(|&arg| self.facts[arg].depth).max();
@@ -266,6 +300,11 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
 
     /// naga counts a named expression as a use, as it does for WGSL's `_ = resource;`.
     pub fn keep(&mut self, resource: Value) -> Result<()> {
+        if matches!(self.source.def(resource), ValueDef::Override(_))
+            && !self.parent.keeps_overrides()
+        {
+            return Ok(());
+        }
         let shared = self.value(resource)?;
         let space = self.module.types.as_pointer(self.source.ty(resource)).map(|to| to.space);
         let own = self.add(match space {

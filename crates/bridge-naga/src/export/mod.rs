@@ -29,7 +29,8 @@ type Expr = Handle<Expression>;
 /// Translates a module for one of naga's writers, or with [`Target::Naga`] for any of them.
 ///
 /// The module must be valid for that target, which the memory passes see to. Overrides stay
-/// overrides.
+/// overrides for `Wgsl` and `Naga`. Elsewhere they become their defaults, and one that is
+/// a size must have a constant for its default.
 pub fn export(module: &Module, target: Target) -> std::result::Result<naga::Module, Diagnostic> {
     with_large_stack(|| {
         let mut exporter = Exporter {
@@ -59,7 +60,7 @@ struct Exporter<'a> {
     globals: Vec<Handle<naga::GlobalVariable>>,
     funcs: SecondaryMap<Func, Option<Handle<naga::Function>>>,
     /// First values that naga cannot spell, which each entry point stores instead.
-    late_inits: Vec<(Global, Const)>,
+    late_inits: Vec<(Global, Init)>,
 }
 
 fn owned(name: &Option<ir_core::Name>) -> Option<String> {
@@ -69,7 +70,8 @@ fn owned(name: &Option<ir_core::Name>) -> Option<String> {
 impl Exporter<'_> {
     fn run(&mut self) -> Result<()> {
         let module = self.module;
-        for (which, data) in module.overrides.iter() {
+        let keeps_overrides = self.keeps_overrides();
+        for (which, data) in module.overrides.iter().filter(|_| keeps_overrides) {
             self.export_override(which).map_err(|error| error.at(data.span))?;
         }
         for (global, data) in module.globals.iter() {
@@ -78,14 +80,46 @@ impl Exporter<'_> {
         self.out.diagnostic_filter_leaf = self.filters(&module.filters, None)?;
         let mut initializers = EntitySet::new();
         initializers.extend(module.initializers());
-        for func in module.call_order()? {
-            if module.funcs[func].entry.is_none() && !initializers.contains(func) {
-                let function = self.export_function(func)?;
-                let place = naga_span(module.funcs[func].span);
-                self.funcs[func] = Some(self.out.functions.append(function, place));
-            }
+        // Without overrides, an expression of them is a function. Each calls only earlier ones.
+        let of_overrides = module.overrides.values().map(|data| data.init);
+        let inits = of_overrides.chain(module.globals.values().map(|data| data.init)).flatten();
+        let called = inits.filter_map(|init| match init {
+            Init::Computed(func) if !keeps_overrides => Some(func),
+            _ => None,
+        });
+        let is_plain =
+            |&func: &Func| module.funcs[func].entry.is_none() && !initializers.contains(func);
+        for func in called.chain(module.call_order()?.into_iter().filter(is_plain)) {
+            let function = self.export_function(func)?;
+            let place = naga_span(module.funcs[func].span);
+            self.funcs[func] = Some(self.out.functions.append(function, place));
         }
         module.entry_points().try_for_each(|func| self.export_entry_point(func))
+    }
+
+    fn keeps_overrides(&self) -> bool {
+        matches!(self.target, Target::Wgsl | Target::Naga)
+    }
+
+    /// What an override is on a target that has none.
+    fn default_of(&self, which: Override) -> Result<Init> {
+        let data = &self.module.overrides[which];
+        data.init.ok_or_else(|| data.missing_value())
+    }
+
+    /// The same, as a length or a workgroup size.
+    fn size_from(&self, which: Override) -> Result<u32> {
+        let place = self.module.overrides[which].span;
+        let Init::Const(size) = self.default_of(which)? else {
+            let message = format!("{} output needs this size as a constant", self.target);
+            return Err(Diagnostic::error("needs-pass", message)
+                .at(place)
+                .with_help("`reglet::write` works it out"));
+        };
+        let size = self.module.consts.as_int(size).and_then(|size| u32::try_from(size).ok());
+        size.filter(|&size| size > 0).ok_or_else(|| {
+            Diagnostic::error("bad-override", "an override makes a size less than 1").at(place)
+        })
     }
 
     fn override_handle(&self, which: Override) -> Result<Handle<naga::Override>> {
@@ -117,11 +151,19 @@ impl Exporter<'_> {
         }
     }
 
+    /// naga's first values are finite constants, or expressions of real overrides.
+    fn is_late(&self, init: Init) -> bool {
+        match init {
+            Init::Const(constant) => !self.is_finite(constant),
+            Init::Computed(_) => !self.keeps_overrides(),
+        }
+    }
+
     fn export_global(&mut self, global: Global) -> Result<()> {
         let data = &self.module.globals[global];
         let init = match data.init {
-            Some(Init::Const(constant)) if !self.is_finite(constant) => {
-                self.late_inits.push((global, constant));
+            Some(init) if self.is_late(init) => {
+                self.late_inits.push((global, init));
                 None
             }
             init => init.map(|init| self.export_init(init)).transpose()?,
@@ -184,6 +226,7 @@ impl Exporter<'_> {
         for axis in (0..3).filter(|_| stage == naga::ShaderStage::Compute) {
             workgroup_size[axis] = match entry.workgroup_size[axis] {
                 Dimension::Fixed(size) => size,
+                Dimension::Override(which) if !self.keeps_overrides() => self.size_from(which)?,
                 Dimension::Override(which) => {
                     let size = Expression::Override(self.override_handle(which)?);
                     computed[axis] =

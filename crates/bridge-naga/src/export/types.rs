@@ -75,6 +75,9 @@ impl Exporter<'_> {
                 NonZeroU32::new(count).ok_or_else(|| malformed("an empty array"))?,
             ),
             ArrayLen::Runtime => ArraySize::Dynamic,
+            ArrayLen::Override(which) if !self.keeps_overrides() => {
+                return self.array_size(ArrayLen::Fixed(self.size_from(which)?));
+            }
             ArrayLen::Override(which) => ArraySize::Pending(self.override_handle(which)?),
         })
     }

@@ -23,7 +23,9 @@ pub(super) struct Webs {
 }
 
 impl Webs {
-    pub fn of(function: &Function) -> Self {
+    /// With `as_written`, a value that is handed to a join and used again also lives in the join's
+    /// variable, as after the assignment that it came from.
+    pub fn of(function: &Function, as_written: bool) -> Self {
         let mut webs = Self::default();
         let hands_on = |inst| match function.op(inst) {
             Op::For(_) => true,
@@ -35,8 +37,13 @@ impl Webs {
             |inst| function.regions(inst).iter().any(|&r| !function.region_params(r).is_empty());
         if function.all_insts().any(|inst| hands_on(inst) || has_params(inst)) {
             let joins = Joins::of(function);
-            webs.collect(function, &joins);
+            let assigned =
+                if as_written { assignments(function, &joins) } else { SecondaryMap::new() };
+            webs.collect(function, &joins, &assigned);
             webs.coalesce(function, &joins);
+            for (value, &to) in assigned.iter().filter(|(_, to)| to.is_some()) {
+                webs.leader[value] = to.and_then(|to| webs.leader[to]);
+            }
         }
         webs
     }
@@ -45,7 +52,12 @@ impl Webs {
         self.same_as[value].unwrap_or(value)
     }
 
-    fn collect(&mut self, function: &Function, joins: &Joins) {
+    fn collect(
+        &mut self,
+        function: &Function,
+        joins: &Joins,
+        assigned: &SecondaryMap<Value, Option<Value>>,
+    ) {
         let mut defined = EntitySet::new();
         for event in function.walk(function.body()) {
             let values = match event {
@@ -54,6 +66,9 @@ impl Webs {
                         self.find_invariants(function, joins, inst, &defined);
                     }
                     defined.extend(function.results(inst).iter().copied());
+                    self.joined.extend(
+                        function.first_result(inst).filter(|&value| assigned[value].is_some()),
+                    );
                     continue;
                 }
                 Event::Enter(region) => {
@@ -128,6 +143,33 @@ impl Webs {
             }
         }
     }
+}
+
+/// For each plain value with several uses, a join's value of its name that it is handed to.
+fn assignments(function: &Function, joins: &Joins) -> SecondaryMap<Value, Option<Value>> {
+    let mut uses = SecondaryMap::<Value, u32>::new();
+    let mut assigned = SecondaryMap::<Value, Option<Value>>::new();
+    function.all_insts().flat_map(|inst| function.args(inst)).for_each(|&arg| uses[arg] += 1);
+    for owner in function.all_insts().filter(|&inst| function.op(inst).has_regions()) {
+        let params = function.regions(owner).iter().map(|&region| Join::Params(region));
+        for join in params.chain([Join::Results(owner)]) {
+            for (edge, (index, &to)) in joins.edges(function, join).flat_map(|edge| {
+                std::iter::repeat(edge).zip(join.values(function).iter().enumerate())
+            }) {
+                let value = edge.value(function, index);
+                let is_plain = function.def_inst(value).is_some_and(|made| {
+                    function.results(made).len() == 1 && !function.op(made).has_regions()
+                });
+                let name = function.value_name(to);
+                let fits = name.is_some()
+                    && function.value_name(value).is_none_or(|own| Some(own) == name);
+                if is_plain && fits && uses[value] > 1 {
+                    assigned[value] = assigned[value].or(Some(to));
+                }
+            }
+        }
+    }
+    assigned
 }
 
 /// The values of a join are made in order, unless a pass has reordered them.

@@ -7,10 +7,7 @@ mod names;
 mod slots;
 mod spirv;
 
-use std::borrow::Cow;
-
 use ir_core::{Diagnostic, Module, Target};
-use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use crate::error::{Result, invalid, sentence};
@@ -19,7 +16,7 @@ use crate::{WriteOptions, export, wgsl, with_large_stack};
 /// Writes SPIR-V, WGSL, MSL, HLSL or GLSL.
 ///
 /// The module must be valid for the target, which the memory passes see to. Overrides stay
-/// overrides in WGSL; elsewhere they take their defaults.
+/// overrides in WGSL; elsewhere they take their defaults, as in [`export`].
 pub fn write(
     module: &Module,
     target: Target,
@@ -28,11 +25,8 @@ pub fn write(
     with_large_stack(|| {
         let exported = export(module, target)?;
         let info = analyze(&exported, target)?;
-        if target == Target::Wgsl {
-            return wgsl::write(&exported, &info).map(String::into_bytes);
-        }
-        let (exported, info) = without_overrides(&exported, &info)?;
         match target {
+            Target::Wgsl => wgsl::write(&exported, &info).map(String::into_bytes),
             Target::Spirv => spirv::write(module, &exported, &info, options),
             Target::Msl => msl::write(&exported, &info).map(String::into_bytes),
             Target::Hlsl => hlsl::write(&exported, &info).map(String::into_bytes),
@@ -69,23 +63,8 @@ fn analyze(module: &naga::Module, target: Target) -> Result<ModuleInfo> {
 /// A combined image and sampler is two globals at one binding.
 fn shares_a_binding(module: &naga::Module) -> bool {
     let mut seen = rustc_hash::FxHashSet::default();
-    module
-        .global_variables
-        .iter()
-        .filter_map(|(_, global)| global.binding)
-        .any(|at| !seen.insert(at))
-}
-
-fn without_overrides<'a>(
-    module: &'a naga::Module,
-    info: &'a ModuleInfo,
-) -> Result<(Cow<'a, naga::Module>, Cow<'a, ModuleInfo>)> {
-    process_overrides(module, info, None, &Default::default()).map_err(|error| match error {
-        PipelineConstantError::MissingValue(key) => {
-            ir_core::OverrideData::new(&key, ir_core::Type::BOOL).missing_value()
-        }
-        other => Diagnostic::error("bad-override", sentence(&other)),
-    })
+    let mut bindings = module.global_variables.iter().filter_map(|(_, global)| global.binding);
+    bindings.any(|at| !seen.insert(at))
 }
 
 fn refused(target: Target, error: &dyn std::error::Error) -> Diagnostic {
