@@ -74,13 +74,11 @@ impl Writer<'_, '_> {
         {
             return;
         }
-        let holds = |op| {
-            function.insts_within(function.regions(inst)[0]).any(|inner| function.op(inner) == op)
-        };
-        let (returns, allocates) = (holds(Op::Return), holds(Op::Scratch));
+        let mut inside = function.insts_within(function.regions(inst)[0]);
+        let allocates = inside.any(|inner| function.op(inner) == Op::Scratch);
         let parallel = wanted.parallel && self.unit.options.threads && self.directives.is_empty();
         let mode = ForMode::default().parallel(parallel).simd(wanted.simd && !allocates);
-        if returns || mode == ForMode::default() {
+        if mode == ForMode::default() {
             return;
         }
         if parallel && allocates {
@@ -103,10 +101,8 @@ impl Writer<'_, '_> {
 
     /// Ends the kernel with its status for lack of memory, if `condition` holds.
     /// No jump may leave a parallel loop, so there a flag takes the news out.
-    pub fn leave_without_memory(&mut self, inst: Inst, condition: &str) {
-        let Some(owner) =
-            self.directives.first().map(|directive| directive.owner).filter(|&owner| owner != inst)
-        else {
+    pub fn leave_without_memory(&mut self, condition: &str) {
+        let Some(owner) = self.directives.first().map(|directive| directive.owner) else {
             return self.line(format!("if ({condition}) return 1;"));
         };
         let (flag, next) = (self.label(owner, "failed"), self.label(owner, "next"));
@@ -174,7 +170,7 @@ impl Writer<'_, '_> {
         self.outdent("}");
         self.directives.pop_if(|directive| directive.owner == inst);
         if let Some(flag) = self.labels.remove(&(inst, "failed")) {
-            self.leave_without_memory(inst, &flag);
+            self.leave_without_memory(&flag);
         }
     }
 

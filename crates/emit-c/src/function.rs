@@ -115,7 +115,7 @@ impl<'u, 'm> Writer<'u, 'm> {
             (Op::Store, _, &[pointer, value]) => self.store(pointer, value),
             (Op::LoadAt, &[result], &[bytes, offset]) => self.load_at(result, bytes, offset),
             (Op::StoreAt, _, &[bytes, offset, value]) => self.store_at(bytes, offset, value),
-            (Op::Scratch, &[pointer], &[count]) => self.scratch(inst, pointer, count),
+            (Op::Scratch, &[pointer], &[count]) => self.scratch(pointer, count),
             (op @ (Op::Prefetch | Op::Stream | Op::MemoryBarrier(_)), _, args) => {
                 self.cache_hint(op, args)
             }

@@ -3,7 +3,7 @@
 //! A pointer's text is the object that it points to, so an `access` writes no statement, and no
 //! address is formed unless it is used. A runtime-sized array stands as a pointer to its start.
 
-use ir_core::{ArrayLen, Diagnostic, Inst, Major, Scalar, Type, Value, ValueDef};
+use ir_core::{ArrayLen, Diagnostic, Major, Scalar, Type, Value, ValueDef};
 
 use crate::function::Writer;
 use crate::scalar::{bare, call};
@@ -142,7 +142,7 @@ impl Writer<'_, '_> {
         ))
     }
 
-    pub fn scratch(&mut self, inst: Inst, pointer: Value, count: Value) -> Result<(), Diagnostic> {
+    pub fn scratch(&mut self, pointer: Value, count: Value) -> Result<(), Diagnostic> {
         if self.function.entry.is_none() {
             return Err(unsupported("`scratch` outside a kernel".into()));
         }
@@ -152,7 +152,7 @@ impl Writer<'_, '_> {
         self.scratch_slots += 1;
         self.unit.uses_scratch = true;
         self.line(format!("{ty}{name} = rg_scratch({slot}, {}, sizeof *{name});", bare(&count)));
-        self.leave_without_memory(inst, &format!("!{name}"));
+        self.leave_without_memory(&format!("!{name}"));
         self.texts[pointer] = name;
         Ok(())
     }

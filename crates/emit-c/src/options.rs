@@ -57,6 +57,11 @@ pub fn gcc_flags() -> &'static [&'static str] {
         "-fno-code-hoisting",
         // Besides, GCC before 12.3 fuses multiplications here even when told not to.
         "-fno-tree-slp-vectorize",
+        // These take a fifth of the build, and gain nothing on loops of straight-line code.
+        "-fno-tree-vrp",
+        "-fno-gcse",
+        "-fno-rerun-cse-after-loop",
+        "-fno-schedule-insns2",
         "--param=vect-epilogues-nomask=0",
     ]
 }

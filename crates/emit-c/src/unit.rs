@@ -11,7 +11,7 @@ use crate::linear::reinterpret;
 use crate::names::{Namer, word};
 use crate::scalar::Scalars;
 use crate::types::CTypes;
-use crate::{Kernel, Options, Output, unsupported};
+use crate::{Kernel, Options, Output, gcc_flags, unsupported};
 
 /// What the functions of one file share.
 pub(crate) struct Unit<'m> {
@@ -138,9 +138,14 @@ impl<'m> Unit<'m> {
 
     fn assemble(&self, prototypes: &str, definitions: &str) -> String {
         let when = |wanted: bool, text| if wanted { text } else { "" };
-        let flags = [self.options.compiler_flags(), self.options.libraries()].concat().join(" ");
+        let [flags, libraries] =
+            [self.options.compiler_flags(), self.options.libraries()].map(|each| each.join(" "));
+        let heading = format!(
+            "/* Written by Reglet.\n   Build with: {flags} {libraries}\n   For GCC add: {} */\n",
+            gcc_flags().join(" ")
+        );
         let sections = [
-            &format!("/* Written by Reglet. Build with: {flags} */\n"),
+            &heading,
             include_str!("runtime/prelude.h"),
             when(!self.options.contract, include_str!("runtime/no_contraction.h")),
             when(!self.scalars.vector_functions.is_empty(), include_str!("runtime/vector_math.h")),

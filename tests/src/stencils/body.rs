@@ -37,7 +37,9 @@ impl<'g> Body<'g> {
     }
 
     pub fn write(mut self, target: usize) -> Stage {
-        let more = self.g.rng.weighted(&[7, 2, 1]);
+        // A short formula alone in its stage is what gets recomputed where it is read.
+        let is_cheap = self.g.fields[target].is_temporary && self.g.rng.chance(40);
+        let more = if is_cheap { 0 } else { self.g.rng.weighted(&[7, 2, 1]) };
         let mut targets: Vec<usize> =
             (0..more).map(|_| self.g.target(false)).chain([target]).collect();
         targets.retain(|&field| !self.levels_at_once || self.g.fields[field].axes == "ijk");
@@ -49,7 +51,11 @@ impl<'g> Body<'g> {
             self.stage.stores.insert(field, offset);
         }
         for field in targets {
-            self.statement(field, 0);
+            if is_cheap {
+                self.store_at_depth(field, 1);
+            } else {
+                self.statement(field, 0);
+            }
             self.g.fields[field].is_set = true;
         }
         self.stage
@@ -117,6 +123,10 @@ impl<'g> Body<'g> {
 
     fn store(&mut self, field: usize) {
         let depth = 1 + self.g.rng.weighted(&[3, 4, 1]);
+        self.store_at_depth(field, depth);
+    }
+
+    fn store_at_depth(&mut self, field: usize, depth: usize) {
         let value = self.number(depth);
         let value = self.convert(value, self.g.number, self.g.fields[field].element);
         let place = self.place(field, self.stage.stores[&field]);

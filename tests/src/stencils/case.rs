@@ -1,7 +1,7 @@
 //! One kernel with its inputs and the interpreter's answers, which everything else must match.
 
 use ir_analysis::stencil::{LoweredParam, lowered_params};
-use ir_core::{Diagnostic, Func, Module};
+use ir_core::{Diagnostic, Func, Function, Module, Stage};
 use ir_interp::{Argument, Buffer, Field, Machine};
 use reglet::{Observer, Pipeline, Step};
 
@@ -18,7 +18,7 @@ pub struct Case {
     /// The module before any pass.
     pub module: Module,
     /// The kernel's parameters once it is lowered for the CPU.
-    pub lowered: Vec<LoweredParam>,
+    lowered: Vec<LoweredParam>,
     /// Each call's inputs, and the buffers that the interpreter left.
     pub calls: Vec<(Inputs, Vec<Buffer>)>,
 }
@@ -53,6 +53,14 @@ impl Case {
         Ok(())
     }
 
+    /// The arguments for the kernel in any form, lowered or not.
+    pub fn arguments(&self, kernel: &Function, inputs: &Inputs) -> Vec<Given> {
+        match kernel.params().len() == inputs.args.len() {
+            true => inputs.args.clone(),
+            false => self.lowered.iter().map(|&param| inputs.lowered(param)).collect(),
+        }
+    }
+
     fn interpret(
         &self,
         module: &Module,
@@ -64,10 +72,7 @@ impl Case {
         let (mut machine, func) = (Machine::new(module, options), kernel_of(module)?);
         let ids: Vec<_> =
             inputs.buffers.iter().map(|bytes| machine.add_buffer(bytes.clone())).collect();
-        let given = match module.funcs[func].params().len() == inputs.args.len() {
-            true => inputs.args.clone(),
-            false => self.lowered.iter().map(|&param| inputs.lowered(param)).collect(),
-        };
+        let given = self.arguments(&module.funcs[func], inputs);
         let arguments = given.into_iter().map(|given| match given {
             Given::Scalar(bits) => Argument::Value(vec![bits]),
             Given::Pointer(buffer) => Argument::Pointer(ids[buffer], 0),
@@ -109,46 +114,51 @@ impl Case {
         Ok(())
     }
 
-    /// Checks that a rewritten module gives the same answers.
-    pub fn check_module(&self, module: &Module) -> Result<(), String> {
-        for (call, (inputs, expected)) in self.calls.iter().enumerate() {
-            let place = |error| format!("{error}, in call {call} on {:?}", inputs.domain);
-            let actual = self.interpret(module, inputs, call % 2 == 0).map_err(place)?;
-            let states = expected
-                .iter()
-                .zip(&actual)
-                .flat_map(|(want, have)| want.states().iter().zip(have.states()));
-            if states
-                .into_iter()
-                .any(|(want, have)| have.is_unspecified() && !want.is_unspecified())
-            {
-                return Err(place("an unspecified value is stored".into()));
-            }
-            self.compare(call, &actual.iter().map(Buffer::bytes).collect::<Vec<_>>())?;
+    /// Checks that a rewritten module gives the same answer to one call.
+    fn check_call(&self, module: &Module, call: usize) -> Result<(), String> {
+        let (inputs, expected) = &self.calls[call];
+        let place = |error| format!("{error}, in call {call} on {:?}", inputs.domain);
+        let actual = self.interpret(module, inputs, call.is_multiple_of(2)).map_err(place)?;
+        let mut states = expected
+            .iter()
+            .zip(&actual)
+            .flat_map(|(want, have)| want.states().iter().zip(have.states()));
+        if states.any(|(want, have)| have.is_unspecified() && !want.is_unspecified()) {
+            return Err(place("an unspecified value is stored".into()));
         }
-        Ok(())
+        self.compare(call, &actual.iter().map(Buffer::bytes).collect::<Vec<_>>())
     }
 
     /// Runs a pipeline, interpreting the kernel after each pass for as long as there is one.
+    /// The first call is the largest by far, and so is made after each pass only if it ends wrong.
     pub fn check_passes(&self, pipeline: &Pipeline) -> Result<Module, Diagnostic> {
-        let mut module = self.module.clone();
-        pipeline.run_observed(&mut module, &mut [&mut Watcher(self)])?;
-        Ok(module)
+        let run = |first| {
+            let mut module = self.module.clone();
+            pipeline.run_observed(&mut module, &mut [&mut Watcher(self, first)]).map(|_| module)
+        };
+        let module = run(1)?;
+        if is_kernel(&module) && self.check_call(&module, 0).is_err() { run(0) } else { Ok(module) }
     }
 }
 
-struct Watcher<'a>(&'a Case);
+fn is_kernel(module: &Module) -> bool {
+    let stages = module.funcs.values().filter_map(|function| Some(function.entry.as_ref()?.stage));
+    stages.eq([Stage::Kernel])
+}
+
+/// Makes a case's calls, from one on, after each pass.
+struct Watcher<'a>(&'a Case, usize);
 
 impl Observer for Watcher<'_> {
     fn after_pass(&mut self, step: &Step<'_>) -> Result<(), Diagnostic> {
-        let stages =
-            step.module.funcs.values().filter_map(|function| Some(function.entry.as_ref()?.stage));
-        if !step.changed.is_yes() || !stages.eq([ir_core::Stage::Kernel]) {
+        let Self(case, first) = *self;
+        if !step.changed.is_yes() || !is_kernel(step.module) {
             return Ok(());
         }
-        let blame = |error| {
+        let checked =
+            (first..case.calls.len()).try_for_each(|call| case.check_call(step.module, call));
+        checked.map_err(|error| {
             Diagnostic::error("miscompile", format!("after `{}`: {error}", step.pass.name()))
-        };
-        self.0.check_module(step.module).map_err(blame)
+        })
     }
 }

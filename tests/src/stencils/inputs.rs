@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ir_analysis::stencil::{Footprint, LoweredParam};
+use ir_analysis::stencil::{Footprint, Kernel, LoweredParam};
 use ir_core::{Axis, FieldType, Func, Module, Scalar, Type};
 use ir_interp::{FieldAxis, for_each_leaf};
 
@@ -44,6 +44,18 @@ fn draw(rng: &mut Rng, scalar: Scalar) -> u64 {
     }
 }
 
+/// Whether the points of some stage would depend on each other if its arguments were one array.
+fn would_race(module: &Module, func: Func) -> bool {
+    Kernel::of(module, func).stages.iter().any(|stage| {
+        let touches =
+            || stage.accesses.iter().map(|access| access.touch).filter(|touch| touch.may_alias);
+        let mut stores = touches().filter(|touch| touch.is_store);
+        stores.any(|store| {
+            touches().any(|other| other.field != store.field && other.offset != store.offset)
+        })
+    })
+}
+
 impl Inputs {
     /// Draws arguments. Trial 0 has unit strides along I, and a domain that fills a vector;
     /// trial 1 has a single column.
@@ -70,7 +82,7 @@ impl Inputs {
         let (function, footprint) = (&module.funcs[func], Footprint::of(module, func));
         let mut inputs =
             Self { domain, args: Vec::new(), buffers: Vec::new(), elements: Vec::new() };
-        let (unit, aliases) = (unit || rng.chance(40), rng.chance(50));
+        let (unit, aliases) = (unit || rng.chance(40), rng.chance(50) && !would_race(module, func));
         let params = function.params();
         for (index, &param) in params.iter().enumerate() {
             let ty = function.ty(param);

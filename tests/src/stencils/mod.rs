@@ -26,11 +26,9 @@ pub fn check_c(cases: &[&Case], pipeline: &Pipeline, flags: &[&str]) -> Vec<(usi
     let text: String = cases.iter().map(|case| case.text.trim_start_matches("rir 1")).collect();
     let lowered =
         ir_text::parse(&text).and_then(|mut module| pipeline.run(&mut module).map(|_| module));
-    let built = lowered.map_err(|error| error.to_string());
-    let program = match built
-        .and_then(|module| Program::build(&module, &emit_c::Options::default(), flags))
-    {
-        Ok(program) => program,
+    let build = |module| Ok((Program::build(&module, &emit_c::Options::default(), flags)?, module));
+    let (program, module) = match lowered.map_err(|error| error.to_string()).and_then(build) {
+        Ok(built) => built,
         Err(error) if cases.len() == 1 => return vec![(0, error)],
         Err(error) => {
             let alone = |(index, case)| Some((index, check_c(&[case], pipeline, flags).pop()?.1));
@@ -43,23 +41,22 @@ pub fn check_c(cases: &[&Case], pipeline: &Pipeline, flags: &[&str]) -> Vec<(usi
         }
     };
     let (mut calls, mut numbers) = (Vec::new(), Vec::new());
-    for (kernel, case) in cases.iter().enumerate() {
+    for (kernel, (case, func)) in cases.iter().zip(module.entry_points()).enumerate() {
         for (number, (inputs, _)) in case.calls.iter().enumerate() {
             for threads in [1, 2 + number % 2] {
-                let args = case.lowered.iter().map(|&param| inputs.lowered(param)).collect();
+                let args = case.arguments(&module.funcs[func], inputs);
                 calls.push(NativeCall { kernel, threads, args, buffers: &inputs.buffers });
                 numbers.push(number);
             }
         }
     }
-    let failure =
-        |((call, number), outcome): ((&NativeCall<'_>, usize), Result<Vec<Vec<u8>>, String>)| {
-            let error =
-                outcome.and_then(|buffers| cases[call.kernel].compare(number, &buffers)).err()?;
-            Some((call.kernel, format!("as C on {} threads: {error}", call.threads)))
-        };
-    let mut failures: Vec<_> =
-        calls.iter().zip(numbers).zip(program.run(&calls)).filter_map(failure).collect();
+    let mut failures = Vec::new();
+    for ((call, number), outcome) in calls.iter().zip(numbers).zip(program.run(&calls)) {
+        if let Err(error) = outcome.and_then(|buffers| cases[call.kernel].compare(number, &buffers))
+        {
+            failures.push((call.kernel, format!("as C on {} threads: {error}", call.threads)));
+        }
+    }
     failures.dedup_by_key(|failure| failure.0);
     failures
 }

@@ -6,6 +6,7 @@ use ir_builder::Builder;
 use ir_core::{Diagnostic, Major, Op, Scalar, Type, TypeData, Types, Value};
 use rustc_hash::FxHashMap;
 
+use super::refusal;
 use super::types::Erasure;
 
 /// The byte `varying * scale + fixed` of the erased array that `base` points to.
@@ -60,6 +61,8 @@ pub(super) struct Mover<'e> {
     pub erasure: &'e Erasure,
     /// For each 8- or 16-bit integer read from words, the 32-bit one that it was cut from.
     pub widened: FxHashMap<Value, Value>,
+    /// How many instructions the function may come to. Nested records can double at each level.
+    pub most_insts: usize,
 }
 
 impl Mover<'_> {
@@ -124,6 +127,9 @@ impl Mover<'_> {
         ty: Type,
         index: Value,
     ) -> Result<(Place, Type), Diagnostic> {
+        if b.function().inst_capacity() > self.most_insts {
+            return Err(refusal("a record has too many members to be moved as a whole".into()));
+        }
         let step = Step::into(&b.module.types, ty, member_number(b, index), place.lane_stride);
         let start = Place {
             fixed: place.fixed.wrapping_add(step.start.into()),

@@ -68,7 +68,8 @@ pub(super) fn rewrite(
     }
     let insts: Vec<Inst> = function.all_insts().collect();
     let (first_new, span, body) = (function.inst_capacity(), function.span, function.body());
-    let mover = Mover { erasure, widened: FxHashMap::default() };
+    let mover =
+        Mover { erasure, widened: FxHashMap::default(), most_insts: (1 << 18) + 256 * first_new };
     let mut rewriter = Rewriter { mover, clones, old, places: FxHashMap::default() };
     let b = &mut Builder::new(module, job.func, Position::Start(body));
     rewriter.retype(b, &job.inner_params).map_err(|error| error.at(span))?;

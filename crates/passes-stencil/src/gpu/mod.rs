@@ -27,6 +27,7 @@
 
 mod entry;
 mod fields;
+mod functions;
 mod json;
 mod launch;
 mod narrow;
@@ -83,6 +84,7 @@ pub fn lower(module: &mut Module, target: Target) -> Result<Vec<Plan>, Diagnosti
         );
     }
     module.retain_funcs(|func| kernels.binary_search(&func).is_err());
+    module.funcs.keys().try_for_each(|func| functions::expand(module, func))?;
     Ok(plans)
 }
 

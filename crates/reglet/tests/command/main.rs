@@ -1,7 +1,9 @@
 //! The `reglet` command, run as a user runs it.
 
 mod bad_input;
+mod kernels;
 mod layout;
+mod run;
 mod saved_files;
 mod usage;
 

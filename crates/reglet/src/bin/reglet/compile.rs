@@ -47,6 +47,12 @@ pub struct Arguments {
     /// Keep the source's names in SPIR-V
     #[arg(short = 'g', long)]
     debug_names: bool,
+    /// In C, call libm for exp, pow and their like, though loops with them then stay scalar
+    #[arg(long)]
+    no_vector_math: bool,
+    /// In C, let the compiler fuse multiplications and additions
+    #[arg(long)]
+    contract: bool,
     /// Also write, as JSON, how to bind and dispatch stencil kernels on a GPU
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
@@ -122,6 +128,8 @@ impl Arguments {
         options.bounds = self.bounds;
         options.overrides = self.overrides.clone();
         options.flip_y = self.flip_y;
+        options.c.vector_math = !self.no_vector_math;
+        options.c.contract = self.contract;
         options.debug_names = self.debug_names;
         options
     }

@@ -1,0 +1,83 @@
+//! The CPU schedule on domains that take several tiles, and what it keeps out of memory.
+
+use ir_core::Target;
+use reglet::{OptLevel, Pipeline};
+use reglet_tests::rng::Rng;
+use reglet_tests::stencils::{Case, Inputs, Profile, check_c, stencil};
+use reglet_tests::tools::require_tool;
+
+/// Each is longer than a block or a band of some version, with unit strides or without.
+const DOMAINS: [([u32; 3], bool); 6] = [
+    ([1030, 1, 1], true),
+    ([270, 2, 3], true),
+    ([1, 530, 1], true),
+    ([2, 140, 3], true),
+    ([140, 2, 3], false),
+    ([2, 140, 3], false),
+];
+
+/// A vertical integral of a smoothed field, differenced across the edges of any tile.
+const INTEGRAL: &str = "
+func @integral(%a: field<f64, ijk, read> noalias, %out: field<f64, ijk> noalias) kernel {
+  %root: field<f64, ijk> = temporary
+  %sum: field<f64, ijk> = temporary
+  computation.parallel { interval.start.end 0, 0 { stage -1, 1, -2, 1 {
+    %0: f64 = field_load %a, 0, 0, 0
+    %1: f64 = abs %0
+    %2: f64 = sqrt %1
+    %3: f64 = div %0, %2
+    field_store %root, 0, 0, 0, %3
+  } } }
+  computation.forward { interval.start.end 0, 0 { stage 0, 1, -1, 1 {
+    %4: f64 = field_load %root, -1, 0, 0
+    %5: f64 = field_load %root, 0, -1, 0
+    %6: f64 = field_load %sum, 0, 0, -1
+    %7: f64 = add %4, %5
+    %8: f64 = add %6, %7
+    field_store %sum, 0, 0, 0, %8
+  } } }
+  computation.parallel { interval.start.end 0, 0 { stage 0, 0, 0, 0 {
+    %9: f64 = field_load %sum, 1, 1, 0
+    %10: f64 = field_load %sum, -1, -1, 1
+    %11: f64 = sub %9, %10
+    field_store %out, 0, 0, 0, %11
+  } } }
+  return
+}";
+
+fn on_long_domains(text: &str, seed: u64) -> Case {
+    let mut case = Case::new(text, seed).unwrap();
+    let (kernel, mut rng) = (case.module.entry_points().next().unwrap(), Rng::new(seed));
+    for (domain, unit) in DOMAINS {
+        case.add(Inputs::on_domain(&case.module, kernel, &mut rng, domain, unit)).unwrap();
+    }
+    case
+}
+
+#[test]
+fn tiles_meet_without_seams_on_any_number_of_threads() {
+    if !require_tool("gcc") {
+        return;
+    }
+    let generated = (100..104).map(|seed| on_long_domains(&stencil(seed, Profile::Cpu), seed));
+    let cases: Vec<Case> = generated.chain([on_long_domains(INTEGRAL, 0)]).collect();
+    let pipeline = Pipeline::standard(Target::C, OptLevel::O2);
+    assert_eq!(check_c(&cases.iter().collect::<Vec<_>>(), &pipeline, &["-O1"]), []);
+}
+
+#[test]
+fn a_sweep_between_two_horizontal_stencils_needs_no_whole_field() {
+    let mut module = crate::module(INTEGRAL);
+    let notes = Pipeline::standard(Target::C, OptLevel::O2).run(&mut module).unwrap();
+    let of_kind =
+        |code| notes.iter().filter(move |note| note.code == code).map(|note| &*note.message);
+    assert_eq!(of_kind("nest").count(), 1);
+    assert_eq!(of_kind("whole-field").count(), 0);
+    assert_eq!(
+        of_kind("buffered").collect::<Vec<_>>(),
+        [
+            "`root` is a buffer of 2 vertical slices",
+            "`sum` is a buffer of 3 vertical slices, zeroed where it may be read unset"
+        ]
+    );
+}
