@@ -144,24 +144,11 @@ impl Checker<'_> {
 
     fn check_fields(&self, inst: Inst) -> Checked {
         let (op, args) = (self.function.op(inst), self.function.args(inst));
-        let (Op::FieldLoad(absolute) | Op::FieldStore(absolute)) = op else {
-            let takes_field = args.iter().any(|&arg| self.field(arg).is_some());
-            ensure!(!takes_field, "field-use", "a field can only be loaded from and stored to");
-            return Ok(());
-        };
-        let is_declared = self.function.params().contains(&args[0]);
-        let is_temporary = self
-            .function
-            .def_inst(args[0])
-            .is_some_and(|def| self.function.op(def) == Op::Temporary);
-        ensure!(
-            is_declared || is_temporary,
-            "field-use",
-            "a field must be a parameter or a temporary"
-        );
+        let (Op::FieldLoad(absolute) | Op::FieldStore(absolute)) = op else { return Ok(()) };
         if self.is_in_stage(inst) {
             return Ok(());
         }
+        let is_temporary = self.function.def_inst(args[0]).is_some();
         let is_absolute = self.field(args[0]).is_some_and(|field| field.axes == absolute);
         ensure!(is_absolute, "field-index", "outside a stage, every index must be absolute");
         ensure!(

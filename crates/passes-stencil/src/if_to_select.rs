@@ -19,7 +19,7 @@
 use ir_analysis::stencil::{FieldKind, Kernel, Stage};
 use ir_builder::Builder;
 use ir_core::{
-    Axes, Changed, Diagnostic, Event, Function, Inst, Module, Op, Pass, PassContext, Position,
+    Axes, Changed, Diagnostic, Event, Function, Inst, Module, Op, Pass, PassContext, Scalar, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -138,11 +138,19 @@ fn risk_of(module: &Module, function: &Function, inst: Inst) -> Risk {
 }
 
 fn flatten(b: &mut Builder<'_>, branch: Inst) -> Result<(), Diagnostic> {
+    let condition = b.function().args(branch)[0];
     for inst in children(b.function(), branch) {
-        b.function_mut().insert(inst, Position::Before(branch));
+        let function = b.function();
+        let is_if_true = function.parent(inst).is_some_and(|arm| function.region_index(arm) == 0);
+        if let Some(tame) = tame_operand(b, inst) {
+            let wanted = b.function().args(inst)[0];
+            let [if_true, if_false] = if is_if_true { [wanted, tame] } else { [tame, wanted] };
+            let operand = b.op(Op::Select, &[condition, if_true, if_false])?;
+            b.function_mut().args_mut(inst)[0] = operand;
+        }
+        b.place(inst);
     }
     let function = b.function();
-    let condition = function.args(branch)[0];
     let yielded = |arm: usize| {
         let end = function.terminator(function.regions(branch)[arm]);
         end.map_or(Vec::new(), |end| function.args(end).to_vec())
@@ -153,4 +161,20 @@ fn flatten(b: &mut Builder<'_>, branch: Inst) -> Result<(), Diagnostic> {
         pairs.map(|(yes, no)| b.op(Op::Select, &[condition, yes, no])).collect();
     b.function_mut().replace_inst(branch, &selected?);
     Ok(())
+}
+
+/// A first operand for the points that do not need a library function. The branch is often there to
+/// keep them out of its domain, where a vector library falls back to slow scalar code.
+fn tame_operand(b: &mut Builder<'_>, inst: Inst) -> Option<Value> {
+    let (function, args) = (b.function(), b.function().args(inst));
+    let scalar = function.ty(*args.first()?).as_scalar()?;
+    let tame = match function.op(inst) {
+        // C has these inline, at the same speed on any operand.
+        Op::Log if scalar == Scalar::F64 => return None,
+        Op::Pow if scalar == Scalar::F64 && function.as_const(args[1]).is_some() => return None,
+        Op::Pow | Op::Log | Op::Log2 | Op::Log10 | Op::Acosh => 1.0,
+        Op::Asin | Op::Acos | Op::Atanh => 0.0,
+        _ => return None,
+    };
+    Some(b.float(scalar, tame))
 }
