@@ -22,7 +22,6 @@ static PASSES: &[&dyn Pass] = &[
     &passes_scalar::RemoveDeadCode,
     &passes_scalar::RemoveDeadFunctions,
     &passes_scalar::SimplifyControlFlow,
-    &passes_scalar::RotateLoops,
     &passes_scalar::InlineFunctions,
     &passes_scalar::LocalizePrivates,
     &passes_scalar::DemoteLocalTemporaries,

@@ -19,10 +19,10 @@ pub fn passes(target: Target, level: OptLevel) -> Passes {
 fn clean_up(target: Target, level: OptLevel) -> Passes {
     use passes_scalar::*;
     let (o1, o2) = (level != OptLevel::O0, level == OptLevel::O2);
-    // Source text keeps its author's functions, variables and loop forms.
+    // Source text keeps its author's functions and variables.
     let is_text = target.is_shader_text();
     let restructures = o2 && !is_text && target != Target::C;
-    let order: [(bool, &dyn Pass); 12] = [
+    let order: [(bool, &dyn Pass); 11] = [
         (o1, &RemoveDeadFunctions),
         (restructures, &InlineFunctions),
         (restructures, &LocalizePrivates),
@@ -33,7 +33,6 @@ fn clean_up(target: Target, level: OptLevel) -> Passes {
         (o1, &ShareSubexpressions),
         (o2 && !is_text, &ForwardLoads),
         (o2, &RemoveDeadStores),
-        (restructures && target != Target::Naga, &RotateLoops),
         (o1, &RemoveDeadCode),
     ];
     order.into_iter().filter_map(|(runs, pass)| runs.then_some(pass)).collect()

@@ -6,7 +6,7 @@ use super::constants::{Lanes, from_lanes};
 use super::{Simpler, Site};
 
 /// The comparison that holds exactly when this one, on operands of this type, does not.
-pub(crate) fn inverse_test(op: Op, operands: Type) -> Option<Op> {
+fn inverse_test(op: Op, operands: Type) -> Option<Op> {
     match op {
         Op::Eq => Some(Op::Ne),
         Op::Ne => Some(Op::Eq),

@@ -48,7 +48,7 @@ pub(super) fn from_lanes(module: &mut Module, ty: Type, bits: &[u64]) -> Option<
 }
 
 /// The result of an operation of this result type, if its operands are constants and it is exact.
-pub(crate) fn evaluate(
+pub(super) fn evaluate(
     module: &mut Module,
     func: Func,
     op: Op,

@@ -14,8 +14,6 @@ mod aggregates;
 mod algebra;
 mod constants;
 
-pub(crate) use algebra::inverse_test;
-pub(crate) use constants::evaluate;
 use ir_core::{
     Changed, Const, Diagnostic, Func, Function, Inst, Module, Op, Pass, PassContext, Type, Value,
     ValueDef, Walk,
@@ -150,7 +148,7 @@ impl Site<'_> {
     }
 
     fn evaluate(&mut self, op: Op, args: &[Value]) -> Option<Value> {
-        let constant = evaluate(self.module, self.func, op, args, self.ty)?;
+        let constant = constants::evaluate(self.module, self.func, op, args, self.ty)?;
         Some(self.constant(constant))
     }
 }
