@@ -264,12 +264,20 @@ fn rebuild_pointers(mut b: Builder<'_>, shape: &Shape) -> Result<(), Diagnostic>
         };
         let indices: Vec<Value> = steps.iter().map(index).collect();
         let pointer = b.access(base, &indices)?;
+        // Passing a buffer counted as using it, even if the callee ignores it.
+        if matches!(root, Root::Global(_)) && steps.is_empty() && !is_used(b.function(), param) {
+            b.emit(Op::Keep, &[base])?;
+        }
         b.function_mut().replace_value(param, pointer);
         b.function_mut().remove_param(body, 0);
     }
     b.function_mut().name = Some(name.into());
     b.function_mut().resolve_aliases();
     Ok(())
+}
+
+fn is_used(function: &Function, value: Value) -> bool {
+    function.all_insts().any(|inst| function.args(inst).contains(&value))
 }
 
 /// Removes the accesses that only served as these arguments.
