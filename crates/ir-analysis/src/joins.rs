@@ -65,6 +65,8 @@ impl Edge {
 pub struct Joins {
     /// From a target to its latest jump, and from each jump to the one before it.
     links: SecondaryMap<Inst, Option<Inst>>,
+    /// For an `if`, the `loop` or `switch` around it. Long `else if` chains are climbed once.
+    enclosing: SecondaryMap<Inst, Option<Inst>>,
 }
 
 impl Joins {
@@ -84,9 +86,29 @@ impl Joins {
 
     /// Adds a terminator, at most once, and gives its target.
     pub fn record(&mut self, function: &Function, jump: Inst) -> Option<Inst> {
-        let target = function.jump_target(jump)?;
+        let target = match function.op(jump) {
+            Op::Break => self.past_ifs(function, jump)?,
+            Op::Continue => {
+                let mut outer = self.past_ifs(function, jump)?;
+                while function.op(outer) != Op::Loop {
+                    outer = self.past_ifs(function, outer)?;
+                }
+                outer
+            }
+            _ => function.jump_target(jump)?,
+        };
         self.links[jump] = self.links[target].replace(jump);
         Some(target)
+    }
+
+    /// The innermost instruction around this one that is no `if`.
+    fn past_ifs(&mut self, function: &Function, inst: Inst) -> Option<Inst> {
+        let known =
+            |outer| if function.op(outer) == Op::If { self.enclosing[outer] } else { Some(outer) };
+        let (steps, found) =
+            function.ancestors(inst).enumerate().find_map(|(n, outer)| Some((n, known(outer)?)))?;
+        function.ancestors(inst).take(steps).for_each(|outer| self.enclosing[outer] = Some(found));
+        Some(found)
     }
 
     /// The terminators that hand values to an instruction, last first.

@@ -34,14 +34,13 @@ impl Pass for ForwardLoads {
     }
 
     fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
-        let (mut calls, mut known) = (CallSummaries::new(), FxHashMap::default());
+        let mut calls = CallSummaries::new();
         let is_load = |op| matches!(op, Op::Load | Op::FieldLoad(_));
         Ok(rewrite_functions(module, is_load, |module, func, _| {
             // A forwarded index can tell apart places that seemed to overlap.
             until_stable(|| {
-                known.clear();
-                Sweep { known: &mut known, open: EntitySet::new(), writes: None, calls: &mut calls }
-                    .run(module, func)
+                let (known, open) = (FxHashMap::default(), EntitySet::new());
+                Sweep { known, open, writes: None, calls: &mut calls }.run(module, func)
             })
         }))
     }
@@ -49,7 +48,7 @@ impl Pass for ForwardLoads {
 
 struct Sweep<'a> {
     /// The latest store to each place, or load of an aggregate from it.
-    known: &'a mut FxHashMap<Place, Inst>,
+    known: FxHashMap<Place, Inst>,
     open: EntitySet<Region>,
     writes: Option<Writes>,
     calls: &'a mut CallSummaries,

@@ -1,4 +1,25 @@
 //! Reglet passes that put values in the right place and clean up scalar code.
+//!
+//! ```
+//! use ir_core::{Pass, PassContext};
+//! use passes_scalar::{Fold, PromoteVariables};
+//!
+//! let mut module = ir_text::parse(
+//!     "func @answer() -> u32 {
+//!        %x: ptr<function, u32> = var 6u
+//!        %0: u32 = load %x
+//!        %1: u32 = mul %0, 7u
+//!        return %1
+//!      }",
+//! )?;
+//! for pass in [&PromoteVariables as &dyn Pass, &Fold] {
+//!     pass.run(&mut module, &mut PassContext::default())?;
+//! }
+//! assert!(module.to_string().contains("return 42u"));
+//! # Ok::<(), ir_core::Diagnostic>(())
+//! ```
+//!
+//! Each pass's file opens with why it is sound.
 
 mod demote;
 mod fold;

@@ -11,8 +11,8 @@
 use bumpalo::Bump;
 use ir_analysis::aliasing::{Place, is_volatile, root_of};
 use ir_core::{
-    Changed, Diagnostic, Effects, EntitySet, Func, Function, Global, Inst, Module, Op, Pass,
-    PassContext, Space, Value, ValueDef,
+    Changed, Diagnostic, EntitySet, Func, Function, Global, Inst, Module, Op, Pass, PassContext,
+    Space, Value, ValueDef,
 };
 
 use crate::support::{Table, rewrite_functions, until_stable};
@@ -134,10 +134,8 @@ impl Pending {
                 let read = Place::touched_by(function, inst);
                 self.0.retain(|(place, _)| !place.may_overlap(&read, module, function));
             }
-            op if op.effects().intersects(Effects::CONTROL | Effects::SYNCHRONIZES) => {
-                self.0.clear()
-            }
-            _ => {}
+            Op::Var | Op::Position(_) => {}
+            _ => self.0.clear(),
         }
     }
 }

@@ -97,12 +97,9 @@ fn survey<'a>(
     let mut variable_of: Table<Value, u32> = Table::per_value(scratch, function);
     for inst in function.all_insts() {
         let (op, args) = (function.op(inst), function.args(inst));
-        let pointers = match op {
-            Op::Var => {
-                let pointer = function.results(inst)[0];
-                let Some((ty, part_count)) = aggregate_behind(module, function, pointer) else {
-                    continue;
-                };
+        if op == Op::Var {
+            let pointer = function.results(inst)[0];
+            if let Some((ty, part_count)) = aggregate_behind(module, function, pointer) {
                 variables.push(Variable {
                     declaration: inst,
                     ty,
@@ -112,13 +109,9 @@ fn survey<'a>(
                     needs_one_piece: false,
                 });
                 variable_of[pointer] = variables.len() as u32;
-                continue;
             }
-            Op::Call(_) => args,
-            Op::Access | Op::Load | Op::Store | Op::LoadAt | Op::StoreAt => &args[..1],
-            _ => continue,
-        };
-        for &pointer in pointers {
+        }
+        for &pointer in args {
             let Some(index) = (variable_of[pointer] as usize).checked_sub(1) else { continue };
             let variable = &mut variables[index];
             if op == Op::Access {

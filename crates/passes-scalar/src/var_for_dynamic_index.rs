@@ -77,10 +77,12 @@ fn is_aggregate(module: &Module, ty: Type) -> bool {
     matches!(module.types[ty], TypeData::Array(_) | TypeData::Matrix(_) | TypeData::Struct(_))
 }
 
+#[inline]
 fn enters_aggregate(module: &Module, function: &Function, inst: Inst) -> bool {
     function.op(inst) == Op::Access && is_aggregate(module, function.ty(function.args(inst)[0]))
 }
 
+#[inline]
 fn is_dynamic(module: &Module, function: &Function, inst: Inst) -> bool {
     enters_aggregate(module, function, inst) && {
         let args = function.args(inst);

@@ -79,6 +79,32 @@ impl Function {
         self.regions[region].params.remove(index, &mut self.value_lists);
     }
 
+    /// Takes away each result that `keep` marks false, in one sweep. Their uses must be gone.
+    pub fn retain_results(&mut self, inst: Inst, keep: &[bool]) {
+        self.insts[inst].results = self.retain_values(self.insts[inst].results, keep);
+    }
+
+    /// Takes away each parameter that `keep` marks false, in one sweep. Their uses must be gone.
+    pub fn retain_params(&mut self, region: Region, keep: &[bool]) {
+        self.regions[region].params = self.retain_values(self.regions[region].params, keep);
+    }
+
+    fn retain_values(&mut self, mut list: EntityList<Value>, keep: &[bool]) -> EntityList<Value> {
+        let mut kept = 0;
+        for index in 0..list.len(&self.value_lists) {
+            let values = list.as_mut_slice(&mut self.value_lists);
+            let value = values[index];
+            if keep.get(index) == Some(&false) {
+                self.detach_value(value);
+            } else {
+                values[kept] = value;
+                kept += 1;
+            }
+        }
+        list.truncate(kept, &mut self.value_lists);
+        list
+    }
+
     fn detach_value(&mut self, value: Value) {
         if !matches!(self.def(value), ValueDef::Alias(_)) {
             self.values[value].def = ValueDef::Detached;

@@ -20,8 +20,8 @@ use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 use ir_analysis::aliasing::Place;
 use ir_core::{
-    Changed, Diagnostic, Event, Func, Function, Inst, Module, Op, Pass, PassContext, Region, Value,
-    Walk,
+    Changed, Diagnostic, Event, Func, Function, Inst, Module, Op, Pass, PassContext, Region,
+    Target, Value, Walk,
 };
 use plan::{Carried, Plan};
 
@@ -42,23 +42,22 @@ impl Pass for PromoteVariables {
     }
 
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
-        let has_joins = !context.target.is_shader_text();
         Ok(rewrite_functions(
             module,
             |op| op == Op::Var,
-            |module, func, scratch| promote_all(module, func, has_joins, scratch),
+            |module, func, scratch| promote_all(module, func, context.target, scratch),
         ))
     }
 }
 
-fn promote_all(module: &mut Module, func: Func, has_joins: bool, scratch: &Bump) -> bool {
+fn promote_all(module: &mut Module, func: Func, target: Target, scratch: &Bump) -> bool {
     let mut changed = false;
-    while let Some(plan) = Plan::of(module, &module.funcs[func], has_joins, scratch) {
+    while let Some(plan) = Plan::of(module, &module.funcs[func], target, scratch) {
         let current = scratch.alloc_slice_fill_iter(plan.variables.iter().map(|v| v.pointer));
         Rewrite { plan: &plan, current, saved: BumpVec::new_in(scratch) }.run(module, func);
         module.funcs[func].resolve_aliases();
         changed = true;
-        if !plan.has_freed_others(module, &module.funcs[func]) {
+        if !plan.has_freed_others(&module.funcs[func]) {
             break;
         }
     }
@@ -154,11 +153,7 @@ impl Rewrite<'_> {
     }
 
     fn jump(&mut self, function: &mut Function, jump: Inst) {
-        let Some(target) = function.jump_target(jump) else { return };
-        let all = self.plan.carried_by(target);
-        if all.is_empty() {
-            return;
-        }
+        let Some((target, all)) = self.plan.carried_through(jump) else { return };
         let value = |carried: &Carried| self.current[carried.variable];
         let results = all.iter().filter(|carried| carried.is_result).map(value);
         let mut args: Values = function.args(jump).into();

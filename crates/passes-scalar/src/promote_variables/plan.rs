@@ -2,7 +2,8 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
-use ir_core::{Function, Inst, Module, Op, Region, Type, Value};
+use ir_analysis::joins::Joins;
+use ir_core::{Function, Inst, Module, Op, Region, Target, Type, Value};
 
 use crate::support::{Table, part_type};
 
@@ -18,6 +19,8 @@ pub(super) struct Variable {
     pub pointer: Value,
     pub ty: Type,
     is_promoted: bool,
+    /// Whether an array or matrix in it is indexed at run time.
+    is_indexed: bool,
     accesses: u32,
     /// The stores that come before every load, up to two.
     first_stores: [Option<Inst>; 2],
@@ -40,6 +43,8 @@ pub(super) struct Carried {
 struct Site {
     position: u32,
     earlier_store: Option<Inst>,
+    /// For a terminator, the instruction that it hands its values to.
+    target: Option<Inst>,
     /// How many terminators hand their values to this instruction.
     jumps: u32,
     /// One more than the latest variable that was found to be stored inside it.
@@ -54,10 +59,9 @@ pub(super) struct Plan<'a> {
     variable_of: Table<'a, Value, u32>,
     sites: Table<'a, Inst, Site>,
     carried: BumpVec<'a, Carried>,
-    /// The accesses whose run-time index kept a variable in memory.
-    dynamic_accesses: BumpVec<'a, Inst>,
-    /// Whether the target can hand a value over where paths meet.
-    has_joins: bool,
+    /// Values that kept a variable in memory by not being constants.
+    obstacles: BumpVec<'a, Value>,
+    target: Target,
 }
 
 impl<'a> Plan<'a> {
@@ -65,7 +69,7 @@ impl<'a> Plan<'a> {
     pub fn of(
         module: &Module,
         function: &Function,
-        has_joins: bool,
+        target: Target,
         scratch: &'a Bump,
     ) -> Option<Self> {
         let mut plan = Self {
@@ -73,12 +77,13 @@ impl<'a> Plan<'a> {
             variable_of: Table::per_value(scratch, function),
             sites: Table::per_inst(scratch, function),
             carried: BumpVec::new_in(scratch),
-            dynamic_accesses: BumpVec::new_in(scratch),
-            has_joins,
+            obstacles: BumpVec::new_in(scratch),
+            target,
         };
+        let mut joins = Joins::new();
         for (position, inst) in (1..).zip(function.all_insts()) {
             plan.sites[inst].position = position;
-            plan.survey(module, function, inst);
+            plan.survey(module, function, inst, &mut joins);
         }
         for index in 0..plan.variables.len() {
             let before = plan.carried.len();
@@ -106,21 +111,26 @@ impl<'a> Plan<'a> {
         &self.carried[start as usize..][..len as usize]
     }
 
-    /// After the rewrite, whether an index that kept a variable in memory is now a constant.
-    pub fn has_freed_others(&self, module: &Module, function: &Function) -> bool {
-        self.dynamic_accesses.iter().any(|&access| suits_a_value(module, function, access))
+    /// The variables that a terminator's target carries.
+    pub fn carried_through(&self, jump: Inst) -> Option<(Inst, &[Carried])> {
+        let target = self.sites[jump].target?;
+        Some((target, self.carried_by(target))).filter(|(_, carried)| !carried.is_empty())
     }
 
-    fn survey(&mut self, module: &Module, function: &Function, inst: Inst) {
-        let (op, args) = (function.op(inst), function.args(inst));
+    /// After the rewrite, whether a value that kept a variable in memory is now a constant.
+    pub fn has_freed_others(&self, function: &Function) -> bool {
+        self.obstacles.iter().any(|&value| function.as_const(value).is_some())
+    }
+
+    fn survey(&mut self, module: &Module, function: &Function, inst: Inst, joins: &mut Joins) {
+        let op = function.op(inst);
         if op == Op::Var {
             self.declare(module, function, function.results(inst)[0]);
-        } else if op.is_terminator() {
-            function.jump_target(inst).into_iter().for_each(|target| self.sites[target].jumps += 1);
-        } else if matches!(op, Op::Call(_)) {
-            args.iter().for_each(|&arg| self.note_use(module, function, inst, arg));
-        } else if let Some(&first) = args.first() {
-            self.note_use(module, function, inst, first);
+        } else if !op.is_terminator() {
+            function.args(inst).iter().for_each(|&arg| self.note_use(module, function, inst, arg));
+        } else if let Some(target) = joins.record(function, inst) {
+            self.sites[inst].target = Some(target);
+            self.sites[target].jumps += 1;
         }
     }
 
@@ -130,6 +140,7 @@ impl<'a> Plan<'a> {
             pointer,
             ty: to.pointee,
             is_promoted: module.types.is_constructible(to.pointee),
+            is_indexed: false,
             accesses: 0,
             first_stores: [None; 2],
             last_access: 0,
@@ -143,13 +154,12 @@ impl<'a> Plan<'a> {
         let Some(index) = self.promoted(pointer) else { return };
         let (variable, site) = (&mut self.variables[index], &mut self.sites[inst]);
         match function.op(inst) {
-            Op::Access if suits_a_value(module, function, inst) => {
+            Op::Access => {
+                let before = self.obstacles.len();
+                self.obstacles.extend(run_time_indices(module, function, inst));
+                variable.is_indexed |= self.obstacles.len() > before;
                 self.variable_of[function.results(inst)[0]] = self.variable_of[pointer];
                 return;
-            }
-            Op::Access => {
-                variable.is_promoted = false;
-                self.dynamic_accesses.push(inst);
             }
             Op::Load => variable.last_load = site.position,
             Op::Store if pointer == variable.pointer => {
@@ -182,14 +192,33 @@ impl<'a> Plan<'a> {
             .or_else(|| function.parent(function.def_inst(variable.pointer)?))
     }
 
+    /// The one value that every load of a variable sees, if it is only set once.
+    fn only_value(&self, function: &Function, variable: &Variable, home: Region) -> Option<Value> {
+        let setter = match (variable.first_stores[0], variable.last_store) {
+            (_, None) => function.def_inst(variable.pointer)?,
+            (Some(first), Some(last)) if first == last => first,
+            _ => return None,
+        };
+        function.args(setter).last().copied().filter(|_| function.parent(setter) == Some(home))
+    }
+
     /// Adds the instructions that must carry a variable, or gives `None` if it should stay.
     fn route(&mut self, module: &Module, function: &Function, index: usize) -> Option<()> {
         let variable = &self.variables[index];
         let (home, start) = (self.home(function, variable)?, self.carried.len());
+        if variable.is_indexed {
+            // A constant becomes one table for SPIR-V, where the variable is a copy for each run.
+            let table = self
+                .only_value(function, variable, home)
+                .filter(|_| self.target == Target::Spirv)?;
+            let is_constant = function.as_const(table).is_some();
+            self.obstacles.extend((!is_constant).then_some(table));
+            return is_constant.then_some(());
+        }
         let is_small = module.types.size(variable.ty) <= MAX_CARRIED_BYTES;
         let allowed =
             COPIES_PER_ACCESS.saturating_mul(variable.accesses).saturating_add(FREE_COPIES);
-        let mut budget = if is_small && self.has_joins { allowed } else { 0 };
+        let mut budget = if is_small && !self.target.is_shader_text() { allowed } else { 0 };
         let (mut live_until, mut next_store) = (variable.last_load, variable.last_store);
         while let Some(store) = next_store {
             next_store = self.sites[store].earlier_store;
@@ -228,14 +257,18 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// Whether an access to a variable would do as well on its value: only vectors are indexed
-/// at run time without memory.
-fn suits_a_value(module: &Module, function: &Function, access: Inst) -> bool {
+/// The indices of an access that pick from an array or matrix at run time. A vector needs no
+/// memory for that.
+fn run_time_indices(
+    module: &Module,
+    function: &Function,
+    access: Inst,
+) -> impl Iterator<Item = Value> {
     let args = function.args(access);
-    let Some(to) = module.types.as_pointer(function.ty(args[0])) else { return false };
-    let step = |ty: Type, &index: &Value| {
-        (ty.shape().is_some() || function.as_const(index).is_some())
-            .then(|| part_type(module, function, ty, index))
-    };
-    args[1..].iter().try_fold(to.pointee, step).is_some()
+    let mut ty = module.types.as_pointer(function.ty(args[0])).map_or(Type::BOOL, |to| to.pointee);
+    args[1..].iter().copied().filter(move |&index| {
+        let whole = ty;
+        ty = part_type(module, function, whole, index);
+        whole.shape().is_none() && function.as_const(index).is_none()
+    })
 }

@@ -87,14 +87,12 @@ pub(crate) fn retain_in_join(function: &mut Function, joins: &Joins, join: Join,
         function.set_args(inst, &args);
     }
     let Some(owner) = join.owner(function) else { return };
-    for index in (0..keep.len()).rev().filter(|&index| !keep[index]) {
-        match (function.op(owner), join) {
-            (Op::For(_), _) => {
-                function.remove_result(owner, index);
-                function.remove_param(function.regions(owner)[0], index + 1);
-            }
-            (_, Join::Results(_)) => function.remove_result(owner, index),
-            (_, Join::Params(region)) => function.remove_param(region, index),
+    match (function.op(owner), join) {
+        (Op::For(_), _) => {
+            function.retain_results(owner, keep);
+            function.retain_params(function.regions(owner)[0], &[&[true], keep].concat());
         }
+        (_, Join::Results(_)) => function.retain_results(owner, keep),
+        (_, Join::Params(region)) => function.retain_params(region, keep),
     }
 }
