@@ -4,6 +4,7 @@ mod bad_input;
 mod control_flow;
 mod decorations;
 mod meaning;
+mod other_targets;
 mod stages;
 
 use std::path::PathBuf;

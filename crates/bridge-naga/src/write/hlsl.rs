@@ -11,6 +11,8 @@ use super::slots::{Kind, describe};
 use super::{names, refused};
 use crate::error::{Result, unsupported};
 
+const MAX_LISTED_ZEROS: usize = 256;
+
 pub(super) fn write(module: &naga::Module, info: &ModuleInfo) -> Result<String> {
     let mut options = bindings(module)?;
     let (mut text, written) = loop {
@@ -36,7 +38,7 @@ pub(super) fn write(module: &naga::Module, info: &ModuleInfo) -> Result<String> 
             (Kind::Sampler { .. }, naga::TypeInner::BindingArray { .. })
         )
     });
-    let text = with_setters_that_write(&with_braced_tables(&text));
+    let text = with_setters_that_write(&with_braced_zeros(&with_braced_tables(&text)));
     Ok(if has_sampler_array { text } else { without_sampler_heaps(&text) })
 }
 
@@ -110,6 +112,37 @@ fn with_setters_that_write(text: &str) -> String {
         }
     }
     mended
+}
+
+/// naga zeroes an array with a cast, which glslang does not take. Small ones get a list instead.
+fn with_braced_zeros(text: &str) -> String {
+    let braced = |line: &str| {
+        let (start, cast) = line.strip_suffix("])0;\n")?.rsplit_once('(')?;
+        let (element, lengths) = cast.split_once('[')?;
+        let counts =
+            lengths.split("][").map(|count| count.parse().ok()).collect::<Option<Vec<usize>>>()?;
+        counts
+            .iter()
+            .try_fold(1usize, |total, &count| total.checked_mul(count))
+            .filter(|&total| total <= MAX_LISTED_ZEROS)?;
+        let list = counts.iter().rfold(format!("({element})0"), |part, &count| {
+            format!("{{{}}}", vec![part; count].join(", "))
+        });
+        match start.strip_suffix("return ") {
+            Some(indent) => {
+                Some(format!("{indent}{element} ret[{lengths}] = {list};\n{indent}return ret;\n"))
+            }
+            // A list can only be the first value of a declaration, not assigned.
+            None => (start
+                .trim_start()
+                .trim_start_matches("static ")
+                .strip_prefix(element)?
+                .starts_with(' ')
+                && start.ends_with("] = "))
+            .then(|| format!("{start}{list};\n")),
+        }
+    };
+    text.split_inclusive('\n').map(|line| braced(line).unwrap_or_else(|| line.to_owned())).collect()
 }
 
 /// naga reaches samplers through heaps that only wgpu sets up. Each gets a register instead.
