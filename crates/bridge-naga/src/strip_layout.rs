@@ -1,18 +1,18 @@
-//! Takes layout decorations off the types of variables that may not have them.
+//! Takes layout decorations off the types of workgroup variables.
 //!
 //! naga gives every struct and array its offsets and stride, but Vulkan forbids them in workgroup
-//! memory, and from SPIR-V 1.5 on in function and private memory too. A type that no buffer uses
-//! just loses its decorations. One that a buffer shares gets an undecorated twin, and whole values
-//! are converted where they enter and leave that memory.
+//! memory. A type that no buffer uses just loses its decorations. One that a buffer shares gets an
+//! undecorated twin, and whole values are converted where they enter and leave that memory.
+//!
+//! This is for SPIR-V 1.3, which has no `OpCopyLogical` and allows layouts in other variables.
 
 use rustc_hash::FxHashMap;
 use spirv::{Decoration, Op, StorageClass};
 
 const HEADER_WORDS: usize = 5;
-const VERSION_WORD: usize = 1;
 const BOUND_WORD: usize = 3;
-const VERSION_1_4: u32 = 0x0001_0400;
-/// Before SPIR-V 1.4 a value is converted part by part, and one instruction holds under 65,536.
+const WORKGROUP: u32 = StorageClass::Workgroup as u32;
+/// A value is converted part by part, and one instruction holds under 65,536.
 const MAX_CONVERTED_PARTS: u32 = 65_000;
 
 /// Gives `words`, a module that naga wrote, without the layout decorations that Vulkan forbids.
@@ -59,14 +59,13 @@ struct Aggregate<'a> {
     /// For an array, the constant that gives its length.
     length: Option<u32>,
     in_buffer: bool,
-    in_plain_memory: bool,
+    in_workgroup: bool,
     /// The id of its undecorated copy.
     twin: Option<u32>,
 }
 
 /// What the module's declarations ask for.
 struct Survey<'a> {
-    version: u32,
     bound: u32,
     aggregates: FxHashMap<u32, Aggregate<'a>>,
     /// The pointee of each pointer type that must now point to a twin.
@@ -78,35 +77,28 @@ struct Survey<'a> {
 impl<'a> Survey<'a> {
     /// Gives `None` where there is nothing to mend.
     fn of(words: &'a [u32]) -> Option<Self> {
-        let version = *words.get(VERSION_WORD)?;
         let declarations = || instructions(words).take_while(|&(op, _)| op != Op::Function);
-        let is_plain = |class| match StorageClass::from_u32(class) {
-            Some(StorageClass::Workgroup) => true,
-            Some(StorageClass::Function | StorageClass::Private) => version > VERSION_1_4,
-            _ => false,
-        };
-        let plain_pointers: Vec<(u32, u32)> = declarations()
+        let workgroup_pointers: Vec<(u32, u32)> = declarations()
             .filter_map(|inst| match inst {
-                (Op::TypePointer, &[id, class, pointee]) if is_plain(class) => Some((id, pointee)),
+                (Op::TypePointer, &[id, WORKGROUP, pointee]) => Some((id, pointee)),
                 _ => None,
             })
             .collect();
-        if plain_pointers.is_empty() {
+        if workgroup_pointers.is_empty() {
             return None;
         }
         let mut survey = Survey {
-            version,
             bound: *words.get(BOUND_WORD)?,
             aggregates: FxHashMap::default(),
             retargeted: FxHashMap::default(),
             constants: FxHashMap::default(),
         };
-        let order = survey.find_aggregates(declarations(), is_plain);
-        if !survey.aggregates.values().any(|aggregate| aggregate.in_plain_memory) {
+        let order = survey.find_aggregates(declarations());
+        if !survey.aggregates.values().any(|aggregate| aggregate.in_workgroup) {
             return None;
         }
         survey.choose_twins(&order);
-        survey.retargeted = plain_pointers
+        survey.retargeted = workgroup_pointers
             .into_iter()
             .filter(|&(_, pointee)| survey.twin(pointee).is_some())
             .collect();
@@ -122,11 +114,7 @@ impl<'a> Survey<'a> {
     }
 
     /// Records the aggregates and what points to them. Gives them in order, parts first.
-    fn find_aggregates(
-        &mut self,
-        declarations: impl Iterator<Item = (Op, &'a [u32])>,
-        is_plain: impl Fn(u32) -> bool,
-    ) -> Vec<u32> {
+    fn find_aggregates(&mut self, declarations: impl Iterator<Item = (Op, &'a [u32])>) -> Vec<u32> {
         use StorageClass::{PushConstant, StorageBuffer, Uniform};
         let mut order = Vec::new();
         for inst in declarations {
@@ -135,7 +123,7 @@ impl<'a> Survey<'a> {
                 (Op::TypeArray, all @ &[id, _, length]) => (id, &all[1..2], Some(length)),
                 (Op::TypePointer, &[_, class, pointee]) => {
                     if let Some(aggregate) = self.aggregates.get_mut(&pointee) {
-                        aggregate.in_plain_memory |= is_plain(class);
+                        aggregate.in_workgroup |= class == WORKGROUP;
                         aggregate.in_buffer |= matches!(
                             StorageClass::from_u32(class),
                             Some(Uniform | StorageBuffer | PushConstant)
@@ -146,28 +134,28 @@ impl<'a> Survey<'a> {
                 _ => continue,
             };
             let aggregate =
-                Aggregate { parts, length, in_buffer: false, in_plain_memory: false, twin: None };
+                Aggregate { parts, length, in_buffer: false, in_workgroup: false, twin: None };
             self.aggregates.insert(id, aggregate);
             order.push(id);
         }
         order
     }
 
-    /// Gives a twin to each type in plain memory that a buffer shares, in whole or in part.
+    /// Gives a twin to each type in workgroup memory that a buffer shares, in whole or in part.
     fn choose_twins(&mut self, order: &[u32]) {
         for id in order.iter().rev() {
-            let Aggregate { parts, in_buffer, in_plain_memory, .. } = self.aggregates[id];
+            let Aggregate { parts, in_buffer, in_workgroup, .. } = self.aggregates[id];
             for part in parts {
                 if let Some(part) = self.aggregates.get_mut(part) {
                     part.in_buffer |= in_buffer;
-                    part.in_plain_memory |= in_plain_memory;
+                    part.in_workgroup |= in_workgroup;
                 }
             }
         }
         for id in order {
             let holds_twin = self.aggregates[id].parts.iter().any(|&p| self.twin(p).is_some());
             if let Some(aggregate) = self.aggregates.get_mut(id)
-                && aggregate.in_plain_memory
+                && aggregate.in_workgroup
                 && (aggregate.in_buffer || holds_twin)
             {
                 aggregate.twin = Some(self.bound);
@@ -185,7 +173,7 @@ impl<'a> Survey<'a> {
     }
 
     fn loses_layout(&self, ty: u32) -> bool {
-        self.aggregates.get(&ty).is_some_and(|found| found.in_plain_memory && found.twin.is_none())
+        self.aggregates.get(&ty).is_some_and(|found| found.in_workgroup && found.twin.is_none())
     }
 }
 
@@ -297,11 +285,7 @@ impl<'a> Rewriter<'a> {
                 let stored = self.twin_value(value, self.pointees[&pointer])?;
                 push(&mut self.code, op, &[&[pointer, stored], access].concat());
             }
-            (Op::Variable, _) => {
-                let variable = self.variable(operands)?;
-                push(&mut self.code, op, &variable);
-            }
-            (Op::AccessChain | Op::FunctionParameter | Op::CopyObject, _) => {
+            (Op::AccessChain, _) => {
                 self.note_pointer(operands);
                 push(&mut self.code, op, operands);
             }
@@ -347,10 +331,6 @@ impl<'a> Rewriter<'a> {
         let survey = self.survey;
         let source = |ty| if towards == Towards::Twin { ty } else { survey.plain(ty) };
         let target = if towards == Towards::Twin { survey.plain(ty) } else { ty };
-        if survey.version >= VERSION_1_4 {
-            push(&mut self.code, Op::CopyLogical, &[target, result, value]);
-            return Some(());
-        }
         let aggregate = survey.aggregates.get(&ty)?;
         let count = match aggregate.length {
             Some(length) => *survey.constants.get(&length)?.1.get(2)?,

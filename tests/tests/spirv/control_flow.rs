@@ -7,9 +7,11 @@
 use std::fmt::Write;
 
 use reglet::run::{Call, Options};
+use reglet::{Language, Target};
 use reglet_tests::rng::Rng;
 use reglet_tests::spirv_tools;
-use reglet_tests::tools::require_tool;
+
+use crate::{compile, has_tools};
 
 const FACTOR: u32 = 0x9e37_79b1;
 /// The top three bits of the hash choose the successor.
@@ -171,7 +173,7 @@ fn assembly(blocks: &[Block], entry: usize) -> String {
 
 #[test]
 fn every_path_through_a_random_graph_is_kept() {
-    if !require_tool("spirv-as") {
+    if !has_tools() {
         return;
     }
     let mut needed_pending = 0;
@@ -181,8 +183,17 @@ fn every_path_through_a_random_graph_is_kept() {
         let last = generator.block();
         let entry = generator.code(2 + seed as u32 % 3, last);
         let text = assembly(&generator.blocks, entry);
-        let module = read_spirv::read(&spirv_tools::assemble(&text).unwrap())
+        let binary = spirv_tools::assemble(&text).unwrap();
+        let module = read_spirv::read(&binary)
             .unwrap_or_else(|error| panic!("seed {seed}: {error}\n{text}"));
+        if seed % 10 == 0 {
+            let wgsl = compile(Language::Spirv, &binary, Target::Wgsl).bytes;
+            for (language, input) in [(Language::Spirv, binary), (Language::Wgsl, wgsl)] {
+                let output = compile(language, &input, Target::Spirv).bytes;
+                spirv_tools::validate(&output)
+                    .unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+            }
+        }
         needed_pending += usize::from(module.to_string().contains("%branch_target"));
         for _ in 0..24 {
             let start = generator.rng.next_u64() as u32;

@@ -49,17 +49,26 @@ fn workgroup_and_laid_out_types(module: &[u8]) -> [BTreeSet<u32>; 2] {
 }
 
 #[test]
-fn workgroup_types_have_no_layout_even_when_a_buffer_shares_them() {
-    let module = compile(Language::Wgsl, SHADER.as_bytes(), Target::Spirv).bytes;
-    let [workgroup, laid_out] = workgroup_and_laid_out_types(&module);
+fn our_writer_gives_workgroup_types_no_layout() {
+    check(&compile(Language::Wgsl, SHADER.as_bytes(), Target::Spirv).bytes);
+}
+
+#[test]
+fn the_output_of_nagas_writer_is_mended() {
+    let module = bridge_naga::read_wgsl(SHADER).unwrap();
+    check(&bridge_naga::write(&module, Target::Spirv, &Default::default()).unwrap());
+}
+
+fn check(module: &[u8]) {
+    let [workgroup, laid_out] = workgroup_and_laid_out_types(module);
     assert!(workgroup.len() > 5 && !laid_out.is_empty());
     assert!(workgroup.is_disjoint(&laid_out));
     if !has_tools() || !require_vulkan() {
         return;
     }
-    spirv_tools::validate(&module).unwrap();
+    spirv_tools::validate(module).unwrap();
     let bytes = |words: [u32; 18]| words.map(u32::to_le_bytes).concat();
     let before = bytes([1, 2, 3, 4, 5, 6, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
-    let after = Job::new(&module).storage(0, 0, before).dispatch("main", [1, 1, 1]).run().unwrap();
+    let after = Job::new(module).storage(0, 0, before).dispatch("main", [1, 1, 1]).run().unwrap();
     assert_eq!(after[0], bytes([1, 2, 3, 4, 5, 6, 7, 8, 9, 4, 5, 6, 0, 0, 0, 5, 5, 6]));
 }

@@ -47,20 +47,20 @@ pub(crate) struct Context<'a> {
 pub(crate) fn translate_all(context: Context<'_>, module: &mut Module) -> Result<()> {
     let mut instances = Instances::default();
     let mut size = 0;
-    let mut count = |function: &ir_core::Function| {
-        size += function.inst_capacity() + function.params().len();
+    let mut count = |id, function: &ir_core::Function| {
+        size += context.decls.function(id)?.len().max(function.inst_capacity());
         check_size(size)
     };
     for entry in &context.decls.entries {
         let b = Builder::new_function(module, &entry.name, None);
         let func = b.func();
         Translator::new(context, &mut instances, b).entry_point(entry)?;
-        count(&module.funcs[func])?;
+        count(entry.function, &module.funcs[func])?;
     }
     while let Some((id, func)) = instances.next_waiting() {
         let b = Builder::new(module, func, Position::End(module.funcs[func].body()));
         Translator::new(context, &mut instances, b).callee(id)?;
-        count(&module.funcs[func])?;
+        count(id, &module.funcs[func])?;
     }
     Ok(())
 }
@@ -75,6 +75,8 @@ pub(crate) fn compute(decls: &Declarations<'_>, module: &mut Module, id: Id) -> 
     let mut b = translator.b;
     b.emit(ir_core::Op::Return, &[value])?;
     b.function_mut().result = Some(b.ty(value));
+    // Each such function may repeat the work of all the others.
+    check_size(b.module.funcs.len().saturating_mul(b.function().inst_capacity()))?;
     Ok(b.func())
 }
 
