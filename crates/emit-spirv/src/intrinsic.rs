@@ -19,7 +19,11 @@ impl Writer<'_> {
         memory.set(MemorySemantics::WORKGROUP_MEMORY, fences.workgroup || fences.subgroup);
         memory.set(MemorySemantics::IMAGE_MEMORY, fences.texture);
         memory.set(MemorySemantics::ACQUIRE_RELEASE, !memory.is_empty());
-        let scope = if fences.storage { Scope::Device } else { self.waiting_scope(fences) };
+        let scope = if fences.storage || fences.texture {
+            Scope::Device
+        } else {
+            self.waiting_scope(fences)
+        };
         [self.u32(scope as u32), self.u32(memory.bits())]
     }
 

@@ -2,7 +2,7 @@
 
 use reglet::{Options, Target};
 
-use crate::{ALL_ROUTES, check_routes, rir, text};
+use crate::{ALL_ROUTES, check_routes, rir, text, wgsl};
 
 /// Words: `id` at 1, `at` at 4 to 6, `flag` at 7, `taps` at 8 and 12; an item takes 20, at a stride of 24.
 const SHADER: &str = "
@@ -29,6 +29,26 @@ fn a_copy_moves_the_members_and_no_padding() {
         after[24 + word] = before[word];
     }
     check_routes(&ALL_ROUTES, &rir(SHADER), &[&before], &after);
+}
+
+#[test]
+fn zeroed_and_constant_arrays_are_spelled_for_every_compiler() {
+    let shader = wgsl(
+        "
+        struct Pair { low: u32, high: u32 }
+        const TAPS = array(array(1u, 2u), array(3u, 4u));
+        var<private> grid: array<array<u32, 2>, 3>;
+        @group(0) @binding(0) var<storage, read_write> out: array<Pair, 2>;
+        @compute @workgroup_size(1) fn main() {
+            let i = out[0].low;
+            var pairs: array<Pair, 2>;
+            grid[i][i] = TAPS[i][0];
+            pairs[i] = Pair(grid[1][i], grid[2][i]);
+            out = array<Pair, 2>();
+            out[1] = pairs[i];
+        }",
+    );
+    check_routes(&ALL_ROUTES, &shader, &[&[1, 9, 9, 9]], &[0, 0, 3, 0]);
 }
 
 /// The size of an MSL type, from the declarations in `msl`. They leave no gap to the compiler.

@@ -13,6 +13,9 @@ use super::{Exporter, Expr};
 use crate::error::{Result, unsupported};
 use crate::twins;
 
+/// A constant is spelled in full, however often its parts repeat.
+const MAX_SPELLED_SIZE: u32 = 1 << 24;
+
 pub(super) fn literal(scalar: Scalar, bits: u64) -> Result<Literal> {
     Ok(match scalar {
         Scalar::Bool => Literal::Bool(bits != 0),
@@ -69,6 +72,13 @@ impl Exporter<'_> {
     pub(super) fn global_constant(&mut self, constant: Const) -> Result<Expr> {
         let consts = &self.module.consts;
         let expression = match &consts[constant] {
+            ConstData::Composite(_)
+                if self.module.types.size(consts.ty(constant)) > MAX_SPELLED_SIZE =>
+            {
+                return Err(unsupported(format_args!(
+                    "a constant of more than {MAX_SPELLED_SIZE} bytes"
+                )));
+            }
             ConstData::Composite(parts) => Expression::Compose {
                 ty: self.ty(consts.ty(constant))?,
                 components: parts

@@ -1,7 +1,7 @@
 //! Memory, calls, textures, atomics, barriers, subgroups and ray queries.
 
 use ir_core::{
-    Fences, Gather, Inst, Level, Op, Sample, Scalar, Side, TextureClass, TextureType, Type,
+    Fences, Gather, Inst, Level, Op, Sample, Scalar, Side, Target, TextureClass, TextureType, Type,
     TypeData, Value,
 };
 use naga::{
@@ -209,6 +209,12 @@ impl FunctionExporter<'_, '_> {
 
     fn sample(&mut self, sample: Sample, args: &[Value]) -> Result<Expression> {
         let (texture, mut rest) = (self.texture(args[0])?, &args[3..]);
+        if self.parent.target == Target::Glsl
+            && texture.class == TextureClass::Depth
+            && !sample.compare
+        {
+            return Err(unsupported("in GLSL, sampling a depth texture without a comparison"));
+        }
         let array_index = self.next_word(texture.arrayed, &mut rest)?;
         let reference = sample.compare.then(|| rest.split_off_first()).flatten();
         let level = match sample.level {
