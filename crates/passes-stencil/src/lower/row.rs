@@ -17,7 +17,7 @@ use crate::edit::children;
 /// longer ones spend less on starting the vector loop.
 const STRIP_BYTES: i64 = 128;
 /// If a call's arguments have more bytes, its outputs would not stay in cache for the next one.
-const CACHE_BYTES: u64 = 32 << 20;
+const CACHE_BYTES: u64 = 64 << 20;
 
 /// How one stage's rows are cut up.
 pub struct Strips {
@@ -139,7 +139,10 @@ impl Lowering<'_> {
         let is_left = self.code.test(Op::Lt, low, high);
         let left = self.code.open_if([is_left]);
         let mut point = Point::new([low, at[1], at[2]], Some((0, self.code.b.position())));
-        self.prefetch(stage, strips, &mut point)?;
+        let Traffic { prefetches, streams, ahead } = &strips.traffic;
+        self.prefetch(stage, prefetches, (*ahead, strips.length), &mut point)?;
+        // The ends are stored in the ordinary way, so their lines must be fetched.
+        self.prefetch(stage, streams, (*ahead, strips.length), &mut point)?;
         self.row(index, at, 0, Span { low, high }, Version::UnitI)?;
         self.code.close(left);
         self.code.close(open);
@@ -158,7 +161,14 @@ impl Lowering<'_> {
         let low = self.code.add_product(first[0], strip, strips.length);
         let mut point =
             Point::new([low, first[1], first[2]], open.before().map(|before| (0, before)));
-        self.prefetch(stage, strips, &mut point)?;
+        let fetched = (strips.traffic.ahead, strips.length);
+        self.prefetch(stage, &strips.traffic.prefetches, fetched, &mut point)?;
+        if strips.streams() {
+            let is_warm = self.code.result(Op::Not, &[strips.is_cold], Type::BOOL);
+            let warm = self.code.open_if([is_warm]);
+            self.prefetch(stage, &strips.traffic.streams, fetched, &mut point)?;
+            self.code.close(warm);
+        }
         let (lanes, mut streams) = (self.code.span(0, strips.length), Vec::new());
         for (&store, &buffer) in strips.traffic.streams.iter().zip(&strips.buffers) {
             let touch = stage.accesses[store].touch;
@@ -184,12 +194,14 @@ impl Lowering<'_> {
     fn prefetch(
         &mut self,
         stage: &Stage,
-        strips: &Strips,
+        accesses: &[usize],
+        (ahead, count): ([i64; 3], i64),
         point: &mut Point,
     ) -> Result<(), Diagnostic> {
-        for &(access, offset) in &strips.traffic.prefetches {
-            let (array, index) = self.place(stage.accesses[access].touch, offset, point)?;
-            let count = self.code.b.i64(strips.length);
+        for touch in accesses.iter().map(|&access| stage.accesses[access].touch) {
+            let offset = [0, 1, 2].map(|axis| touch.shift()[axis] + ahead[axis]);
+            let (array, index) = self.place(touch, offset, point)?;
+            let count = self.code.b.i64(count);
             self.code.b.emit(Op::Prefetch, &[array, index, count])?;
         }
         Ok(())

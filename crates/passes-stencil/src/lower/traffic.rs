@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use ir_analysis::stencil::{Access, FieldKind, K, Stage, Touch};
+use ir_analysis::stencil::{Access, FieldKind, Stage, Touch};
 use ir_core::Order;
 
 use super::Lowering;
@@ -24,10 +24,12 @@ const MOST_COST: u64 = 50;
 /// What the loop of one stage does beside computing. Accesses are named by index.
 #[derive(Default)]
 pub struct Traffic {
-    /// Accesses to prefetch for, each with the offset of the row to fetch.
-    pub prefetches: Vec<(usize, [i64; 3])>,
+    /// Accesses to prefetch for.
+    pub prefetches: Vec<usize>,
     /// Stores that go through a buffer.
     pub streams: Vec<usize>,
+    /// The step from the row in hand to the one to prefetch.
+    pub ahead: [i64; 3],
 }
 
 impl Lowering<'_> {
@@ -64,16 +66,18 @@ impl Lowering<'_> {
         let mut leaders = BTreeMap::new();
         for index in stages.filter(|&index| self.fills_vectors(&self.kernel.stages[index])) {
             let (stage, own) = (&self.kernel.stages[index], index - first);
+            traffic[own].ahead =
+                if tiling.is_flat { [0, AHEAD, 0] } else { [0, 0, upward * AHEAD] };
             for (position, access) in stage.accesses.iter().enumerate() {
                 let Touch { field, element: Some(element), offset, .. } = access.touch else {
                     continue;
                 };
-                let [Some(i), Some(j), Some(k)] = offset else { continue };
+                let [Some(_), Some(j), Some(k)] = offset else { continue };
                 if self.can_stream(stage, access) {
                     traffic[own].streams.push(position);
                 } else if !tiling.locals.contains_key(&field) {
                     let lead = (upward * k, j + tiling.places[own].lead[1]);
-                    let candidate = (lead, own, position, [i, j, k]);
+                    let candidate = (lead, own, position);
                     let leader = leaders.entry((field, element)).or_insert(candidate);
                     if lead > leader.0 {
                         *leader = candidate;
@@ -81,9 +85,8 @@ impl Lowering<'_> {
                 }
             }
         }
-        for (_, own, position, mut row) in leaders.into_values() {
-            row[if tiling.is_flat { 1 } else { K }] += upward * AHEAD;
-            traffic[own].prefetches.push((position, row));
+        for (_, own, position) in leaders.into_values() {
+            traffic[own].prefetches.push(position);
         }
     }
 
