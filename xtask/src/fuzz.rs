@@ -30,6 +30,9 @@ pub struct Fuzz {
     /// Where reduced failures go
     #[arg(long, value_name = "FOLDER", default_value = "target/fuzz")]
     findings: PathBuf,
+    /// Give mangled .rir text to the parser instead, and run what it accepts
+    #[arg(long, conflicts_with = "passes")]
+    parser: bool,
     /// Print the module of --seed for the first --family, and stop
     #[arg(long, requires = "family")]
     print: bool,
@@ -66,7 +69,7 @@ fn family(name: &str) -> Result<&'static Family, String> {
 }
 
 /// The checks catch panics and report them, once.
-fn silence_panics_in(work: impl FnOnce() -> Outcome) -> Outcome {
+fn silence_panics_in<T>(work: impl FnOnce() -> T) -> T {
     std::panic::set_hook(Box::new(|info| {
         if info.location().is_some_and(|place| place.file().starts_with("tests/")) {
             eprintln!("{info}");
@@ -98,6 +101,11 @@ impl Fuzz {
             return Ok(());
         }
         let campaign = self.campaign()?;
+        if self.parser {
+            let fates = silence_panics_in(|| campaign.mangle_text())?;
+            println!("{fates}");
+            return Ok(());
+        }
         let backends = campaign.families.iter().flat_map(|family| family.backends);
         backends.filter_map(|backend| (backend.unavailable)()).for_each(tools::skip);
         silence_panics_in(|| {
@@ -155,7 +163,7 @@ impl Reduce {
 
     fn by_passes(&self, module: Module) -> Result<String, Box<dyn std::error::Error>> {
         let check = Check::named(self.target, &self.passes)?;
-        // Each seed gives two of the four kinds of input.
+        // Each seed gives one of the four kinds of input.
         let failing = |seed| Some((seed, check.run(&module, seed).err()?));
         let (seed, failure) = (0..4)
             .map(|more| self.seed.wrapping_add(more))

@@ -3,6 +3,7 @@
 mod bench;
 mod ci;
 mod fuzz;
+mod interpret;
 mod layouts;
 mod stencils;
 mod process;
@@ -36,6 +37,9 @@ enum Task {
     Fuzz(fuzz::Fuzz),
     /// Shrink a module for as long as it shows a fault
     Reduce(fuzz::Reduce),
+    /// Run the interpreter, or --verify, on a folder of shaders
+    #[command(subcommand)]
+    Interpret(interpret::Interpret),
     /// Check generated GLSL buffer layouts against a Vulkan driver
     Layouts(layouts::Arguments),
     /// Convert a shader with naga alone, the baseline of checks and benchmarks
@@ -61,6 +65,7 @@ fn run(task: Task) -> Outcome {
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Fuzz(arguments) => arguments.run(),
         Task::Reduce(arguments) => arguments.run(),
+        Task::Interpret(task) => task.run(),
         Task::FuzzStencils(arguments) => stencils::run(&arguments),
         Task::Layouts(arguments) => layouts::run(&arguments),
         Task::Naga { input, output } => reglet_benches::naga_alone::convert(&input, &output),

@@ -127,8 +127,9 @@ pub struct Session<'m> {
 
 impl<'m> Session<'m> {
     pub fn new(module: &'m Module, seed: u64) -> Result<Self, Failure> {
+        // One set of inputs each: for the same time, more modules find more than more inputs do.
         let mut options = verify::Options::default();
-        (options.seed, options.trials, options.fuel) = (seed, 2, 50_000);
+        (options.seed, options.trials, options.fuel) = (seed, 1, 50_000);
         let mut baseline = Verifier::new(options);
         guarded("the generator", || ir_validate::validate(module))?
             .map_err(Failure::of("the generator"))?;
@@ -270,7 +271,7 @@ fn apply(
 }
 
 /// Turns a panic into a failure.
-fn guarded<T>(culprit: &'static str, work: impl FnOnce() -> T) -> Result<T, Failure> {
+pub(super) fn guarded<T>(culprit: &'static str, work: impl FnOnce() -> T) -> Result<T, Failure> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");

@@ -3,6 +3,7 @@
 mod backends;
 mod check;
 mod families;
+mod mangle;
 mod reduce;
 mod round_trip;
 mod statistics;
@@ -15,6 +16,7 @@ use reglet::{OptLevel, Pipeline};
 use self::check::Session;
 pub use self::check::{Backend, Check, Failure};
 pub use self::families::{FAMILIES, Family};
+pub use self::mangle::Fates;
 pub use self::reduce::reduce;
 pub use self::statistics::Statistics;
 use crate::rng::Rng;
@@ -67,14 +69,12 @@ pub struct Finding {
 impl Campaign {
     /// Runs the campaign. Each fault is reported once, as soon as it has been reduced.
     pub fn run(&self, mut report: impl FnMut(Finding)) -> Statistics {
-        let (start, mut statistics) = (Instant::now(), Statistics::default());
+        let mut statistics = Statistics::default();
         let mut known: Vec<Failure> = Vec::new();
-        let shares: Vec<usize> = self.families.iter().map(|family| family.share).collect();
-        for seed in (0..self.modules).map(|index| self.seed.wrapping_add(index)) {
-            if start.elapsed() >= self.time || known.len() >= self.findings {
+        for (seed, family) in self.seeds() {
+            if known.len() >= self.findings {
                 break;
             }
-            let family = self.families[Rng::new(!seed).weighted(&shares)];
             let module = (family.generate)(seed);
             for (check, failure) in self.try_module(family, &module, seed, &mut statistics) {
                 if !known.iter().any(|earlier| earlier.is_like(&failure)) {
@@ -84,6 +84,15 @@ impl Campaign {
             }
         }
         statistics
+    }
+
+    /// Each seed with its family, until the count or the time is used up.
+    fn seeds(&self) -> impl Iterator<Item = (u64, &'static Family)> {
+        let shares: Vec<usize> = self.families.iter().map(|family| family.share).collect();
+        let start = Instant::now();
+        let seeds = (0..self.modules).map(|index| self.seed.wrapping_add(index));
+        let in_time = seeds.take_while(move |_| start.elapsed() < self.time);
+        in_time.map(move |seed| (seed, self.families[Rng::new(!seed).weighted(&shares)]))
     }
 
     fn try_module(

@@ -105,7 +105,7 @@ impl<'a> Generator<'a> {
         // With others in the workgroup, a return would leave them waiting at a barrier.
         self.jumps.may_return = invocations == 1;
         for _ in 0..2 {
-            self.budget = 4 + self.rng.below(7);
+            self.budget = 3 + self.rng.below(6);
             let first = self.values.len();
             self.statements(self.budget)?;
             if self.rng.chance(50) {
@@ -130,10 +130,11 @@ impl<'a> Generator<'a> {
     fn statement(&mut self) -> Built {
         type Statement<'a> = fn(&mut Generator<'a>) -> Built;
         let nests = usize::from(self.depth < 3);
-        let kinds: [(usize, Statement<'a>); 15] = [
+        let kinds: [(usize, Statement<'a>); 16] = [
             (9, Self::compute),
             (4, Self::repeat),
             (7, Self::declare),
+            (3, Self::by_parts),
             (8, Self::load),
             (14, Self::store),
             (5, Self::overwrite),

@@ -162,6 +162,33 @@ impl Generator<'_> {
         self.store()
     }
 
+    /// Fills a variable part by part, with constant indices alone, and reads it.
+    pub(super) fn by_parts(&mut self) -> Built {
+        let ty = *self.rng.pick(&self.world.composites);
+        let whole = match self.b.function().entry.is_some() && self.rng.chance(50) {
+            true => self.b.global(self.world.state),
+            false => {
+                let variable = self.variable(ty)?;
+                self.places.pop();
+                variable
+            }
+        };
+        let ways = places_in(&self.b.module.types, self.pointer(whole).pointee);
+        for step in 0..3 {
+            let (mut ty, mut indices) = (self.pointer(whole).pointee, Vec::new());
+            for &member in &self.rng.pick(&ways).0 {
+                let types = &self.b.module.types;
+                let any = self.rng.below(types.part_count(ty).unwrap_or(1) as usize) as u32;
+                let index = if types.as_struct(ty).is_some() { member } else { any };
+                ty = types.part(ty, index).expect("the path fits the type");
+                indices.push(self.b.u32(index));
+            }
+            let place = self.b.access(whole, &indices)?;
+            if step < 2 { self.store_to(place) } else { self.load_from(place) }?;
+        }
+        self.load_from(whole)
+    }
+
     pub(super) fn load(&mut self) -> Built {
         let place = self.any_place(false)?;
         self.load_from(place)

@@ -19,6 +19,8 @@ pub struct World {
     /// With more than one, each shared variable is an array with an element for each.
     pub invocations: u32,
     pub own_id: Option<Global>,
+    /// A private variable that only the entry point uses, with constant indices.
+    pub state: Global,
     pub out: Global,
     pub counters: Global,
     /// The variables that are loaded and stored at random.
@@ -49,11 +51,14 @@ impl World {
         let invocations = if rng.chance(20) { 3 } else { 1 };
         let own_id = GlobalData::new("own_id", Space::Private, Type::U32);
         let own_id = (invocations > 1).then(|| module.globals.push(own_id));
+        let state = Type::vector(*rng.pick(&scalars), 1 + rng.below(3) as u32);
+        let state = module.globals.push(GlobalData::new("state", Space::Private, state));
         let (out, counters) = outputs(module, rng, invocations)?;
         let mut world = Self {
             exact,
             invocations,
             own_id,
+            state,
             out,
             counters,
             roots: Vec::new(),

@@ -23,7 +23,7 @@ impl<'a> Given<'a> {
     }
 
     fn take_global(&mut self, data: &GlobalData) -> Option<&'a Literal> {
-        let binding = data.binding.map(|at| format!("{}:{}", at.group, at.binding));
+        let binding = data.binding.map(super::binding_name);
         self.take(&[global_name(data), binding.unwrap_or_default()])
     }
 }

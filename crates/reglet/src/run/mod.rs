@@ -126,6 +126,13 @@ impl Call {
         })
     }
 
+    /// The place among [`Self::memories`] of the buffer with this name, or at this `group:binding`.
+    pub fn find_memory(&self, name: &str) -> Option<usize> {
+        self.memories.iter().position(|memory| {
+            memory.name == name || memory.bindings.iter().any(|&at| binding_name(at) == name)
+        })
+    }
+
     /// What each parameter of the function is given, be it as it was or a lowered kernel.
     pub fn inputs(&self, module: &Module) -> Vec<Input> {
         let count = self.func(module).map(|func| module.funcs[func].params().len());
@@ -224,11 +231,15 @@ impl Memory {
     }
 }
 
+fn binding_name(at: Binding) -> String {
+    format!("{}:{}", at.group, at.binding)
+}
+
 /// Its name, or `group:binding`.
 pub(crate) fn global_name(data: &GlobalData) -> String {
     match (&data.name, data.binding) {
         (Some(name), _) => name.to_string(),
-        (None, Some(at)) => format!("{}:{}", at.group, at.binding),
+        (None, Some(at)) => binding_name(at),
         (None, None) => data.space.to_string(),
     }
 }

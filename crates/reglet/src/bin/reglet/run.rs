@@ -78,10 +78,7 @@ fn load(path: &Path) -> Result<Literal, Failure> {
 }
 
 fn find_memory(call: &Call, name: &str) -> Result<usize, Failure> {
-    let found = call.memories.iter().position(|memory| {
-        let mut bindings = memory.bindings.iter().map(|at| format!("{}:{}", at.group, at.binding));
-        memory.name == name || bindings.any(|binding| binding == name)
-    });
+    let found = call.find_memory(name);
     found.ok_or_else(|| Failure::Usage(format!("`{}` has no buffer `{name}` to save", call.name)))
 }
 

@@ -1,0 +1,6 @@
+//! Tests of the checks themselves: `--verify`, `reglet run`, the fuzzer and the reducer.
+
+mod broken_passes;
+mod campaigns;
+mod properties;
+mod verifier;
