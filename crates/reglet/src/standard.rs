@@ -44,7 +44,8 @@ fn for_gpu(target: Target, level: OptLevel) -> Passes {
     passes.extend(standard_stencils::before_gpu(level));
     passes.push(&passes_stencil::gpu::LowerStencilsGpu);
     passes.push(&passes_memory::LowerLayouts);
-    if matches!(target, Target::Wgsl | Target::Naga) {
+    // naga's MSL writer would put a sampler into the slot of the texture at its binding.
+    if matches!(target, Target::Wgsl | Target::Msl | Target::Naga) {
         passes.push(&passes_memory::SeparateSamplerBindings);
     }
     passes.push(&passes_memory::PreservePadding);

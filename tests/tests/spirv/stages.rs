@@ -64,4 +64,7 @@ fn a_combined_sampler_moves_only_where_it_must() {
     let text = String::from_utf8(wgsl.bytes).unwrap();
     assert!(text.contains("@group(1) @binding(6) var albedo_sampler: sampler"), "{text}");
     assert!(wgsl.notes.iter().any(|note| note.code == "sampler-moved"));
+
+    let msl = String::from_utf8(compile(Language::Spirv, &original, Target::Msl).bytes).unwrap();
+    assert!(msl.contains("albedo_sampler [[sampler(6)]]"), "{msl}");
 }
