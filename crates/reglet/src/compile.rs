@@ -30,7 +30,10 @@ pub fn compile_with(
     observers: &mut [&mut dyn Observer],
 ) -> Result<Output, Diagnostic> {
     with_large_stack(|| {
-        let (module, notes) = transform(|| source.read(), pipeline, options, observers)?;
+        let (module, mut notes) = transform(|| source.read(), pipeline, options, observers)?;
+        if pipeline.target() == Target::Spirv {
+            notes.extend(crate::overrides::unspecializable_warnings(&module, &options.overrides));
+        }
         Ok(Output { bytes: write(&module, pipeline.target(), options)?, notes })
     })
 }

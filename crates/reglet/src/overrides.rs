@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use ir_core::{Diagnostic, EntitySet, Init, Module, Override, Scalar};
+use ir_core::{Diagnostic, EntitySet, Init, Module, Override, OverrideData, Scalar};
 use ir_interp::Machine;
 
 /// The module with these values, each under a name or an id, as the defaults of its overrides.
@@ -13,9 +13,7 @@ pub fn with_values<'m>(
     let fault = |message| Diagnostic::error("bad-override", message);
     let mut defaults = Vec::new();
     for (key, value) in values {
-        let found = module.overrides.iter().find(|(_, data)| {
-            data.name.as_deref() == Some(key) || data.id.is_some_and(|id| key.parse() == Ok(id))
-        });
+        let found = module.overrides.iter().find(|(_, data)| is_named(data, key));
         let (which, data) = found.ok_or_else(|| fault(format!("there is no override `{key}`")))?;
         let bits = data.ty.as_scalar().and_then(|scalar| exact_bits(scalar, *value));
         let ty = module.types.display(data.ty);
@@ -92,4 +90,29 @@ pub fn make_constants(
         (data.name, data.id) = (None, None);
     }
     Ok(())
+}
+
+/// Warns of each override that a host would expect to specialize in the SPIR-V, and cannot.
+/// One that was given a value is no surprise.
+pub fn unspecializable_warnings(module: &Module, values: &[(String, f64)]) -> Vec<Diagnostic> {
+    let Ok(module) = with_values(module, values) else { return Vec::new() };
+    let fixed = match emit_spirv::supports(&module) {
+        true => emit_spirv::unspecializable(&module),
+        false => module.overrides.keys().collect(),
+    };
+    let warning = |which: Override| {
+        let data = &module.overrides[which];
+        let key = data.name.as_deref().map(String::from).or(data.id.map(|id| id.to_string()))?;
+        let message =
+            format!("override `{key}` cannot be specialized in this SPIR-V, and keeps its default");
+        let help = format!("choose its value now with `--override {key}=VALUE`");
+        let is_given = values.iter().any(|(key, _)| is_named(data, key));
+        (!is_given)
+            .then(|| Diagnostic::warning("fixed-override", message).at(data.span).with_help(help))
+    };
+    fixed.into_iter().filter_map(warning).collect()
+}
+
+fn is_named(data: &OverrideData, key: &str) -> bool {
+    data.name.as_deref() == Some(key) || data.id.is_some_and(|id| key.parse() == Ok(id))
 }

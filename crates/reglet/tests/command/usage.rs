@@ -83,3 +83,16 @@ fn a_wrong_call_ends_with_2() {
     desk.run("compile a.wgsl --passes fold,polish").assert_ends(2, &["`polish`"]);
     desk.run("compile a.wgsl --override n").assert_ends(2, &["NAME=VALUE"]);
 }
+
+#[test]
+fn an_override_that_spirv_cannot_keep_is_warned_of_unless_given() {
+    let shader = b"override size = 4u;
+        @compute @workgroup_size(size) fn a() {}
+        @compute @workgroup_size(1) fn b() {}";
+    let desk = Desk::new();
+    desk.pipe("compile - --emit spv", shader)
+        .assert_ends(0, &["warning[fixed-override]", "`size`"]);
+    for quiet in ["--emit spv --override size=8", "--emit spv --entry a", "--emit wgsl"] {
+        assert_eq!(desk.pipe(&format!("compile - {quiet}"), shader).stderr, "");
+    }
+}
