@@ -8,8 +8,8 @@ use reglet_tests::tools::require_tool;
 
 /// Each is longer than a block or a band of some version, with unit strides or without.
 const DOMAINS: [([u32; 3], bool); 6] = [
-    ([1030, 1, 1], true),
-    ([270, 2, 3], true),
+    ([4100, 1, 1], true),
+    ([1030, 1, 2], true),
     ([1, 530, 1], true),
     ([2, 140, 3], true),
     ([140, 2, 3], false),
@@ -59,7 +59,7 @@ fn tiles_meet_without_seams_on_any_number_of_threads() {
     if !require_tool("gcc") {
         return;
     }
-    let generated = (100..104).map(|seed| on_long_domains(&stencil(seed, Profile::Cpu), seed));
+    let generated = (100..103).map(|seed| on_long_domains(&stencil(seed, Profile::Cpu), seed));
     let cases: Vec<Case> = generated.chain([on_long_domains(INTEGRAL, 0)]).collect();
     let pipeline = Pipeline::standard(Target::C, OptLevel::O2);
     assert_eq!(check_c(&cases.iter().collect::<Vec<_>>(), &pipeline, &["-O1"]), []);

@@ -204,11 +204,11 @@ fn settle(places: &mut [Place], mut constraints: Vec<Constraint>) -> Option<()> 
         let mut is_settled = true;
         for Constraint { first, second, step, passes_value } in &constraints {
             let (mut place, later) = (places[*first], places[*second]);
-            for axis in 0..2 {
-                place.lead[axis] = place.lead[axis].max(later.lead[axis] - step[axis]);
+            for (axis, step) in step.iter().enumerate() {
+                place.lead[axis] = place.lead[axis].max(later.lead[axis] - step);
                 if *passes_value {
                     let ([low, high], [from, to]) = (place.reach[axis], later.reach[axis]);
-                    place.reach[axis] = [low.min(from - step[axis]), high.max(to - step[axis])];
+                    place.reach[axis] = [low.min(from - step), high.max(to - step)];
                 }
             }
             is_settled &= std::mem::replace(&mut places[*first], place) == place;

@@ -21,12 +21,13 @@ use super::scratch::{Held, aligned, hull, level_halo};
 use super::view::Ring;
 use super::{Lowering, Version};
 
-/// The widest block of a single level: some tens of its rows fit the second cache.
-const FLAT_WIDTH: i64 = 1024;
+/// The widest block of a single level. Memory is fastest on long runs, so blocks are there only to
+/// bound the scratch memory, not to fit the nearest caches.
+const FLAT_WIDTH: i64 = 4096;
 /// The rows of a band of a single level: few enough to share one level among threads.
 const FLAT_HEIGHT: i64 = 128;
-/// The widest block of whole columns: a few slices of a hundred levels fit the second cache.
-const COLUMN_WIDTH: i64 = 256;
+/// The widest block of whole columns.
+const COLUMN_WIDTH: i64 = 1024;
 /// The widest block when K is innermost, and each column is a stream of its own.
 const STRIDED_WIDTH: i64 = 32;
 /// Blocks start at multiples of this, which keeps vector accesses aligned.
