@@ -57,6 +57,10 @@ pub(crate) fn instructions(words: &[u32]) -> Result<Vec<Instruction<'_>>> {
         all.push(Instruction { op, operands, byte });
         at += length;
     }
+    let count = |op| all.iter().filter(|instruction| instruction.op == op).count();
+    if count(Op::FunctionEnd) < count(Op::Function).max(count(Op::EntryPoint).min(1)) {
+        return Err(invalid("the module is cut off before the end of its functions"));
+    }
     Ok(all)
 }
 
