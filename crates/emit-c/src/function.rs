@@ -1,6 +1,6 @@
 //! One function: its values' names, and a statement per instruction.
 
-use ir_core::{Diagnostic, Event, Function, Inst, Op, SecondaryMap, Type, Value, ValueDef};
+use ir_core::{Consts, Diagnostic, Event, Function, Inst, Op, SecondaryMap, Type, Value, ValueDef};
 use rustc_hash::FxHashMap;
 
 use crate::control::Directive;
@@ -34,6 +34,7 @@ pub(crate) struct Writer<'u, 'm> {
 
 impl<'u, 'm> Writer<'u, 'm> {
     pub fn new(unit: &'u mut Unit<'m>, function: &'m Function) -> Self {
+        let inlined = find_inlined(&unit.module.consts, function);
         Self {
             unit,
             function,
@@ -44,7 +45,7 @@ impl<'u, 'm> Writer<'u, 'm> {
             directives: Vec::new(),
             scratch_slots: 0,
             depth: 1,
-            inlined: find_inlined(function),
+            inlined,
             out: String::new(),
         }
     }
@@ -224,11 +225,18 @@ fn not_lowered(what: &str) -> Diagnostic {
 }
 
 /// The pure scalars without a name that have one use, in their own region.
-fn find_inlined(function: &Function) -> SecondaryMap<Value, bool> {
+fn find_inlined(consts: &Consts, function: &Function) -> SecondaryMap<Value, bool> {
     let (mut used, mut inlined) = (SecondaryMap::<Value, bool>::new(), SecondaryMap::new());
     for user in function.all_insts() {
+        // GCC 12 reads `0.0 - (double)n` as a negation, whose zero has the wrong sign.
+        let meets_zero = matches!(function.op(user), Op::Add | Op::Sub)
+            && function.args(user).iter().any(|&arg| {
+                let constant = function.as_const(arg).and_then(|known| consts.as_scalar(known));
+                constant.is_some_and(|(scalar, bits)| scalar.is_float() && bits == 0)
+            });
         // C computes only the chosen arm of a select, which would make it a branch.
-        let takes_inline = !matches!(function.op(user), Op::Select | Op::For(_) | Op::Construct);
+        let takes_inline =
+            !matches!(function.op(user), Op::Select | Op::For(_) | Op::Construct) && !meets_zero;
         for &arg in function.args(user) {
             let is_simple = function.def_inst(arg).is_some_and(|def| {
                 function.op(def).effects().is_pure()

@@ -211,8 +211,10 @@ impl Scalars {
             _ if from.is_float() && to.is_int() => {
                 let (low, high) = shared_integers(from, to);
                 let (low, high, source) = (float(from, low), float(from, high), scalar_name(from));
+                // All between -1 and 1 goes to zero with NaN: GCC 12 makes a conversion there and
+                // back a `trunc`, which would give a negative zero.
                 let body = format!(
-                    "a = a != a ? 0 : a; a = a < {low} ? {low} : a; a = a > {high} ? {high} : a; return ($T)a;"
+                    "a = (a <= -1) | (a >= 1) ? a : 0; a = a < {low} ? {low} : a; a = a > {high} ? {high} : a; return ($T)a;"
                 );
                 self.helper(&format!("{from}_to"), to, &format!("{source} a"), &body, &[operand])
             }

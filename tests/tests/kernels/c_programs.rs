@@ -262,3 +262,26 @@ fn records_that_double_at_each_level_are_refused_not_spelled_out() {
     let error = Pipeline::named(Target::C, &["erase-structs"]).unwrap().run(&mut module(&text));
     assert_eq!(error.unwrap_err().code, "cannot-erase");
 }
+
+#[test]
+fn zeros_keep_their_signs() {
+    assert_same_as_c(
+        "func @zeros(%out: ptr<storage, vec4<f64>>, %n: i32, %x: f64) kernel {
+           %zero: i32 = mul %n, 0i
+           %0: f64 = convert %zero
+           %difference: f64 = sub 0.0, %0
+           %1: f64 = abs %difference
+           %from_size: f64 = sub 0.0, %1
+           %2: f64 = convert %zero
+           %3: f64 = neg %2
+           %sum: f64 = add %3, 0.0
+           %size: f64 = abs %x
+           %small: f64 = div %size, -8.0
+           %whole: i32 = convert %small
+           %back: f64 = convert %whole
+           %all: vec4<f64> = construct %difference, %from_size, %sum, %back
+           store %out, %all
+           return
+         }",
+    );
+}

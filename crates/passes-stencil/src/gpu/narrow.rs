@@ -92,6 +92,9 @@ impl Narrower {
             (Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge, _) => {
                 if let Some([left, right]) = self.exact(b, &args).as_deref() {
                     b.function_mut().set_args(inst, &[left.low_bits, right.low_bits]);
+                } else if let Some((index, limit)) = unsigned_test(b, &args) {
+                    let args = [b.convert(index, Type::U32)?, b.u32(limit)];
+                    b.function_mut().set_args(inst, &args);
                 }
             }
             (_, Some(result)) if b.ty(result) == Type::I64 && op.is_lanewise() => {
@@ -159,11 +162,8 @@ impl Narrower {
         for (index, old) in b.function().region_params(body).to_vec().into_iter().enumerate() {
             let ty = if index == 0 { Type::I32 } else { b.ty(old) };
             let new = b.function_mut().add_param(body, ty);
-            let new = if index == 0 {
-                self.widen(b, new, hull([start.range, end.range].into_iter()))?
-            } else {
-                new
-            };
+            let new =
+                if index == 0 { self.widen(b, new, (start.range.0, end.range.1))? } else { new };
             b.function_mut().replace_value(old, new);
             b.function_mut().remove_param(body, 0);
         }
@@ -193,6 +193,16 @@ impl Narrower {
         }
         Ok(())
     }
+}
+
+/// The index and the limit, if an `i32` is compared as a `u64` with a small constant. A negative
+/// index is above such a limit in 32 bits too.
+fn unsigned_test(b: &Builder<'_>, args: &[Value]) -> Option<(Value, u32)> {
+    let function = b.function();
+    let limit = i32::try_from(function.as_int(&b.module.consts, args[1])?).ok()?;
+    let cast = function.def_inst(args[0]).filter(|&inst| function.op(inst) == Op::Convert)?;
+    let index = function.args(cast)[0];
+    (b.ty(index) == Type::I32 && b.ty(args[0]) == Type::U64).then(|| (index, limit.unsigned_abs()))
 }
 
 /// The range of a result, if the same operation on the twins gives its twin.
