@@ -8,7 +8,7 @@ struct Body {
 }
 
 fn is_outside(at: vec2i) -> vec2<bool> {
-    return (at < vec2i(0)) | (at > vec2i(1023));
+    return vec2u(at) > vec2u(1023);
 }
 
 fn advance(before: Body) -> Body {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use reglet::{Language, Options, Source, Target};
 use reglet_benches::measure::{least_costs, milliseconds};
 use reglet_benches::table::Table;
 use reglet_benches::{Result, exit_code, naga_alone};
@@ -13,7 +14,7 @@ const SHADERS: &[(&str, &str)] = &[
     ("prefix_sum", include_str!("../../shaders/prefix_sum.wgsl")),
     ("bouncing", include_str!("../../shaders/bouncing.wgsl")),
 ];
-const WORKGROUPS: u32 = 4096;
+const WORKGROUPS: u32 = 1024;
 const ROUNDS: usize = 10;
 
 struct Gpu {
@@ -87,6 +88,15 @@ impl Gpu {
     }
 }
 
+/// A shader as naga reads it, as Reglet's naga module, and as Reglet's SPIR-V, which wgpu reads with naga.
+fn versions(name: &str, wgsl: &str) -> Result<[naga::Module; 3]> {
+    let plain = naga_alone::parse(wgsl)?;
+    let as_module = reglet::compile_naga(&plain, &Options::default())?;
+    let source = Source::new(name, Language::Wgsl, wgsl.as_bytes())?;
+    let spirv = reglet::compile(&source, Target::Spirv, &Options::default())?.bytes;
+    Ok([plain, as_module, naga::front::spv::parse_u8_slice(&spirv, &Default::default())?])
+}
+
 fn run() -> Result<()> {
     let mut settings = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
     // A debug build would otherwise turn on the driver's validation.
@@ -98,15 +108,20 @@ fn run() -> Result<()> {
 
     let mut rows = Vec::new();
     for &(name, wgsl) in SHADERS {
-        let module = naga_alone::parse(wgsl)?;
-        let ours = gpu.prepare(reglet::compile_naga(&module, &Default::default())?);
-        let theirs = gpu.prepare(module);
-        let [naga, reglet] =
-            least_costs(milliseconds, ROUNDS, [&mut || gpu.run(&theirs), &mut || gpu.run(&ours)])?;
-        if gpu.download(&ours)? != gpu.download(&theirs)? {
-            return Err(format!("{name} gives other words after Reglet").into());
+        let jobs = versions(name, wgsl)?.map(|module| gpu.prepare(module));
+        let [mut plain, mut as_module, mut as_spirv] = jobs.each_ref().map(|job| {
+            let gpu = &gpu;
+            move || gpu.run(job)
+        });
+        let [naga, ours @ ..] =
+            least_costs(milliseconds, ROUNDS, [&mut plain, &mut as_module, &mut as_spirv])?;
+        let expected = gpu.download(&jobs[0])?;
+        for job in &jobs[1..] {
+            if gpu.download(job)? != expected {
+                return Err(format!("{name} gives other words after Reglet").into());
+            }
         }
-        rows.push((name, format!("{naga:.2}"), vec![reglet / naga]));
+        rows.push((name, format!("{naga:.2}"), ours.map(|time| time / naga).to_vec()));
     }
 
     let info = adapter.get_info();
@@ -116,7 +131,7 @@ fn run() -> Result<()> {
         ""
     };
     let title = format!("Time of a dispatch on {} ({}){caveat}", info.name, info.backend);
-    let mut table = Table::new(title, &["shader", "naga, ms", "-O2"]);
+    let mut table = Table::new(title, &["shader", "naga, ms", "-O2 module", "-O2 SPIR-V"]);
     table.ratio_rows(&rows);
     println!("{table}");
     Ok(())

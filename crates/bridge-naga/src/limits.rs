@@ -187,20 +187,30 @@ pub(crate) fn check_glsl(source: &str) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// The preprocessor recurses too, over the arguments of macros and the conditions of `#if`.
+/// The preprocessor recurses too, over the arguments of macros and the operators of an `#if`.
+///
+/// Comments count here, so the bounds are loose: the exact ones follow on the tokens.
 fn check_preprocessor_input(source: &str) -> Result<(), Diagnostic> {
-    let mut open = 0_u32;
-    for (at, byte) in source.bytes().enumerate() {
+    let (mut open, mut operators) = (0_u32, 0_u32);
+    let (mut in_directive, mut before) = (false, b'\n');
+    for (at, byte) in source.bytes().enumerate().filter(|&(_, byte)| byte != b'\r') {
         match byte {
             b'(' => open += 1,
             b')' => open = open.saturating_sub(1),
-            _ => continue,
+            b'#' => in_directive = true,
+            b'\n' if before != b'\\' => (in_directive, operators) = (false, 0),
+            b'!' | b'~' | b'+' | b'-' if in_directive => operators += 1,
+            _ => {}
         }
-        // Well above the real limit, as parentheses in comments count here.
-        if open > MAX_OPERATORS {
-            let message = format!("brackets and braces are nested more than {MAX_BRACKETS} deep");
-            return Err(exceeded(message).at(Span::new(at, at + 1)));
-        }
+        before = byte;
+        let message = if open > MAX_OPERATORS {
+            format!("brackets and braces are nested more than {MAX_BRACKETS} deep")
+        } else if operators > MAX_OPERATORS {
+            format!("a directive has more than {MAX_OPERATORS} operators")
+        } else {
+            continue;
+        };
+        return Err(exceeded(message).at(Span::new(at, at + 1)));
     }
     Ok(())
 }
