@@ -117,8 +117,8 @@ fn stages(count: usize) -> String {
     let temporaries = repeat(count + 1, |n| format!("  %t{n}: field<f64, ijk> = temporary\n"));
     let stage = |n: usize, from: &str, to: &str| {
         let (offset, extent) =
-            if n % 4 == 1 { (1, 0) } else { (0, usize::from(n % 4 == 0 && n < count)) };
-        let from = if n % 4 == 0 { "%a" } else { from };
+            if n % 4 == 1 { (1, 0) } else { (0, usize::from(n.is_multiple_of(4) && n < count)) };
+        let from = if n.is_multiple_of(4) { "%a" } else { from };
         let own = if to == "%out" { to } else { "%a" };
         format!(
             "      stage 0, {extent}, 0, 0 {{
