@@ -14,7 +14,7 @@ use ir_analysis::effects::CallSummaries;
 use ir_analysis::writes::Writes;
 use ir_core::{
     Bounds, Changed, Diagnostic, EntitySet, Event, Func, Function, Inst, Module, Op, Pass,
-    PassContext, Region, Value, Walk,
+    PassContext, Region, Value, ValueDef, Walk,
 };
 use rustc_hash::FxHashMap;
 
@@ -78,7 +78,11 @@ impl Sweep<'_> {
         // Out of bounds, a checked store does nothing and the load after it gives zero.
         let is_checked =
             module.bounds == Bounds::Zero || matches!(function.op(inst), Op::FieldStore(_));
-        if (!is_checked || place.is_surely_in_bounds(module, function))
+        // The caller's own index may have been out of bounds.
+        let may_be_stray = module.bounds == Bounds::Zero
+            && function.entry.is_none()
+            && matches!(function.def(place.root()), ValueDef::Param(_));
+        if (!is_checked || !may_be_stray && place.is_surely_in_bounds(module, function))
             && !is_volatile(module, function, place.root())
         {
             self.known.insert(place, inst);

@@ -1,7 +1,10 @@
 //! Sends every use of a buffer through its carrier.
 
 use ir_builder::Builder;
-use ir_core::{Case, Diagnostic, Func, Global, Inst, Module, Op, Type, Value, ValueDef};
+use ir_core::{
+    Case, Diagnostic, EntitySet, Func, Function, Global, Inst, Module, Op, Position, Type, Value,
+    ValueDef,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -56,6 +59,7 @@ fn rewrite_function(
     func: Func,
     mut places: FxHashMap<Value, Place<'_>>,
 ) -> Result<(), Diagnostic> {
+    let mut pointed_into = Vec::new();
     for inst in module.funcs[func].all_insts().collect::<Vec<Inst>>() {
         let function = &mut module.funcs[func];
         function.resolve_args(inst);
@@ -67,6 +71,7 @@ fn rewrite_function(
             Op::Access => {
                 let mut place = place.clone();
                 place.rest.extend_from_slice(&function.args(inst)[1..]);
+                pointed_into.push(place.root);
                 places.insert(function.results(inst)[0], place);
                 function.remove(inst);
             }
@@ -78,7 +83,18 @@ fn rewrite_function(
         }
     }
     module.funcs[func].resolve_aliases();
+    keep_unused(&mut module.funcs[func], pointed_into);
     Ok(())
+}
+
+/// A pointer that was never followed may have been a buffer's only use.
+fn keep_unused(function: &mut Function, buffers: Vec<Value>) {
+    let mut used = EntitySet::new();
+    used.extend(function.all_insts().flat_map(|inst| function.args(inst)).copied());
+    for buffer in buffers.into_iter().filter(|&buffer| used.insert(buffer)) {
+        let keep = function.create_inst(Op::Keep, &[buffer], &[], function.span);
+        function.insert(keep, Position::Start(function.body()));
+    }
 }
 
 /// The number of a constant index. One that is out of bounds may as well be the last.

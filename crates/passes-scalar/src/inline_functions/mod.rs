@@ -21,7 +21,7 @@ use ir_core::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::support::until_stable;
+use crate::support::{LostUses, until_stable};
 
 /// What a function costs in SPIR-V beside its body and parameters: its begin, label and end.
 const FUNCTION_OVERHEAD: u64 = 3;
@@ -59,7 +59,7 @@ fn inline_all(module: &mut Module) -> bool {
     if inlined.is_empty() {
         return false;
     }
-    let mut bodies = FxHashMap::default();
+    let (lost, mut bodies) = (resources_in_calls(module), FxHashMap::default());
     for func in inlined.iter() {
         let mut body = std::mem::replace(&mut module.funcs[func], Function::new(""));
         single_exit::rewrite(&mut body);
@@ -70,8 +70,22 @@ fn inline_all(module: &mut Module) -> bool {
         module.funcs[func].reserve(added as usize);
         expand_calls(module, func, &bodies, &mut scratch);
     }
+    lost.restore(module);
     module.retain_funcs(|func| !inlined.contains(func));
     true
+}
+
+/// A resource that is passed to an unused parameter loses its use along with the call.
+fn resources_in_calls(module: &Module) -> LostUses {
+    let (mut lost, mut passes_global) = (LostUses::default(), false);
+    for (func, function) in module.funcs.iter() {
+        for call in function.all_insts().filter(|&inst| matches!(function.op(inst), Op::Call(_))) {
+            let is_global = |&arg| matches!(function.def(arg), ValueDef::Global(_));
+            passes_global |= function.args(call).iter().any(is_global);
+            lost.note(module, func, call);
+        }
+    }
+    if passes_global { lost } else { LostUses::default() }
 }
 
 #[derive(Clone, Default)]

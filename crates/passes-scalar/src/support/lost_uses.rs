@@ -31,16 +31,18 @@ impl LostUses {
         if self.0.is_empty() {
             return;
         }
-        let mut remaining = UsesByFunc::new();
+        let (mut remaining, mut pointed_at) = (UsesByFunc::new(), UsesByFunc::new());
         for (func, function) in module.funcs.iter() {
-            // A pointer that is never followed is no use to naga.
-            for inst in function.all_insts().filter(|&inst| function.op(inst) != Op::Access) {
-                for_each_use(module, function, inst, |found| remaining[func].push(found));
+            // A pointer that is never followed is a use in WGSL, but none to naga.
+            for inst in function.all_insts() {
+                let is_access = function.op(inst) == Op::Access;
+                let uses = if is_access { &mut pointed_at } else { &mut remaining };
+                for_each_use(module, function, inst, |found| uses[func].push(found));
             }
         }
         for entry in module.entry_points().collect::<Vec<_>>() {
             let (before, after) =
-                (reach(entry, &[&remaining, &self.0]), reach(entry, &[&remaining]));
+                (reach(entry, &[&remaining, &pointed_at, &self.0]), reach(entry, &[&remaining]));
             let mut missing: Vec<Use> = before.difference(&after).copied().collect();
             missing.sort_unstable();
             for lost in missing.into_iter().rev() {
