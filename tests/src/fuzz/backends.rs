@@ -1,6 +1,7 @@
 //! Running a compiled module for real, and comparing it with the interpreter.
 
 use ir_core::{Binding, Module, Space, Target};
+use ir_interp::{Leaf, for_each_leaf};
 use reglet::run::{Call, Input, Outcome};
 
 use super::Backend;
@@ -53,10 +54,27 @@ fn on_vulkan(module: &Module, target: Target, runs: &[(&Call, &Outcome)]) -> Res
     let glsl = (target == Target::Glsl).then(|| String::from_utf8_lossy(&written));
     let glsl = glsl.as_deref();
     let spirv = glsl.map_or(Ok(written.clone()), |glsl| glslang(glsl, "comp", "vulkan1.1"))?;
-    let agrees = |spirv: &[u8]| compare(call, expected, &dispatch(spirv, glsl, call)?);
+    let agrees = |spirv: &[u8]| {
+        let mut actual = dispatch(spirv, glsl, call)?;
+        forgive_signs_of_zero(module, call, expected, &mut actual);
+        compare(call, expected, &actual)
+    };
     let Err(difference) = agrees(&spirv) else { return Ok(1) };
     // Drivers have faults too. If `spirv-opt` reads the code as the interpreter does, this is one.
     optimize(&spirv).and_then(|rewritten| agrees(&rewritten)).map(|()| 0).or(Err(difference))
+}
+
+/// Vulkan need not keep the sign of a zero.
+fn forgive_signs_of_zero(module: &Module, call: &Call, expected: &Outcome, actual: &mut [Vec<u8>]) {
+    for ((memory, wanted), got) in call.memories.iter().zip(&expected.buffers).zip(actual) {
+        for_each_leaf(&module.types, memory.ty, got.len(), |Leaf { scalar, offset, .. }| {
+            let is_zero = |bits| scalar.is_float() && scalar.float_value(bits) == 0.0;
+            if wanted.read(offset, scalar).is_some_and(is_zero) {
+                let top = offset + scalar.size() as usize - 1;
+                got[top] = got[top] & 0x7f | wanted.bytes()[top];
+            }
+        });
+    }
 }
 
 fn dispatch(spirv: &[u8], glsl: Option<&str>, call: &Call) -> Result<Vec<Vec<u8>>, String> {

@@ -60,8 +60,10 @@ impl Campaign {
 }
 
 fn try_text(text: &str, fates: &mut Fates) -> Result<(), String> {
-    let source =
-        Source::new("mutant.rir", Language::Rir, text.as_bytes()).map_err(|e| e.to_string())?;
+    let Ok(source) = Source::new("mutant.rir", Language::Rir, text.as_bytes()) else {
+        fates.unparsed += 1;
+        return Ok(());
+    };
     let (error, count) = match source.read().map(|module| (ir_validate::validate(&module), module))
     {
         Err(error) => (error, &mut fates.unparsed),

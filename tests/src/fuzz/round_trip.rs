@@ -26,6 +26,8 @@ pub fn ways_back<'a>(
     let reread =
         |language| -> Reader<'a> { Box::new(move || Source::new("", language, written)?.read()) };
     match target {
+        // A kernel that does nothing needs no entry point, and SPIR-V without one is no shader.
+        _ if module.entry_points().next().is_none() => Vec::new(),
         Target::Spirv => vec![("naga", through_naga), ("spv-reread", reread(Language::Spirv))],
         Target::Wgsl => vec![("wgsl-reread", reread(Language::Wgsl))],
         _ if target.is_gpu() => vec![("naga", through_naga)],

@@ -163,7 +163,11 @@ impl Generator<'_> {
         let inst = self.b.raw(Op::For(mode), &args, &carried);
         let params = [&[Type::scalar(scalar)], &carried[..]].concat();
         let jumps = Jumps { may_return: self.jumps.may_return, ..Jumps::default() };
-        self.region(inst, &params, jumps, |g, _| {
+        self.region(inst, &params, jumps, |g, params| {
+            // The order of the turns shows only if the index does.
+            if g.rng.chance(50) {
+                g.observe(params[0])?;
+            }
             g.block(3).and_then(|()| g.end(Op::Yield, None, &carried))
         })?;
         self.keep_results(inst)

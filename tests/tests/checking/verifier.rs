@@ -114,6 +114,18 @@ fn a_stencil_may_not_read_past_its_halo() {
 }
 
 #[test]
+fn fields_are_not_made_one_where_a_stage_would_then_race() {
+    let text = "func @shift(%a: field<f64, ijk, read>, %b: field<f64, ijk>) kernel {
+        computation.backward {\n interval.start.end 0, 0 {\n stage 0, 0, 0, 0 {
+          %x: f64 = field_load %a, 0, -1, 0
+          field_store %b, 0, 0, 0, %x
+        }\n}\n}\n return\n}";
+    let buffers = |text: &str| started(text).runs().map(|(call, _)| call.memories.len()).min();
+    assert_eq!(buffers(text), Some(2));
+    assert_eq!(buffers(&text.replace("-1", "0")), Some(1));
+}
+
+#[test]
 fn a_loop_marked_parallel_must_be() {
     let text = "func @last(%out: ptr<storage, i64>) kernel {
         for 0, 4 (%i: i64) {\n store %out, %i\n}\n return\n}";

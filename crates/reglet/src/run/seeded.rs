@@ -3,7 +3,10 @@
 use std::ops::Range;
 
 use ir_analysis::stencil::Footprint;
-use ir_core::{Diagnostic, FieldType, Func, Module, Scalar, Space, Stage, Type, TypeData, Types};
+use ir_core::{
+    Diagnostic, FieldType, Func, Function, Module, Op, Scalar, Space, Stage, Type, TypeData, Types,
+    Value,
+};
 use ir_interp::{FieldAxis, for_each_leaf};
 
 use super::{
@@ -136,7 +139,28 @@ fn twins(module: &Module, func: Func, index: usize, flavour: Flavour) -> Vec<usi
     };
     let own = contents(index);
     let is_twin = |&other: &usize| other == index || own.is_some() && contents(other) == own;
-    (0..function.params().len()).filter(is_twin).collect()
+    let twins: Vec<usize> = (0..function.params().len()).filter(is_twin).collect();
+    let fields: Vec<Value> = twins.iter().map(|&twin| function.params()[twin]).collect();
+    if twins.len() > 1 && would_race(function, &fields) { vec![index] } else { twins }
+}
+
+/// Whether some stage would depend on the order of its points, were these fields one.
+fn would_race(function: &Function, fields: &[Value]) -> bool {
+    let access = |inst| {
+        let (args, is_store) =
+            (function.args(inst), matches!(function.op(inst), Op::FieldStore(_)));
+        let (Op::FieldLoad(absolute) | Op::FieldStore(absolute)) = function.op(inst) else {
+            return None;
+        };
+        let point = (absolute, &args[1..args.len() - usize::from(is_store)]);
+        fields.contains(&args[0]).then_some((args[0], point, is_store))
+    };
+    function.all_insts().filter(|&inst| function.op(inst) == Op::Stage).any(|stage| {
+        let accesses: Vec<_> =
+            function.insts_within(function.regions(stage)[0]).filter_map(access).collect();
+        let mut stores = accesses.iter().filter(|access| access.2);
+        stores.any(|store| accesses.iter().any(|other| other.0 != store.0 && other.1 != store.1))
+    })
 }
 
 /// No more of each axis than the kernel may touch, so that a pass that reads further is caught.
