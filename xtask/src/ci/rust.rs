@@ -35,13 +35,8 @@ pub fn lint() -> Outcome {
 
 pub fn test() -> Outcome {
     finish(&mut cargo(&["test", "--locked", "--workspace", "--no-fail-fast"]))?;
-    finish(command(release_build("xtask", "xtask")?).args([
-        "fuzz",
-        "--seconds",
-        "30",
-        "--seed",
-        "1",
-    ]))
+    let xtask = release_build("xtask", "xtask")?;
+    finish(command(xtask).args(["fuzz", "--modules", "1000", "--seed", "1"]))
 }
 
 pub fn embed() -> Outcome {

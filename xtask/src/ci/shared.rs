@@ -27,7 +27,10 @@ pub fn check() -> Outcome {
             format!("'{}' {task} {{input}} -o {{output}}", program.display())
         };
         let reglet = template(&release_build("reglet", "reglet")?, "compile");
-        let naga = template(&release_build("xtask", "xtask")?, "naga");
+        let xtask = release_build("xtask", "xtask")?;
+        let naga = template(&xtask, "naga");
+        finish(command(&xtask).args(["interpret", "cases"]).arg(shared.join("cases")))?;
+        finish(command(&xtask).args(["interpret", "corpus"]).arg(shared.join("corpus")))?;
         corpus(&shared.join("corpus"), &reglet, &naga)?;
         if require_vulkan() {
             cases(&shared.join("cases"), &reglet, &naga)?;
