@@ -8,6 +8,7 @@ import statistics
 import tempfile
 import time
 import warnings
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -92,13 +93,13 @@ class Contender:
             if info.access.name == "READ_WRITE"
         }
 
-    def call(self) -> float:
+    def call(self, clock: Callable[[], float]) -> float:
         """Run once from the initial state; returns the seconds taken."""
         for field, values in self.initial.items():
             self.fields[field][...] = values
-        start = time.perf_counter()
+        start = clock()
         self.stencil(**self.fields, **self.arguments)
-        return time.perf_counter() - start
+        return clock() - start
 
 
 def check_agreement(expected: Contender, got: Contender) -> None:
@@ -109,14 +110,16 @@ def check_agreement(expected: Contender, got: Contender) -> None:
             raise SystemExit(f"{got.timing.workload}: {names} differ by {error} in {field}")
 
 
-def measure(workload: "Workload", names: list[str], domain: Domain, calls: int) -> list[Timing]:
+def measure(
+    workload: "Workload", names: list[str], domain: Domain, calls: int, clock: Callable[[], float]
+) -> list[Timing]:
     contenders = [Contender(workload, name, domain) for name in names]
-    first_calls = [contender.call() for contender in contenders]
+    first_calls = [contender.call(clock) for contender in contenders]
     for contender in contenders[1:]:
         check_agreement(contenders[0], contender)
     for _ in range(calls):
         for contender in contenders:
-            contender.timing.run_ms = min(contender.timing.run_ms, 1e3 * contender.call())
+            contender.timing.run_ms = min(contender.timing.run_ms, 1e3 * contender.call(clock))
     # Work put off until the first call is build time too.
     for contender, first in zip(contenders, first_calls, strict=True):
         contender.timing.build_s += max(0.0, first - contender.timing.run_ms / 1e3)
@@ -147,6 +150,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--size", nargs=3, type=int, default=[256, 256, 80], metavar=("I", "J", "K"))
     add("--calls", type=int, default=15, help="timed calls each, taken in turns; the best counts")
     add("--threads", type=int, default=1)
+    add("--cpu-time", action="store_true", help="time calls by the main thread's processor time")
     add("--cache-dir", type=Path, help="keep builds here; later build times are then not cold")
     add("--json", type=Path, metavar="FILE", help="also write the timings to FILE")
     return parser.parse_args()
@@ -161,10 +165,11 @@ def run(args: argparse.Namespace) -> list[Timing]:
         raise SystemExit(f"no such workload: {', '.join(sorted(unknown))}")
     titles = "".join(f"{name + ' run, build':>22}" for name in args.contenders)
     print(f"{'workload':<20}{titles}{'run':>10}{'build':>10}")
+    clock = time.thread_time if args.cpu_time else time.perf_counter
     timings, gains = [], []
     for workload in WORKLOADS:
         if args.only is None or workload.name in args.only:
-            row = measure(workload, args.contenders, tuple(args.size), args.calls)
+            row = measure(workload, args.contenders, tuple(args.size), args.calls, clock)
             timings += row
             if gain := print_row(row):
                 gains.append(gain)
