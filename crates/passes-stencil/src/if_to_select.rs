@@ -126,7 +126,7 @@ fn risk_of(module: &Module, function: &Function, inst: Inst) -> Risk {
     let (op, args) = (function.op(inst), function.args(inst));
     let is_harmless = match op {
         Op::Yield | Op::Position(_) => true,
-        Op::Access => args[1..].iter().all(|&index| function.as_const(index).is_some()),
+        Op::Access => stays_in_bounds(module, function, args),
         Op::Div | Op::Rem
             if function.ty(args[1]).shape().is_some_and(|(scalar, _)| scalar.is_int()) =>
         {
@@ -135,6 +135,16 @@ fn risk_of(module: &Module, function: &Function, inst: Inst) -> Risk {
         _ => op.effects().is_pure(),
     };
     if is_harmless { Risk::None } else { Risk::Harmful }
+}
+
+/// A constant index may be out of bounds too, under the very condition that keeps it from running.
+fn stays_in_bounds(module: &Module, function: &Function, args: &[Value]) -> bool {
+    let (types, base) = (&module.types, function.ty(args[0]));
+    let part = |ty, &index: &Value| {
+        let index = u32::try_from(function.as_int(&module.consts, index)?).ok()?;
+        types.part(ty, index).filter(|_| Some(index) < types.part_count(ty))
+    };
+    args[1..].iter().try_fold(types.as_pointer(base).map_or(base, |to| to.pointee), part).is_some()
 }
 
 fn flatten(b: &mut Builder<'_>, branch: Inst) -> Result<(), Diagnostic> {

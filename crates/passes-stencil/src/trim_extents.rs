@@ -31,19 +31,28 @@ impl Pass for TrimExtents {
     }
 
     fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
-        each_kernel(module, |module, func, kernel| {
-            let mut changed = false;
-            for (stage, extent) in kernel.stages.iter().zip(needed_extents(kernel)) {
-                if extent != stage.extent {
-                    let mut b = Builder::before(module, func, stage.inst);
-                    let bounds: Vec<_> = extent.as_flattened().iter().map(|&x| b.i64(x)).collect();
-                    b.function_mut().set_args(stage.inst, &bounds);
-                    changed = true;
-                }
-            }
-            Ok(changed)
-        })
+        // A trimmed stage may no longer reach a region that it read in, which frees others.
+        let mut changed = Changed::No;
+        while trim_once(module)?.is_yes() {
+            changed = Changed::Yes;
+        }
+        Ok(changed)
     }
+}
+
+fn trim_once(module: &mut Module) -> Result<Changed, Diagnostic> {
+    each_kernel(module, |module, func, kernel| {
+        let mut changed = false;
+        for (stage, extent) in kernel.stages.iter().zip(needed_extents(kernel)) {
+            if extent != stage.extent {
+                let mut b = Builder::before(module, func, stage.inst);
+                let bounds: Vec<_> = extent.as_flattened().iter().map(|&x| b.i64(x)).collect();
+                b.function_mut().set_args(stage.inst, &bounds);
+                changed = true;
+            }
+        }
+        Ok(changed)
+    })
 }
 
 /// Starts each stage at the domain, and widens it as its readers demand, up to the extent it has.

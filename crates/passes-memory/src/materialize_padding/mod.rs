@@ -46,14 +46,16 @@ impl Pass for MaterializePadding {
             return Ok(Changed::No);
         }
         let survey = Survey::of(module, target);
-        if plan(module, &survey, target)?.is_empty() {
+        let plan = plan(module, &survey, target)?;
+        if plan.is_empty() {
             return Ok(Changed::No);
         }
+        plan.apply(module)?;
         // A filler is a member to the target, so a whole store that used to be safe no longer is.
         if PreservePadding.run(module, context)?.is_yes() {
             SpecializePointerParams.run(module, context)?;
         }
-        plan(module, &survey, target)?.apply(module).map(|()| Changed::Yes)
+        Ok(Changed::Yes)
     }
 }
 
