@@ -5,8 +5,8 @@ mod ci;
 mod fuzz;
 mod interpret;
 mod layouts;
-mod stencils;
 mod process;
+mod stencils;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

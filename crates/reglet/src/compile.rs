@@ -48,7 +48,10 @@ pub fn compile_naga(source: &naga::Module, options: &Options) -> Result<naga::Mo
         let pipeline = Pipeline::standard(Target::Naga, options.level);
         let (module, _) = transform(|| bridge_naga::import(source), &pipeline, options, &mut [])?;
         ir_validate::validate_for_target(&module, Target::Naga)?;
-        bridge_naga::export(&*crate::overrides::with_values(&module, &options.overrides)?, Target::Naga)
+        bridge_naga::export(
+            &*crate::overrides::with_values(&module, &options.overrides)?,
+            Target::Naga,
+        )
     })
 }
 

@@ -34,7 +34,11 @@ pub fn lint() -> Outcome {
 }
 
 pub fn test() -> Outcome {
-    finish(&mut cargo(&["test", "--locked", "--workspace", "--no-fail-fast"]))?;
+    // These hold no tests, and are slow to build.
+    let left_out =
+        ["example-wgpu-compute", "example-build-script", "write-vello-shaders", "reglet-python"];
+    let mut test = cargo(&["test", "--locked", "--workspace", "--no-fail-fast"]);
+    finish(test.args(left_out.map(|name| format!("--exclude={name}"))))?;
     let xtask = release_build("xtask", "xtask")?;
     finish(command(xtask).args(["fuzz", "--modules", "1000", "--seed", "1"]))
 }

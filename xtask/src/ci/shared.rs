@@ -30,7 +30,9 @@ pub fn check() -> Outcome {
         let xtask = release_build("xtask", "xtask")?;
         let naga = template(&xtask, "naga");
         finish(command(&xtask).args(["interpret", "cases"]).arg(shared.join("cases")))?;
-        finish(command(&xtask).args(["interpret", "corpus"]).arg(shared.join("corpus")))?;
+        finish(
+            command(&xtask).args(["interpret", "corpus", "--levels=2"]).arg(shared.join("corpus")),
+        )?;
         corpus(&shared.join("corpus"), &reglet, &naga)?;
         if require_vulkan() {
             cases(&shared.join("cases"), &reglet, &naga)?;

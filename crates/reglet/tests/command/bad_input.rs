@@ -11,7 +11,11 @@ fn each_fault_is_named_and_the_old_output_stays() {
     let cases: [(&str, &[u8], &[&str]); 15] = [
         ("syntax.wgsl", b"fn f() {\n  let x = ;\n}", &["syntax.wgsl:2:", "expected"]),
         ("type.wgsl", b"fn f() {\n\n  let x: u32 = 1.5;\n}", &["type.wgsl:3:", "u32"]),
-        ("huge.wgsl", b"var<private> a: array<array<vec4f, 65536>, 65536>;", &["huge.wgsl:1:", "limit"]),
+        (
+            "huge.wgsl",
+            b"var<private> a: array<array<vec4f, 65536>, 65536>;",
+            &["huge.wgsl:1:", "limit"],
+        ),
         (
             "syntax.frag",
             b"#version 450\nvoid main() {\n  float x = y;\n}",
