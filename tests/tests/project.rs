@@ -36,7 +36,8 @@ fn every_rir_example_is_valid() {
 #[test]
 fn every_link_leads_somewhere() {
     for page in pages() {
-        let text = read(&page);
+        // Code, between backticks, holds no links.
+        let text: String = read(&page).split('`').step_by(2).collect();
         let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
         for target in targets.filter(|target| !target.contains("://")) {
             assert!(page.with_file_name(target).exists(), "{}: {target}", page.display());
