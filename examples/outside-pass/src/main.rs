@@ -60,7 +60,11 @@ fn main() -> Result<(), Diagnostic> {
         reglet::compile_with(&source, &pipeline, &Options::default(), &mut [&mut verifier])?;
 
     let wgsl = String::from_utf8_lossy(&output.bytes);
-    println!("{wgsl}\n{}", verifier.report());
+    println!("{wgsl}");
+    for entry in verifier.report() {
+        println!("{entry}");
+        assert!(entry.is_checked());
+    }
     assert!(wgsl.contains("* 0.25") && wgsl.contains("/ 3"));
     Ok(())
 }
