@@ -18,6 +18,19 @@ pub fn each_kernel(
     Ok(changed)
 }
 
+/// As [`each_kernel`], again and again until nothing changes. For rewrites that sharpen the very
+/// summary that they go by.
+pub fn settle_kernels(
+    module: &mut Module,
+    mut rewrite: impl FnMut(&mut Module, Func, &Kernel) -> Result<bool, Diagnostic>,
+) -> Result<Changed, Diagnostic> {
+    let mut changed = Changed::No;
+    while each_kernel(module, &mut rewrite)?.is_yes() {
+        changed = Changed::Yes;
+    }
+    Ok(changed)
+}
+
 /// Moves pure code that stands between intervals or stages to before its computation, so that
 /// those can move down without losing sight of it.
 pub fn hoist_loose_code(function: &mut Function, kernel: &Kernel) {

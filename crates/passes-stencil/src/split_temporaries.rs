@@ -20,7 +20,7 @@ use ir_builder::{Builder, ValueMap};
 use ir_core::{Changed, Diagnostic, Func, Inst, Module, Pass, PassContext, Position};
 use rustc_hash::FxHashMap;
 
-use crate::edit::each_kernel;
+use crate::edit::settle_kernels;
 
 /// Leaves no temporary whose accesses fall into groups that share no value.
 pub struct SplitTemporaries;
@@ -35,7 +35,7 @@ impl Pass for SplitTemporaries {
     }
 
     fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
-        each_kernel(module, |module, func, kernel| Ok(split(module, func, kernel)))
+        settle_kernels(module, |module, func, kernel| Ok(split(module, func, kernel)))
     }
 }
 

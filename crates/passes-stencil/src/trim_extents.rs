@@ -16,7 +16,7 @@ use ir_analysis::stencil::Kernel;
 use ir_builder::Builder;
 use ir_core::{Changed, Diagnostic, Module, Pass, PassContext};
 
-use crate::edit::each_kernel;
+use crate::edit::settle_kernels;
 
 /// Leaves no stage that computes temporaries further into the halo than they are read.
 pub struct TrimExtents;
@@ -32,27 +32,19 @@ impl Pass for TrimExtents {
 
     fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
         // A trimmed stage may no longer reach a region that it read in, which frees others.
-        let mut changed = Changed::No;
-        while trim_once(module)?.is_yes() {
-            changed = Changed::Yes;
-        }
-        Ok(changed)
-    }
-}
-
-fn trim_once(module: &mut Module) -> Result<Changed, Diagnostic> {
-    each_kernel(module, |module, func, kernel| {
-        let mut changed = false;
-        for (stage, extent) in kernel.stages.iter().zip(needed_extents(kernel)) {
-            if extent != stage.extent {
-                let mut b = Builder::before(module, func, stage.inst);
-                let bounds: Vec<_> = extent.as_flattened().iter().map(|&x| b.i64(x)).collect();
-                b.function_mut().set_args(stage.inst, &bounds);
-                changed = true;
+        settle_kernels(module, |module, func, kernel| {
+            let mut changed = false;
+            for (stage, extent) in kernel.stages.iter().zip(needed_extents(kernel)) {
+                if extent != stage.extent {
+                    let mut b = Builder::before(module, func, stage.inst);
+                    let bounds: Vec<_> = extent.as_flattened().iter().map(|&x| b.i64(x)).collect();
+                    b.function_mut().set_args(stage.inst, &bounds);
+                    changed = true;
+                }
             }
-        }
-        Ok(changed)
-    })
+            Ok(changed)
+        })
+    }
 }
 
 /// Starts each stage at the domain, and widens it as its readers demand, up to the extent it has.
