@@ -131,7 +131,7 @@ impl Filling<'_> {
         let end = previous.map_or(0, |member| member.offset + self.types.size(member.ty));
         if !to.is_multiple_of(align) {
             return Err(self
-                .refuse(to, &format!("is not aligned to {align} bytes"))
+                .refuse("layout", to, &format!("is not aligned to {align} bytes"))
                 .with_help("run `lower-layouts` first"));
         }
         let previous = previous.map(|member| &self.types[member.ty]);
@@ -145,9 +145,11 @@ impl Filling<'_> {
                 if to - end < scalar.size() =>
             {
                 if scalar.size() == 8 && self.target == Target::Msl {
-                    return Err(
-                        self.refuse(to, "lies within the 32 bytes that Metal gives a 64-bit vec3")
-                    );
+                    return Err(self.refuse(
+                        "unsupported",
+                        to,
+                        "lies within the 32 bytes that Metal gives a 64-bit vec3",
+                    ));
                 }
                 // Metal's three lanes take the room of four unless something follows at once.
                 (to > end).then_some(end..to)
@@ -160,6 +162,7 @@ impl Filling<'_> {
             {
                 if self.survey.is_storage(self.old) && self.target != Target::Hlsl {
                     return Err(self.refuse(
+                        "unsupported",
                         to,
                         "follows a short struct in both a uniform and a storage buffer",
                     ));
@@ -170,10 +173,10 @@ impl Filling<'_> {
         })
     }
 
-    fn refuse(&self, offset: u32, cause: &str) -> Diagnostic {
+    fn refuse(&self, code: &'static str, offset: u32, cause: &str) -> Diagnostic {
         let (shown, target) = (self.types.display(self.old), self.target);
         Diagnostic::error(
-            "layout",
+            code,
             format!("{target} output cannot say the layout of {shown}: byte {offset} {cause}"),
         )
     }

@@ -14,7 +14,8 @@ impl Survey {
     pub fn of(module: &Module, target: Target) -> Self {
         let [uniform, storage, grown] = std::array::from_fn(|_| EntitySet::new());
         let mut survey = Self { uniform, storage, grown, has_f16: false };
-        let (types, mut cramped) = (&module.types, EntitySet::new());
+        let (types, mut cramped, mut before_gap) =
+            (&module.types, EntitySet::new(), EntitySet::new());
         for global in module.globals.values().filter(|global| global.space.is_host_visible()) {
             let holders = if global.space == Space::Uniform {
                 &mut survey.uniform
@@ -40,12 +41,19 @@ impl Survey {
                 cramped.extend(types.children(ty));
                 continue;
             };
-            if may_grow && survey.is_uniform(ty) && !cramped.contains(ty) {
+            if may_grow && survey.is_uniform(ty) && before_gap.contains(ty) && !cramped.contains(ty)
+            {
                 survey.grown.insert(ty);
             }
             let limits =
                 data.members.iter().skip(1).map(|next| next.offset).chain([survey.size(types, ty)]);
+            let align = types.children(ty).map(|member| types.align(member)).max().unwrap_or(1);
             for (member, limit) in data.members.iter().zip(limits) {
+                // Padding that only rounds the size up takes no filler, and may lie past the buffer.
+                let rounding = if limit == data.size { align } else { 1 };
+                if limit - member.offset - types.size(member.ty) >= rounding {
+                    before_gap.insert(member.ty);
+                }
                 if types
                     .size(member.ty)
                     .checked_next_multiple_of(16)

@@ -225,6 +225,10 @@ impl Seeder<'_> {
         let stride = runtime_array(self.types, ty).map_or(1, |(_, stride)| stride);
         let elements = wanted.min((1 << 20) / stride / 4 * 4).max(4);
         let mut bytes = vec![0; buffer_size(self.types, ty, elements)?];
+        // Scalar block layout leaves out a struct's last padding, which lowering has to add.
+        if self.types.is_sized(ty) {
+            bytes.resize(self.types.natural_stride(ty) as usize, 0);
+        }
         for chunk in bytes.chunks_mut(8) {
             chunk.copy_from_slice(&self.bits().to_le_bytes()[..chunk.len()]);
         }
