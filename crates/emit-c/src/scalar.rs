@@ -3,6 +3,7 @@
 //! Every expression made here can be an operand as it stands. What C leaves undefined, or has no
 //! operator for, goes through a helper that is written out when it is first used.
 
+use ir_analysis::operands::convertible_range;
 use ir_core::{Op, Scalar};
 use rustc_hash::FxHashSet;
 
@@ -209,7 +210,7 @@ impl Scalars {
                 format!("({operand} ? {} : {})", float(to, 1.0), float(to, 0.0))
             }
             _ if from.is_float() && to.is_int() => {
-                let (low, high) = shared_integers(from, to);
+                let [low, high] = convertible_range(from, to);
                 let (low, high, source) = (float(from, low), float(from, high), scalar_name(from));
                 // All between -1 and 1 goes to zero with NaN: GCC 12 makes a conversion there and
                 // back a `trunc`, which would give a negative zero.
@@ -302,19 +303,6 @@ fn is_transcendental(op: Op) -> bool {
         op,
         Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Asinh | Acosh | Atanh
     ) || matches!(op, Exp | Exp2 | Log | Log2 | Log10 | Pow | Cbrt | Erf | Erfc)
-}
-
-/// The lowest and highest integers that both a float and an integer type hold exactly.
-fn shared_integers(float: Scalar, int: Scalar) -> (f64, f64) {
-    let (digits, largest) = match float {
-        Scalar::F16 => (11, 65504.0),
-        Scalar::F32 => (f32::MANTISSA_DIGITS, f64::MAX),
-        _ => (f64::MANTISSA_DIGITS, f64::MAX),
-    };
-    let width = int.bits() - u32::from(int.is_signed());
-    let high = ((1u128 << width) - (1 << width.saturating_sub(digits))) as f64;
-    let low = if int.is_signed() { -((1u128 << width) as f64) } else { 0.0 };
-    (low.max(-largest), high.min(largest))
 }
 
 /// Replaces `$T` by the scalar's type, `$U` by its unsigned twin, `$W` by an unsigned type that
