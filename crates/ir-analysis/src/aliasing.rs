@@ -1,13 +1,14 @@
 //! Which accesses may touch the same bytes.
 //!
-//! Two storage bindings may be views of one buffer at any offsets, and so may a kernel's
-//! arguments unless one is `noalias`. A pointer parameter may point to any variable of its space
-//! but the function's own.
+//! Two storage bindings, or elements of a binding array, may be views of one buffer at any offsets,
+//! and so may a kernel's arguments unless one is `noalias`. A pointer parameter may point to any
+//! variable of its space but the function's own.
 
-use ir_core::{Axes, Bounds, Function, Inst, Module, Op, Space, Value, ValueDef};
+use ir_core::{Axes, Bounds, Function, Inst, Module, Op, Space, TypeData, Value, ValueDef};
 use smallvec::SmallVec;
 
 /// The variable, parameter or other allocation that a pointer points into.
+#[inline]
 pub fn root_of(function: &Function, pointer: Value) -> Value {
     let mut root = function.resolve(pointer);
     while let Some(access) = defining_access(function, root) {
@@ -16,11 +17,13 @@ pub fn root_of(function: &Function, pointer: Value) -> Value {
     root
 }
 
+#[inline]
 fn defining_access(function: &Function, value: Value) -> Option<Inst> {
     function.def_inst(value).filter(|&inst| function.op(inst) == Op::Access)
 }
 
 /// The space that a pointer or field leads to. Fields count as storage.
+#[inline]
 pub fn space_of(module: &Module, function: &Function, value: Value) -> Option<Space> {
     let ty = function.ty(value);
     let of_pointer = module.types.as_pointer(ty).map(|pointer| pointer.space);
@@ -114,7 +117,14 @@ impl Place {
             let index = number(index).filter(|&index| Some(index) < types.part_count(ty))?;
             types.part(ty, index)
         };
-        whole.and_then(|whole| self.path.iter().try_fold(whole, part)).is_some()
+        // The host may leave elements of a binding array unbound.
+        !self.is_in_binding_array(module, function)
+            && whole.and_then(|whole| self.path.iter().try_fold(whole, part)).is_some()
+    }
+
+    fn is_in_binding_array(&self, module: &Module, function: &Function) -> bool {
+        let pointer = module.types.as_pointer(function.ty(self.root));
+        pointer.is_some_and(|to| matches!(module.types[to.pointee], TypeData::BindingArray(..)))
     }
 
     /// Whether the two places may share a byte, when both are reached at one point of a stencil.
@@ -134,6 +144,9 @@ impl Place {
 
     /// Whether two paths from one root part at some constant index.
     fn branches_off(&self, other: &Self, module: &Module, function: &Function) -> bool {
+        if self.path.first() != other.path.first() && self.is_in_binding_array(module, function) {
+            return false;
+        }
         let types = &module.types;
         let mut ty = types.as_pointer(function.ty(self.root)).map(|pointer| pointer.pointee);
         let clamps = module.bounds == Bounds::Restrict && ty.is_some();
