@@ -1,6 +1,6 @@
 //! Moving a region's code out to where its owner stands.
 
-use ir_core::{Case, Function, Inst, Op, Position, Region, Walk};
+use ir_core::{Case, Effects, Function, Inst, Op, Position, Region, Walk};
 
 use super::Sweep;
 use crate::support::Values;
@@ -70,6 +70,11 @@ impl Sweep<'_> {
         };
         let is_bare = function.first(arm) == function.last(arm) && end(arm) == Some(Op::Yield);
         if is_bare && function.results(inst).is_empty() {
+            return false;
+        }
+        // To WGSL, a jump that only some take makes all that follows the `if` non-uniform.
+        let other = if arm == first { second } else { first };
+        if holds_nested_jump(function, other) && may_need_uniformity(function, arm) {
             return false;
         }
         let dropped: Vec<Inst> = cut_off_by(function, inst, arm).collect();
@@ -161,6 +166,18 @@ fn falls_through(function: &Function, owner: Inst, arm: Region) -> bool {
 fn cut_off_by(function: &Function, owner: Inst, arm: Region) -> impl Iterator<Item = Inst> {
     let first = function.next(owner).filter(|_| !falls_through(function, owner, arm));
     std::iter::successors(first, |&inst| function.next(inst))
+}
+
+fn holds_nested_jump(function: &Function, arm: Region) -> bool {
+    function.insts_within(arm).any(|inst| {
+        matches!(function.op(inst), Op::Break | Op::Continue | Op::Return)
+            && function.parent(inst) != Some(arm)
+    })
+}
+
+fn may_need_uniformity(function: &Function, arm: Region) -> bool {
+    let mut ops = function.insts_within(arm).map(|inst| function.op(inst));
+    ops.any(|op| matches!(op, Op::Call(_)) || op.effects().intersects(Effects::CONVERGENT))
 }
 
 /// Whether a `break` from a nested `if` leaves this arm of a `switch`.
