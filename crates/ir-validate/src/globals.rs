@@ -89,6 +89,11 @@ fn check_global(module: &Module, data: &GlobalData) -> Checked {
         "a global in {space} space cannot have {} access",
         data.access
     );
+    ensure!(
+        !(data.coherent || data.volatile) || matches!(space, Space::Storage | Space::Handle),
+        "global-access",
+        "a global in {space} space cannot be coherent or volatile"
+    );
     let is_bound = matches!(space, Space::Uniform | Space::Storage | Space::Handle);
     let verb = if is_bound { "needs a" } else { "takes no" };
     ensure!(

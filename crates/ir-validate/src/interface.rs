@@ -98,7 +98,7 @@ fn check_io(
     name: &str,
     items: impl Iterator<Item = (Type, Option<Io>)>,
 ) -> Checked {
-    let mut taken = Vec::new();
+    let mut taken = FxHashSet::default();
     let mut claim = |ty: Type, io: Option<Io>| {
         let fits = module.types.is_constructible(ty) && module.types.as_struct(ty).is_none();
         let slot = io.filter(|_| fits).map(|io| match io {
@@ -110,8 +110,7 @@ fn check_io(
             "entry-io",
             "each input and output of `{name}` needs a builtin or a location, or is a struct of such"
         );
-        ensure!(!taken.contains(&slot), "entry-io", "`{name}` uses a builtin or location twice");
-        taken.push(slot);
+        ensure!(taken.insert(slot), "entry-io", "`{name}` uses a builtin or location twice");
         Ok(())
     };
     for (ty, io) in items {

@@ -16,11 +16,9 @@ pub fn check(module: &Module) -> Checked {
     if !has_fields && !module.funcs.values().any(|function| function.may_contain(is_stencil)) {
         return Ok(());
     }
-    let writes_globals = &functions_that_write_globals(module)?;
+    let barred = &barred_from_stages(module)?;
     module.funcs.values().try_for_each(|function| {
-        Checker { module, function, writes_globals }
-            .check()
-            .map_err(|error| error.at(function.span))
+        Checker { module, function, barred }.check().map_err(|error| error.at(function.span))
     })
 }
 
@@ -32,17 +30,25 @@ fn is_stencil(op: Op) -> bool {
         )
 }
 
-fn functions_that_write_globals(module: &Module) -> Result<SecondaryMap<Func, bool>, Diagnostic> {
-    let mut writers = SecondaryMap::new();
+/// Whether an operation reaches beyond its own point, whatever its operands are.
+fn is_shared(op: Op) -> bool {
+    let shared = Effects::WRITES | Effects::SYNCHRONIZES | Effects::CONVERGENT;
+    !matches!(op, Op::Store | Op::StoreAt) && (op == Op::Scratch || op.effects().intersects(shared))
+}
+
+/// The functions that do, or call one that does, what a stage may not.
+fn barred_from_stages(module: &Module) -> Result<SecondaryMap<Func, bool>, Diagnostic> {
+    let mut barred = SecondaryMap::new();
     for func in module.call_order()? {
         let function = &module.funcs[func];
         let is_global = |root| matches!(function.def(root), ValueDef::Global(_));
-        writers[func] = function.callees().any(|callee| writers[callee])
-            || function
-                .all_insts()
-                .any(|inst| written_roots(module, function, inst).any(is_global));
+        barred[func] = function.all_insts().any(|inst| {
+            matches!(function.op(inst), Op::Call(callee) if barred[callee])
+                || is_shared(function.op(inst))
+                || written_roots(module, function, inst).any(is_global)
+        });
     }
-    Ok(writers)
+    Ok(barred)
 }
 
 /// The variables, globals and parameters that an instruction may write through or pass on.
@@ -77,7 +83,7 @@ struct Use {
 struct Checker<'a> {
     module: &'a Module,
     function: &'a Function,
-    writes_globals: &'a SecondaryMap<Func, bool>,
+    barred: &'a SecondaryMap<Func, bool>,
 }
 
 impl Checker<'_> {
@@ -207,14 +213,9 @@ impl Checker<'_> {
             };
             !definer.is_some_and(|definer| function.ancestors(definer).any(|outer| outer == stage))
         };
-        let shared = Effects::WRITES | Effects::SYNCHRONIZES | Effects::CONVERGENT;
-        let is_shared = match op {
-            Op::Store | Op::StoreAt => false,
-            Op::Call(callee) => self.writes_globals[callee],
-            _ => op == Op::Scratch || op.effects().intersects(shared),
-        };
+        let is_barred = is_shared(op) || matches!(op, Op::Call(callee) if self.barred[callee]);
         ensure!(
-            !is_shared && !written_roots(self.module, function, inst).any(is_outside),
+            !is_barred && !written_roots(self.module, function, inst).any(is_outside),
             "stage-effect",
             "a stage can change only fields and its own variables, but this `{}` may do more",
             op.name()
