@@ -7,6 +7,9 @@ use super::constants::{Lanes, from_lanes};
 use super::{Simpler, Site};
 use crate::support::{Values, as_index};
 
+/// Writers spell a constant out in full, so one that doubles with each `construct` must stop.
+const MAX_CONSTANT_PART_BYTES: usize = 1 << 16;
+
 /// One lane of a scalar or vector value.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Lane {
@@ -89,6 +92,9 @@ impl Site<'_> {
                 (0..).zip(parts).all(|(i, &part)| self.taken_from(part) == Some((whole, i)));
             return (is_rebuilt && self.function().ty(whole) == self.ty)
                 .then_some(Simpler::Value(whole));
+        }
+        if self.module.types.size(self.ty) as usize / parts.len() > MAX_CONSTANT_PART_BYTES {
+            return None;
         }
         let defined = |&part: &Value| {
             self.function()
