@@ -50,6 +50,7 @@ pub struct Writes {
     /// Each instruction's position and innermost cycle. Cycle 0 is the function.
     sites: SecondaryMap<Inst, (u32, u32)>,
     cycles: Vec<Cycle>,
+    /// By class, then by position.
     writes: Vec<Write>,
 }
 
@@ -86,7 +87,7 @@ impl Writes {
                 _ => {}
             }
         }
-        index.writes.sort_unstable_by_key(|write| (write.class, write.position));
+        index.writes.sort_by_key(|write| write.class);
         index
     }
 

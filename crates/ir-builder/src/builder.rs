@@ -41,11 +41,13 @@ impl<'m> Builder<'m> {
     }
 
     /// The function being built.
+    #[inline]
     pub fn function(&self) -> &Function {
         &self.module.funcs[self.func]
     }
 
     /// The function being built, for edits that the builder has no word for.
+    #[inline]
     pub fn function_mut(&mut self) -> &mut Function {
         &mut self.module.funcs[self.func]
     }
@@ -73,6 +75,7 @@ impl<'m> Builder<'m> {
     }
 
     /// The type of a value.
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.function().ty(value)
     }
@@ -120,6 +123,7 @@ impl<'m> Builder<'m> {
         Ok(self.raw(op, args, &results))
     }
 
+    #[inline]
     fn result_of(&self, inst: Inst) -> Result<Value, Diagnostic> {
         self.function().first_result(inst).ok_or_else(|| {
             let message = format!("`{}` gives no result", self.function().op(inst));

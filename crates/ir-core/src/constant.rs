@@ -37,6 +37,7 @@ pub struct Consts {
 impl Index<Const> for Consts {
     type Output = ConstData;
 
+    #[inline]
     fn index(&self, constant: Const) -> &ConstData {
         &self.entries[constant].1
     }
@@ -132,6 +133,7 @@ impl Consts {
     }
 
     /// The type of a constant.
+    #[inline]
     pub fn ty(&self, constant: Const) -> Type {
         self.entries[constant].0
     }
@@ -142,6 +144,7 @@ impl Consts {
     }
 
     /// The type and bits, if this is a defined scalar.
+    #[inline]
     pub fn as_scalar(&self, constant: Const) -> Option<(Scalar, u64)> {
         match self.entries[constant] {
             (ty, ConstData::Scalar(bits)) => Some((ty.as_scalar()?, bits)),
@@ -150,6 +153,7 @@ impl Consts {
     }
 
     /// The number, if this is an integer that fits an `i64`.
+    #[inline]
     pub fn as_int(&self, constant: Const) -> Option<i64> {
         let (scalar, bits) = self.as_scalar(constant).filter(|(scalar, _)| scalar.is_int())?;
         i64::try_from(scalar.int_value(bits)).ok()

@@ -29,12 +29,14 @@ pub struct Walk {
 
 impl Walk {
     /// A walk over a region and all that is nested in it.
+    #[inline]
     pub fn new(root: Region) -> Self {
         Self { root, upcoming: Some(Event::Enter(root)) }
     }
 
     /// The next event.
-    #[inline]
+    // Inlined, this merges with the caller's own `match` on the event.
+    #[inline(always)]
     pub fn next(&mut self, function: &Function) -> Option<Event> {
         let event = self.upcoming?;
         self.upcoming = match event {
@@ -83,18 +85,21 @@ fn after(function: &Function, inst: Inst) -> Option<Event> {
 
 impl Function {
     /// The events of a walk over a region and all that is nested in it.
+    #[inline]
     pub fn walk(&self, region: Region) -> impl Iterator<Item = Event> + '_ {
         let mut walk = Walk::new(region);
         std::iter::from_fn(move || walk.next(self))
     }
 
     /// The instructions in a region at any depth, each before those that it owns.
+    #[inline]
     pub fn insts_within(&self, region: Region) -> impl Iterator<Item = Inst> + '_ {
         let mut walk = Walk::new(region);
         std::iter::from_fn(move || walk.next_inst(self))
     }
 
     /// Every live instruction, each before those that it owns.
+    #[inline]
     pub fn all_insts(&self) -> impl Iterator<Item = Inst> + '_ {
         self.insts_within(self.body())
     }

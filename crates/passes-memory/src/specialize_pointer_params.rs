@@ -17,12 +17,14 @@
 //!   %marker: ptr<storage, $Marker> = access @markers, 1u, %index
 //! ```
 
+use std::ops::Range;
+
 use ir_builder::Builder;
 use ir_core::{
     Changed, Diagnostic, EntitySet, Func, Function, Global, Inst, Module, Op, Pass, PassContext,
-    Position, Space, Target, Type, Value, ValueDef,
+    Position, SecondaryMap, Space, Target, Type, Value, ValueDef,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 /// Paths can multiply with each level of calls, so the clones' instructions are limited.
 const MAX_CLONED_INSTS: usize = 4_000_000;
@@ -48,21 +50,18 @@ impl Pass for SpecializePointerParams {
         if !module.funcs.values().any(|function| takes_pointer(module, function)) {
             return Ok(Changed::No);
         }
-        let waiting: Vec<Func> = module.funcs.iter().rev().filter_map(is_root).collect();
         let mut cloner = Cloner {
             // These languages copy an `inout` argument, so the callee must not also reach it by name.
             names_private: matches!(context.target, Target::Glsl | Target::Hlsl | Target::Naga),
-            kept: waiting.iter().copied().collect(),
-            waiting,
-            clones: FxHashMap::default(),
-            cloned_insts: 0,
+            ..Cloner::default()
         };
+        module.funcs.iter().rev().filter_map(is_root).for_each(|func| cloner.keep(func));
         while let Some(func) = cloner.waiting.pop() {
             cloner.rewrite_calls(module, func)?;
         }
-        let changed = !cloner.clones.is_empty() || cloner.kept.len() != module.funcs.len();
+        let changed = !cloner.clones.is_empty() || cloner.kept.iter().count() != module.funcs.len();
         if changed {
-            cloner.remove_replaced(module)?;
+            cloner.remove_replaced(module);
         }
         Ok(changed.into())
     }
@@ -106,26 +105,42 @@ enum Step {
 /// How a clone gets each of the original's parameters.
 type Shape = Vec<(Root, Vec<Step>)>;
 
+#[derive(Default)]
 struct Cloner {
     names_private: bool,
     clones: FxHashMap<(Func, Shape), Func>,
-    kept: FxHashSet<Func>,
+    /// The functions whose calls are rewritten, or are `waiting` for that.
+    kept: EntitySet<Func>,
     waiting: Vec<Func>,
+    /// The clones and their originals.
+    needs_caller: EntitySet<Func>,
+    /// Each kept function's stretch of `callees`.
+    callees_of: SecondaryMap<Func, Range<usize>>,
+    callees: Vec<Func>,
     cloned_insts: usize,
 }
 
 impl Cloner {
+    fn keep(&mut self, func: Func) {
+        if self.kept.insert(func) {
+            self.waiting.push(func);
+        }
+    }
+
     fn rewrite_calls(&mut self, module: &mut Module, func: Func) -> Result<(), Diagnostic> {
-        let function = &module.funcs[func];
+        let (function, first) = (&module.funcs[func], self.callees.len());
         let call_of = |inst| match function.op(inst) {
-            Op::Call(callee) if takes_pointer(module, &module.funcs[callee]) => {
-                Some((inst, callee))
-            }
+            Op::Call(callee) => Some((inst, callee)),
             _ => None,
         };
         let calls: Vec<(Inst, Func)> = function.all_insts().filter_map(call_of).collect();
+        self.callees_of[func] = first..first + calls.len();
         let mut replaced = Vec::new();
         for (call, callee) in calls {
+            if !takes_pointer(module, &module.funcs[callee]) {
+                self.callees.push(callee);
+                continue;
+            }
             let (shape, args) = self.shape_of(module, &module.funcs[func], call);
             let is_plain =
                 shape.iter().all(|(root, path)| matches!(root, Root::Passed(_)) && path.is_empty());
@@ -135,9 +150,8 @@ impl Cloner {
             } else {
                 self.clone_for(module, callee, shape).map_err(|e| e.at(span))?
             };
-            if self.kept.insert(callee) {
-                self.waiting.push(callee);
-            }
+            self.keep(callee);
+            self.callees.push(callee);
             if !is_plain {
                 let function = &mut module.funcs[func];
                 replaced.extend_from_slice(function.args(call));
@@ -208,23 +222,21 @@ impl Cloner {
         let clone = module.funcs.push(copy);
         rebuild_pointers(Builder::new(module, clone, start), &key.1)?;
         self.clones.insert(key, clone);
+        self.needs_caller.extend([callee, clone]);
         Ok(clone)
     }
 
     /// Drops functions that could not be called, and those that only their clones stand for now.
-    fn remove_replaced(&self, module: &mut Module) -> Result<(), Diagnostic> {
-        let needs_caller: FxHashSet<Func> =
-            self.clones.iter().flat_map(|(key, &clone)| [key.0, clone]).collect();
-        let (mut stays, mut called) = (EntitySet::new(), EntitySet::new());
-        for func in module.call_order()?.into_iter().rev() {
-            if self.kept.contains(&func) && (called.contains(func) || !needs_caller.contains(&func))
-            {
-                stays.insert(func);
-                called.extend(module.funcs[func].callees());
+    fn remove_replaced(&self, module: &mut Module) {
+        let mut stays = EntitySet::new();
+        let mut pending: Vec<Func> =
+            self.kept.iter().filter(|&func| !self.needs_caller.contains(func)).collect();
+        while let Some(func) = pending.pop() {
+            if stays.insert(func) {
+                pending.extend(&self.callees[self.callees_of[func].clone()]);
             }
         }
         module.retain_funcs(|func| stays.contains(func));
-        Ok(())
     }
 }
 
@@ -285,7 +297,7 @@ fn remove_unused_accesses(function: &mut Function, former_args: &[Value]) {
     if former_args.is_empty() {
         return;
     }
-    let mut uses = ir_core::SecondaryMap::<Value, u32>::new();
+    let mut uses = SecondaryMap::<Value, u32>::new();
     function.all_insts().flat_map(|inst| function.args(inst)).for_each(|&arg| uses[arg] += 1);
     for &(mut value) in former_args {
         while let Some(access) = function.def_inst(value)

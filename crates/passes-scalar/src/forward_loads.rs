@@ -37,11 +37,14 @@ impl Pass for ForwardLoads {
         let mut calls = CallSummaries::new();
         let is_load = |op| matches!(op, Op::Load | Op::FieldLoad(_));
         Ok(rewrite_functions(module, is_load, |module, func, _| {
-            // A forwarded index can tell apart places that seemed to overlap.
+            let mut changed = false;
+            // A constant may be an index that tells apart places which seemed to overlap.
             until_stable(|| {
-                let (known, open) = (FxHashMap::default(), EntitySet::new());
-                Sweep { known, open, writes: None, calls: &mut calls }.run(module, func)
-            })
+                let forwarded = Sweep::new(&mut calls).run(module, func);
+                changed |= !forwarded.is_empty();
+                forwarded.iter().any(|&value| module.funcs[func].as_const(value).is_some())
+            });
+            changed
         }))
     }
 }
@@ -54,9 +57,14 @@ struct Sweep<'a> {
     calls: &'a mut CallSummaries,
 }
 
-impl Sweep<'_> {
-    fn run(&mut self, module: &mut Module, func: Func) -> bool {
-        let (mut walk, mut changed) = (Walk::new(module.funcs[func].body()), false);
+impl<'a> Sweep<'a> {
+    fn new(calls: &'a mut CallSummaries) -> Self {
+        Self { known: FxHashMap::default(), open: EntitySet::new(), writes: None, calls }
+    }
+
+    /// Gives the values that replaced loads.
+    fn run(&mut self, module: &mut Module, func: Func) -> Vec<Value> {
+        let (mut walk, mut forwarded) = (Walk::new(module.funcs[func].body()), Vec::new());
         while let Some(event) = walk.next(&module.funcs[func]) {
             let function = &module.funcs[func];
             match event {
@@ -64,13 +72,15 @@ impl Sweep<'_> {
                 Event::Leave(region) => _ = self.open.remove(region),
                 Event::Inst(inst) => match function.op(inst) {
                     Op::Store | Op::FieldStore(_) => self.remember(module, function, inst),
-                    Op::Load | Op::FieldLoad(_) => changed |= self.forward(module, func, inst),
+                    Op::Load | Op::FieldLoad(_) => {
+                        forwarded.extend(self.forward(module, func, inst))
+                    }
                     _ => {}
                 },
                 Event::Done(_) => {}
             }
         }
-        changed
+        forwarded
     }
 
     fn remember(&mut self, module: &Module, function: &Function, inst: Inst) {
@@ -89,17 +99,17 @@ impl Sweep<'_> {
         }
     }
 
-    fn forward(&mut self, module: &mut Module, func: Func, load: Inst) -> bool {
+    fn forward(&mut self, module: &mut Module, func: Func, load: Inst) -> Option<Value> {
         let function = &module.funcs[func];
         let Some((whole, path)) = self.find(module, function, load) else {
             if function.ty(function.results(load)[0]).as_scalar().is_none() {
                 self.remember(module, function, load);
             }
-            return false;
+            return None;
         };
         let value = extract_before(module, func, load, whole, &path);
         module.funcs[func].replace_inst(load, &[value]);
-        true
+        Some(value)
     }
 
     /// A value that holds what the load would read, and the path to that part of it.

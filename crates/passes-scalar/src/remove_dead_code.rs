@@ -73,7 +73,10 @@ fn own_operands(function: &Function, inst: Inst) -> &[Value] {
 }
 
 struct Liveness<'a> {
+    /// Every instruction but the terminators, which stay with their regions.
     insts: BumpVec<'a, Inst>,
+    /// Those that own regions.
+    owners: BumpVec<'a, Inst>,
     joins: Joins,
     is_live: Table<'a, Inst, bool>,
     is_needed: Table<'a, Value, bool>,
@@ -91,29 +94,46 @@ impl<'a> Liveness<'a> {
     ) -> Self {
         let mut this = Self {
             insts: BumpVec::with_capacity_in(function.inst_capacity(), scratch),
+            owners: BumpVec::new_in(scratch),
             joins: Joins::new(),
             is_live: Table::per_inst(scratch, function),
             is_needed: Table::per_value(scratch, function),
             slot: Table::per_value(scratch, function),
             pending: BumpVec::new_in(scratch),
         };
+        // Each need is traced at once, while the code is in the cache. Those of carried values
+        // wait, since the jumps that set them are yet to come.
+        let mut carried = BumpVec::new_in(scratch);
         for inst in function.all_insts() {
-            this.insts.push(inst);
-            if function.op(inst).is_terminator() {
-                this.joins.record(function, inst);
-            } else if !function.regions(inst).is_empty() {
-                for join in joins_of(function, inst) {
-                    (1..).zip(join.values(function)).for_each(|(slot, &v)| this.slot[v] = slot);
-                }
-            }
+            this.record(function, inst);
             if is_root(module, function, inst, calls) {
                 this.keep(function, inst);
             }
+            while let Some(value) = this.pending.pop() {
+                match function.def(value) {
+                    ValueDef::Param(_) => carried.push(value),
+                    _ => this.keep_definition(function, value),
+                }
+            }
         }
-        while let Some(value) = this.pending.pop() {
+        while let Some(value) = this.pending.pop().or_else(|| carried.pop()) {
             this.keep_definition(function, value);
         }
         this
+    }
+
+    fn record(&mut self, function: &Function, inst: Inst) {
+        if function.op(inst).is_terminator() {
+            self.joins.record(function, inst);
+            return;
+        }
+        self.insts.push(inst);
+        if !function.regions(inst).is_empty() {
+            self.owners.push(inst);
+            for join in joins_of(function, inst) {
+                (1..).zip(join.values(function)).for_each(|(slot, &v)| self.slot[v] = slot);
+            }
+        }
     }
 
     fn need(&mut self, value: Value) {
@@ -149,17 +169,13 @@ impl<'a> Liveness<'a> {
 
     fn sweep(&self, module: &mut Module, func: Func, lost: &mut LostUses) -> bool {
         let mut changed = false;
-        for &inst in &self.insts {
-            let function = &mut module.funcs[func];
-            if self.is_live[inst] {
-                if !function.regions(inst).is_empty() {
-                    changed |= self.trim_joins(function, inst);
-                }
-            } else if !function.op(inst).is_terminator() {
-                function.remove(inst);
-                lost.note(module, func, inst);
-                changed = true;
-            }
+        for &inst in self.insts.iter().filter(|&&inst| !self.is_live[inst]) {
+            module.funcs[func].remove(inst);
+            lost.note(module, func, inst);
+            changed = true;
+        }
+        for &owner in self.owners.iter().filter(|&&owner| self.is_live[owner]) {
+            changed |= self.trim_joins(&mut module.funcs[func], owner);
         }
         changed
     }

@@ -33,6 +33,7 @@ impl Function {
     }
 
     /// Gives an instruction one more result.
+    #[inline]
     pub fn add_result(&mut self, inst: Inst, ty: Type) -> Value {
         let value = self.values.push(ValueData { def: ValueDef::Result(inst), ty });
         self.insts[inst].results.push(value, &mut self.value_lists);
@@ -122,6 +123,7 @@ impl Function {
     }
 
     /// Changes what an instruction does, keeping its operands and results.
+    #[inline]
     pub fn set_op(&mut self, inst: Inst, op: Op) {
         self.insts[inst].op = op;
     }
@@ -131,6 +133,7 @@ impl Function {
     }
 
     /// An instruction's operands, to change them in place.
+    #[inline]
     pub fn args_mut(&mut self, inst: Inst) -> &mut [Value] {
         self.insts[inst].args.as_mut_slice(&mut self.value_lists)
     }

@@ -157,6 +157,7 @@ impl Function {
     }
 
     /// The function's parameters.
+    #[inline]
     pub fn params(&self) -> &[Value] {
         self.region_params(self.body())
     }
@@ -195,6 +196,7 @@ impl Function {
     }
 
     /// The number that a value is, if it is an integer constant that fits an `i64`.
+    #[inline]
     pub fn as_int(&self, consts: &Consts, value: Value) -> Option<i64> {
         consts.as_int(self.as_const(value)?)
     }
@@ -215,6 +217,7 @@ impl Function {
     }
 
     /// The name that a value has in the source.
+    #[inline]
     pub fn value_name(&self, value: Value) -> Option<&Name> {
         self.names[value].as_ref()
     }
@@ -262,6 +265,7 @@ impl Function {
     }
 
     /// The labels of a region of a `switch`.
+    #[inline]
     pub fn cases(&self, region: Region) -> &[Case] {
         &self.regions[region].cases
     }

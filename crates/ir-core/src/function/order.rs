@@ -94,6 +94,7 @@ impl Function {
     }
 
     /// Takes an instruction, with all that it owns, out of its region. It may be inserted again.
+    #[inline]
     pub fn remove(&mut self, inst: Inst) {
         let data = &mut self.insts[inst];
         if let Some(region) = data.parent.take() {
@@ -102,6 +103,7 @@ impl Function {
         }
     }
 
+    #[inline]
     fn link(&mut self, region: Region, prev: Option<Inst>, next: Option<Inst>) {
         match prev {
             Some(prev) => self.insts[prev].next = next.into(),

@@ -71,11 +71,13 @@ impl Type {
     }
 
     /// The scalar and the number of lanes, if this is a scalar or a vector.
+    #[inline]
     pub fn shape(self) -> Option<(Scalar, u32)> {
         Scalar::ALL.get(self.0 as usize / 4).map(|&scalar| (scalar, self.0 % 4 + 1))
     }
 
     /// The scalar, if this is one.
+    #[inline]
     pub fn as_scalar(self) -> Option<Scalar> {
         self.shape().filter(|&(_, lanes)| lanes == 1).map(|(scalar, _)| scalar)
     }
@@ -97,6 +99,7 @@ impl Default for Types {
 impl Index<Type> for Types {
     type Output = TypeData;
 
+    #[inline]
     fn index(&self, ty: Type) -> &TypeData {
         &self.entries[ty].0
     }
@@ -166,31 +169,37 @@ impl Types {
     }
 
     /// The pointer, if this is one.
+    #[inline]
     pub fn as_pointer(&self, ty: Type) -> Option<PointerType> {
         if let TypeData::Pointer(pointer) = self[ty] { Some(pointer) } else { None }
     }
 
     /// The array, if this is one.
+    #[inline]
     pub fn as_array(&self, ty: Type) -> Option<ArrayType> {
         if let TypeData::Array(array) = self[ty] { Some(array) } else { None }
     }
 
     /// The matrix, if this is one.
+    #[inline]
     pub fn as_matrix(&self, ty: Type) -> Option<MatrixType> {
         if let TypeData::Matrix(matrix) = self[ty] { Some(matrix) } else { None }
     }
 
     /// The struct, if this is one.
+    #[inline]
     pub fn as_struct(&self, ty: Type) -> Option<&StructType> {
         if let TypeData::Struct(structure) = &self[ty] { Some(structure) } else { None }
     }
 
     /// The field, if this is one.
+    #[inline]
     pub fn as_field(&self, ty: Type) -> Option<&FieldType> {
         if let TypeData::Field(field) = &self[ty] { Some(field) } else { None }
     }
 
     /// How many lanes, columns, elements or members a type has, if that is a known number.
+    #[inline]
     pub fn part_count(&self, ty: Type) -> Option<u32> {
         match &self[ty] {
             TypeData::Vector(_, count)
@@ -203,6 +212,7 @@ impl Types {
     }
 
     /// The type of a lane, column, element or member. Only structs look at the index.
+    #[inline]
     pub fn part(&self, ty: Type, index: u32) -> Option<Type> {
         match &self[ty] {
             TypeData::Vector(scalar, _) => Some(Type::scalar(*scalar)),
@@ -227,11 +237,13 @@ impl Types {
         one.into_iter().chain(members.iter().map(|member| member.ty))
     }
 
+    #[inline]
     fn facts(&self, ty: Type) -> &Facts {
         &self.entries[ty].1
     }
 
     /// Bytes in memory. An array of unknown length counts as one element; an opaque type is 0.
+    #[inline]
     pub fn size(&self, ty: Type) -> u32 {
         self.facts(ty).size
     }
@@ -253,6 +265,7 @@ impl Types {
     }
 
     /// Whether the type is or holds an atomic.
+    #[inline]
     pub fn has_atomic(&self, ty: Type) -> bool {
         self.facts(ty).atomic
     }
@@ -263,16 +276,19 @@ impl Types {
     }
 
     /// Whether the type is made of bytes, unlike a pointer, field or texture.
+    #[inline]
     pub fn has_layout(&self, ty: Type) -> bool {
         self.size(ty) > 0
     }
 
     /// Whether the type is made of a number of bytes that is known now.
+    #[inline]
     pub fn is_sized(&self, ty: Type) -> bool {
         self.facts(ty).sized
     }
 
     /// Whether values of the type can be constructed, loaded, stored and returned.
+    #[inline]
     pub fn is_constructible(&self, ty: Type) -> bool {
         self.is_sized(ty) && !self.has_atomic(ty)
     }

@@ -20,6 +20,7 @@ pub enum Inferred {
 
 impl Inferred {
     /// The handle of this type.
+    #[inline]
     pub fn intern(self, types: &mut Types) -> Type {
         match self {
             Self::Type(ty) => ty,
@@ -28,6 +29,7 @@ impl Inferred {
     }
 
     /// Whether this is the given type.
+    #[inline]
     pub fn is(self, types: &Types, ty: Type) -> bool {
         match self {
             Self::Type(own) => own == ty,
@@ -42,6 +44,7 @@ pub struct Results([Option<Inferred>; 2]);
 
 impl Results {
     /// Each type in turn.
+    #[inline]
     pub fn iter(self) -> impl Iterator<Item = Inferred> {
         self.0.into_iter().flatten()
     }

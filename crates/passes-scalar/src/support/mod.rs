@@ -31,11 +31,13 @@ pub(crate) fn rewrite_functions(
     changed.into()
 }
 
+/// Real code settles in two or three rounds. One that needs a round for each of its variables would
+/// take quadratic time.
+const MAX_ROUNDS: usize = 32;
+
 /// Repeats a step until it changes nothing, and says whether it ever did.
 pub(crate) fn until_stable(mut step: impl FnMut() -> bool) -> bool {
-    let changed = step();
-    while changed && step() {}
-    changed
+    (0..MAX_ROUNDS).take_while(|_| step()).count() > 0
 }
 
 /// Adds an instruction with one result before another, which lends its span.

@@ -10,17 +10,17 @@
 //! %c: f32 = mul %a, %b
 //! ```
 
-use std::hash::{Hash, Hasher};
+mod seen;
 
 use bumpalo::Bump;
 use ir_analysis::aliasing::{is_volatile, space_of};
 use ir_analysis::effects::CallSummaries;
 use ir_analysis::writes::Writes;
 use ir_core::{
-    Changed, Diagnostic, EntityRef, EntitySet, Event, Func, Function, Inst, Module, Op, Pass,
-    PassContext, Region, Space, Walk,
+    Changed, Diagnostic, EntitySet, Event, Func, Function, Inst, Module, Op, Pass, PassContext,
+    Region, Space, Walk,
 };
-use rustc_hash::FxHasher;
+use seen::Seen;
 
 use crate::support::{Values, rewrite_functions};
 
@@ -88,7 +88,7 @@ fn share(
         let slot = seen.slot(function, inst);
         let is_visible =
             |&earlier: &Inst| function.parent(earlier).is_some_and(|r| open.contains(r));
-        let earlier = slot.filter(is_visible).filter(|&earlier| {
+        let earlier = slot.get().filter(is_visible).filter(|&earlier| {
             !is_load(function.op(inst))
                 || reads_the_same(module, function, [earlier, inst], &mut writes, calls)
         });
@@ -98,7 +98,7 @@ fn share(
                 module.funcs[func].replace_inst(inst, &values);
                 changed = true;
             }
-            None => *slot = Some(inst),
+            None => slot.set(inst),
         }
     }
     changed
@@ -131,54 +131,4 @@ fn reads_the_same(
         && !writes
             .get_or_insert_with(|| Writes::of(module, function, calls))
             .may_change(module, function, earlier, later)
-}
-
-/// The latest instruction of each kind. Instructions are their own keys, so nothing is copied.
-struct Seen<'a>(&'a mut [Option<Inst>]);
-
-impl<'a> Seen<'a> {
-    fn new(function: &Function, scratch: &'a Bump) -> Self {
-        let capacity = (function.inst_capacity() * 3 / 2 + 1).next_power_of_two();
-        Self(scratch.alloc_slice_fill_copy(capacity, None))
-    }
-
-    /// The entry for instructions like this one.
-    fn slot(&mut self, function: &Function, inst: Inst) -> &mut Option<Inst> {
-        let mask = self.0.len() - 1;
-        let mut at = hash(function, inst) as usize & mask;
-        while self.0[at].is_some_and(|other| !are_alike(function, inst, other)) {
-            at = (at + 1) & mask;
-        }
-        &mut self.0[at]
-    }
-}
-
-fn hash(function: &Function, inst: Inst) -> u64 {
-    let mut hasher = FxHasher::default();
-    function.op(inst).hash(&mut hasher);
-    function.first_result(inst).map(|result| function.ty(result)).hash(&mut hasher);
-    match *function.args(inst) {
-        // The same in either order, in case the operation commutes.
-        [a, b] => hasher.write_u64((a.min(b).index() as u64) << 32 | a.max(b).index() as u64),
-        ref args => args.iter().for_each(|arg| arg.hash(&mut hasher)),
-    }
-    hasher.finish()
-}
-
-fn are_alike(function: &Function, a: Inst, b: Inst) -> bool {
-    let (op, ty) = (function.op(a), |inst| function.first_result(inst).map(|v| function.ty(v)));
-    op == function.op(b)
-        && ty(a) == ty(b)
-        && match (function.args(a), function.args(b)) {
-            (left, right) if left == right => true,
-            (&[x, y], &[z, w]) if x == w && y == z => match op {
-                Op::Eq | Op::Ne | Op::And | Op::Or | Op::Xor => true,
-                // With floats, the order picks among NaNs and zeros.
-                Op::Add | Op::Mul | Op::Min | Op::Max => {
-                    function.ty(x).shape().is_some_and(|(scalar, _)| scalar.is_int())
-                }
-                _ => false,
-            },
-            _ => false,
-        }
 }

@@ -1,0 +1,140 @@
+//! Deciding which functions to inline, by their sizes and depths.
+
+use ir_core::{EntitySet, Event, Func, Function, Inst, Module, Op, SecondaryMap, ValueDef};
+use smallvec::SmallVec;
+
+use super::single_exit;
+
+/// What a function costs in SPIR-V beside its body and parameters: its begin, label and end.
+const FUNCTION_OVERHEAD: u64 = 3;
+
+/// What an instruction that owns regions costs beside them, in labels and merge declarations.
+const BRANCH_OVERHEAD: u64 = 4;
+
+/// Inlining never nests regions deeper than this, far below what any target allows.
+const MAX_DEPTH: usize = 48;
+
+#[derive(Clone, Default)]
+struct Measure {
+    size: u64,
+    /// How much of the size only takes parameters apart or puts the result together, and so is
+    /// likely to fold away in a caller.
+    glue: u64,
+    depth: usize,
+    returns: usize,
+    /// Its calls, with how deep each stands.
+    calls: SmallVec<[(Func, usize); 2]>,
+    passes_globals: bool,
+}
+
+impl Measure {
+    fn of(function: &Function) -> Self {
+        let (mut measure, mut depth) = (Self::default(), 0);
+        for event in function.walk(function.body()) {
+            match event {
+                Event::Enter(_) => depth += 1,
+                Event::Leave(_) => depth -= 1,
+                Event::Done(_) => measure.size += BRANCH_OVERHEAD,
+                Event::Inst(inst) => measure.count(function, inst, depth),
+            }
+        }
+        measure
+    }
+
+    fn count(&mut self, function: &Function, inst: Inst, depth: usize) {
+        self.size += 1;
+        self.depth = self.depth.max(depth);
+        let first = function.args(inst).first().map(|&arg| function.def(arg));
+        match (function.op(inst), first) {
+            (Op::Call(callee), _) => {
+                let is_global = |&arg| matches!(function.def(arg), ValueDef::Global(_));
+                self.passes_globals |= function.args(inst).iter().any(is_global);
+                self.calls.push((callee, depth));
+            }
+            (Op::Access, Some(ValueDef::Param(region))) if region == function.body() => {
+                self.glue += 1
+            }
+            (Op::Return, result) => {
+                let is_built = matches!(result, Some(ValueDef::Result(def)) if function.op(def) == Op::Construct);
+                self.returns += 1;
+                self.glue += u64::from(is_built);
+            }
+            _ => {}
+        }
+    }
+}
+
+pub(super) struct Choice {
+    pub inlined: EntitySet<Func>,
+    /// How often each inlined function is copied in all.
+    pub copies: SecondaryMap<Func, u64>,
+    /// By about how many instructions each caller grows.
+    pub growth: SecondaryMap<Func, u64>,
+    /// Whether some call has a global as an argument.
+    pub passes_globals: bool,
+}
+
+/// Callees are decided before their callers, whose sizes then include them.
+pub(super) fn choose(module: &Module) -> Choice {
+    let mut measures = SecondaryMap::<Func, Measure>::with_capacity(module.funcs.len());
+    let mut sites = SecondaryMap::<Func, (u64, usize)>::new();
+    for (func, function) in module.funcs.iter() {
+        measures[func] = Measure::of(function);
+        for &(callee, depth) in &measures[func].calls {
+            sites[callee] = (sites[callee].0 + 1, sites[callee].1.max(depth));
+        }
+    }
+    let order = callers_first(module, &measures, sites.clone());
+    module.initializers().chain(module.entry_points()).for_each(|func| sites[func].0 = 0);
+    let (mut inlined, mut growth) = (EntitySet::new(), SecondaryMap::new());
+    for &func in order.iter().rev() {
+        let (function, mut measure) = (&module.funcs[func], std::mem::take(&mut measures[func]));
+        for &(callee, depth) in measure.calls.iter().filter(|(callee, _)| inlined.contains(*callee))
+        {
+            growth[func] += measures[callee].size;
+            measure.size = (measure.size + measures[callee].size).saturating_sub(2);
+            measure.depth = measure.depth.max(depth + measures[callee].depth - 1);
+        }
+        // Each early return puts what follows it one level deeper.
+        measure.depth += measure.returns.saturating_sub(1);
+        let (calls, site_depth) = sites[func];
+        let as_function = measure.size + FUNCTION_OVERHEAD + function.params().len() as u64 + calls;
+        let as_copies = calls * (measure.size - 1).saturating_sub(measure.glue / 2);
+        if calls > 0
+            && as_copies <= as_function
+            && site_depth + measure.depth <= MAX_DEPTH
+            && function.filters.is_empty()
+            && single_exit::is_possible(function, measure.returns)
+        {
+            inlined.insert(func);
+        }
+        measures[func] = measure;
+    }
+    let passes_globals = measures.values().any(|measure| measure.passes_globals);
+    let mut copies = SecondaryMap::<Func, u64>::new();
+    for caller in order {
+        let times = if inlined.contains(caller) { copies[caller] } else { 1 };
+        for &(callee, _) in &measures[caller].calls {
+            copies[callee] = copies[callee].saturating_add(times);
+        }
+    }
+    Choice { inlined, copies, growth, passes_globals }
+}
+
+/// The order of [`Module::call_order`] reversed, from the calls at hand rather than a new walk.
+fn callers_first(
+    module: &Module,
+    measures: &SecondaryMap<Func, Measure>,
+    mut sites: SecondaryMap<Func, (u64, usize)>,
+) -> Vec<Func> {
+    let mut order: Vec<Func> = module.funcs.keys().filter(|&func| sites[func].0 == 0).collect();
+    let mut next = 0;
+    while let Some(&caller) = order.get(next) {
+        for &(callee, _) in &measures[caller].calls {
+            sites[callee].0 -= 1;
+            order.extend((sites[callee].0 == 0).then_some(callee));
+        }
+        next += 1;
+    }
+    order
+}
