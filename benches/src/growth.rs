@@ -28,6 +28,9 @@ pub struct Method {
     pub negligible: f64,
 }
 
+/// The copies of the small module, and the one large module.
+type Sides = [Vec<Module>; 2];
+
 #[derive(Default)]
 struct Costs {
     small: f64,
@@ -63,16 +66,15 @@ impl Method {
 
     /// A pass of the `-O2` pipeline gets the modules that it gets there; any other, those just read.
     fn column(&self, family: &Family) -> Result<BTreeMap<&'static str, Costs>> {
-        let read = [family.module(family.size)?, family.module(family.size * FACTOR)?];
+        let read = [
+            vec![family.module(family.size)?; self.small_copies],
+            vec![family.module(family.size * FACTOR)?],
+        ];
         let mut column = BTreeMap::new();
-        let mut modules = read.clone();
+        let mut sides = read.clone();
         for pass in Pipeline::standard(family.target, OptLevel::O2).passes() {
-            modules = self.measure(
-                pass,
-                &modules,
-                family.target,
-                column.entry(pass.name()).or_default(),
-            )?;
+            let costs = column.entry(pass.name()).or_default();
+            sides = self.measure(pass, &sides, family.target, costs)?;
         }
         for &pass in reglet::passes() {
             if !column.contains_key(pass.name()) {
@@ -82,26 +84,25 @@ impl Method {
         Ok(column)
     }
 
-    /// Adds a pass's costs on a small and a large module, and gives what it makes of them.
+    /// Adds a pass's costs on the small and the large side, and gives what it makes of them.
     fn measure(
         &self,
         pass: &dyn Pass,
-        inputs: &[Module; 2],
+        inputs: &Sides,
         target: Target,
         costs: &mut Costs,
-    ) -> Result<[Module; 2]> {
-        let (mut least, mut outputs) = ([f64::INFINITY; 2], inputs.clone());
+    ) -> Result<Sides> {
+        let (mut least, mut outputs) = ([f64::INFINITY; 2], Sides::default());
         for _ in 0..self.rounds {
-            for (side, copies) in [self.small_copies, 1].into_iter().enumerate() {
-                let mut modules = vec![inputs[side].clone(); copies];
+            for (side, modules) in outputs.iter_mut().enumerate() {
+                *modules = inputs[side].clone();
                 let cost = (self.meter)(&mut || {
-                    for module in &mut modules {
+                    for module in modules.iter_mut() {
                         costs.changed |= run_pass(pass, module, target)?.is_yes();
                     }
                     Ok(())
                 })?;
-                least[side] = least[side].min(cost / copies as f64);
-                outputs[side] = modules.swap_remove(0);
+                least[side] = least[side].min(cost / modules.len() as f64);
             }
         }
         costs.small += least[0];
