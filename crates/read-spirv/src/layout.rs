@@ -3,7 +3,8 @@
 //! Such a type has the shape of its SPIR-V type, with three exceptions, which
 //! `function::memory` undoes: members are in the order of their offsets; a vector with an atomic
 //! component is an array; and an array or matrix whose last stride gap holds the next member (as
-//! scalar block layout allows) is a struct of all its elements but the last, and the last.
+//! scalar block layout allows) is a struct of all its elements but the last, and the last. For a
+//! row-major matrix these are its rows, and that struct is the one member of another.
 
 use ir_core::{
     ArrayLen, ArrayType, LayoutRules, Major, MatrixType, Member, StructType, Type, TypeData, Types,
@@ -14,7 +15,7 @@ use spirv::Decoration;
 use crate::annotations::Marks;
 use crate::binary::Id;
 use crate::declarations::Declarations;
-use crate::error::{Result, invalid, unsupported};
+use crate::error::{Result, invalid};
 use crate::types::{Kind, Struct};
 
 /// How the enclosing member says that its matrices lie.
@@ -149,8 +150,11 @@ fn shrink(types: &mut Types, ty: Type, room: u32) -> Result<Type> {
         TypeData::Matrix(matrix) if matrix.major == Major::Column => {
             (matrix.column(), matrix.columns, matrix.stride)
         }
-        TypeData::Matrix(_) => {
-            return Err(unsupported("a member inside the last row of a row-major matrix"));
+        TypeData::Matrix(MatrixType { scalar, columns, rows, stride, .. }) => {
+            let (element, len) = (Type::vector(scalar, columns), ArrayLen::Fixed(rows));
+            let rows = types.intern(TypeData::Array(ArrayType { element, len, stride }))?;
+            let holder = StructType::new("", vec![Member::new("rows", rows)]);
+            return shrink_last_member(types, holder, room);
         }
         _ => return Err(invalid("the members or elements of a buffer overlap")),
     };

@@ -1,28 +1,45 @@
 //! Calls and parameters.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use ir_builder::Builder;
 use ir_core::{Func, Op, Type, Value, ValueDef};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Translator;
-use super::values::{Item, Place};
+use super::values::{Item, Place, as_u32};
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, invalid};
 use crate::types::Kind;
 use crate::usage::SUBGROUP_PLACE;
 
-/// The IR function for each SPIR-V function and list of parameter types.
+/// A SPIR-V function, as some call needs it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Instance {
+    pub function: Id,
+    params: Vec<Type>,
+    /// By the number of their SPIR-V parameter.
+    ways: BTreeMap<usize, Way>,
+}
+
+/// The way from a variable to a part that has no pointer, such as a column of a row-major matrix.
+/// The call passes the variable, and then each index that is not known here.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Way {
+    root_type: Id,
+    indices: Vec<Option<u32>>,
+}
+
+/// The IR function for each instance.
 #[derive(Default)]
 pub(super) struct Instances {
-    known: FxHashMap<(Id, Vec<Type>), Func>,
+    known: FxHashMap<Instance, Func>,
     /// Those without a body yet.
-    waiting: VecDeque<(Id, Func)>,
+    waiting: VecDeque<(Instance, Func)>,
 }
 
 impl Instances {
-    pub fn next_waiting(&mut self) -> Option<(Id, Func)> {
+    pub fn next_waiting(&mut self) -> Option<(Instance, Func)> {
         self.waiting.pop_front()
     }
 }
@@ -42,8 +59,8 @@ impl<'a> Translator<'a, '_> {
             return Ok(false);
         }
         let callee = inst.word(2)?;
-        let mut args = Vec::new();
-        for &id in inst.tail(3).iter().chain(&self.interface_used(callee)) {
+        let (mut args, mut ways) = (Vec::new(), BTreeMap::new());
+        for (number, &id) in inst.tail(3).iter().chain(&self.interface_used(callee)).enumerate() {
             let places = match self.item(id)? {
                 Item::Place(place) => vec![place],
                 Item::Combined(places) => places.to_vec(),
@@ -54,10 +71,11 @@ impl<'a> Translator<'a, '_> {
             };
             for place in places {
                 let place = self.place_in_sight(place)?;
-                args.push(self.pointer(&place)?);
+                ways.extend(self.pass(&place, &mut args)?.map(|way| (number, way)));
             }
         }
-        let func = self.instance(callee, args.iter().map(|&arg| self.b.ty(arg)).collect())?;
+        let params = args.iter().map(|&arg| self.b.ty(arg)).collect();
+        let func = self.instance(Instance { function: callee, params, ways })?;
         let call = self.b.emit(Op::Call(func), &args)?;
         match self.b.function().first_result(call) {
             Some(value) => self.set_result(inst, value),
@@ -65,8 +83,21 @@ impl<'a> Translator<'a, '_> {
         }
     }
 
-    fn instance(&mut self, id: Id, params: Vec<Type>) -> Result<Func> {
-        let key = (id, params);
+    /// Adds the arguments that stand for a place, and gives its way if one pointer will not do.
+    fn pass(&mut self, place: &Place, args: &mut Vec<Value>) -> Result<Option<Way>> {
+        if let Some(pointer) = self.contiguous(place)? {
+            args.push(pointer);
+            return Ok(None);
+        }
+        let known = |&index: &Value| as_u32(&self.b, index);
+        args.push(place.root);
+        args.extend(place.indices.iter().filter(|index| known(index).is_none()));
+        let indices = place.indices.iter().map(known).collect();
+        Ok(Some(Way { root_type: place.root_type, indices }))
+    }
+
+    fn instance(&mut self, key: Instance) -> Result<Func> {
+        let id = key.function;
         if let Some(&func) = self.instances.known.get(&key) {
             return Ok(func);
         }
@@ -75,22 +106,22 @@ impl<'a> Translator<'a, '_> {
         // glslang writes the parameter types into the name, after a parenthesis.
         let name = self.decls.marks.of(id).name().split('(').next().unwrap_or_default();
         let mut b = Builder::new_function(self.b.module, name, result);
-        for &ty in &key.1 {
+        for &ty in &key.params {
             b.param("", ty);
         }
-        self.instances.waiting.push_back((id, b.func()));
+        self.instances.waiting.push_back((key.clone(), b.func()));
         self.instances.known.insert(key, b.func());
         Ok(b.func())
     }
 
     /// Fills in a function that a call has declared.
-    pub(super) fn callee(&mut self, id: Id) -> Result<()> {
-        let function = self.decls.function(id)?;
-        self.parameters(id, function).map_err(|error| function[0].blame(error))?;
-        self.body(id)
+    pub(super) fn callee(&mut self, instance: &Instance) -> Result<()> {
+        let function = self.decls.function(instance.function)?;
+        self.parameters(instance, function).map_err(|error| function[0].blame(error))?;
+        self.body(instance.function)
     }
 
-    fn parameters(&mut self, id: Id, function: &[Instruction<'_>]) -> Result<()> {
+    fn parameters(&mut self, instance: &Instance, function: &[Instruction<'_>]) -> Result<()> {
         let mismatch = || invalid("a call's arguments do not fit its function");
         let mut given = self.b.function().params().to_vec().into_iter();
         let mut next = |this: &mut Self, id: Id| -> Result<Value> {
@@ -99,12 +130,20 @@ impl<'a> Translator<'a, '_> {
             Ok(value)
         };
         let head = function.iter().take_while(|inst| inst.op != spirv::Op::Label);
-        for param in head.filter(|inst| inst.op == spirv::Op::FunctionParameter) {
+        let params = head.filter(|inst| inst.op == spirv::Op::FunctionParameter);
+        for (number, param) in params.enumerate() {
             let [ty, id] = param.head()?;
             let pointee = self.decls.pointer_type(ty).ok().map(|(_, pointee)| pointee);
             let (first, held) = (next(self, id)?, self.decls.ty(pointee.unwrap_or(ty))?);
             let place = |root| Place::whole(root, pointee.unwrap_or(ty));
-            let item = if held.is_combined {
+            let item = if let Some(way) = instance.ways.get(&number) {
+                let index = |known: &Option<u32>| match *known {
+                    Some(index) => Ok(self.b.u32(index)),
+                    None => next(self, id),
+                };
+                let indices = way.indices.iter().map(index).collect::<Result<_>>()?;
+                Item::Place(Place { root: first, root_type: way.root_type, indices })
+            } else if held.is_combined {
                 Item::Combined(Box::new([first, next(self, id)?].map(place)))
             } else if held.is_handle || pointee.is_some() {
                 Item::Place(place(first))
@@ -113,7 +152,7 @@ impl<'a> Translator<'a, '_> {
             };
             self.define(id, item)?;
         }
-        for variable in self.interface_used(id) {
+        for variable in self.interface_used(instance.function) {
             let value = next(self, variable)?;
             self.bind_interface(variable, value)?;
         }

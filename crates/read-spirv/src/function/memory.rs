@@ -11,7 +11,7 @@ use super::values::{Item, Place, Values, as_u32};
 use super::{Translator, check_size};
 use crate::binary::{Id, Instruction};
 use crate::declarations::{Declarations, is_no};
-use crate::error::{Result, invalid, unsupported};
+use crate::error::{Result, invalid};
 use crate::types::Kind;
 
 impl Translator<'_, '_> {
@@ -103,13 +103,19 @@ impl Translator<'_, '_> {
 
     /// A place as one IR pointer or handle.
     pub(super) fn pointer(&mut self, place: &Place) -> Result<Value> {
+        self.contiguous(place)?
+            .ok_or_else(|| invalid("a part of a matrix or array is out of place"))
+    }
+
+    /// As [`Self::pointer`]; `None` for a place that no one pointer can stand for.
+    pub(super) fn contiguous(&mut self, place: &Place) -> Result<Option<Value>> {
         if self.b.module.types.as_pointer(self.b.ty(place.root)).is_none() {
-            return self.b.access(place.root, &place.indices);
+            return self.b.access(place.root, &place.indices).map(Some);
         }
-        match Memory(self.decls).step(&mut self.b, place)? {
-            Reached::Part(Part { pointer, column: None, .. }) => Ok(pointer),
-            _ => Err(unsupported("passing a pointer to a part of a buffer that is not contiguous")),
-        }
+        Ok(match Memory(self.decls).step(&mut self.b, place)? {
+            Reached::Part(Part { pointer, column: None, .. }) => Some(pointer),
+            _ => None,
+        })
     }
 
     /// Calls `act` with a pointer to a place that is one scalar, and gives its result, a `ty`.
@@ -131,9 +137,30 @@ fn too_many_indices() -> ir_core::Diagnostic {
 /// What a place comes to.
 struct Part {
     pointer: Value,
-    /// Set if the part is this column of the row-major matrix that `pointer` points to.
-    column: Option<Value>,
+    /// Set if the part is a column of the row-major matrix that `pointer` points to: the matrix's
+    /// type, and the column's index.
+    column: Option<(Id, Value)>,
     ty: Id,
+}
+
+impl Part {
+    /// The place of one of its members, elements, columns or components.
+    fn inner(&self, index: Value) -> Place {
+        let (root_type, indices) = match self.column {
+            Some((matrix, column)) => (matrix, [column, index][..].into()),
+            None => (self.ty, [index][..].into()),
+        };
+        Place { root: self.pointer, root_type, indices }
+    }
+}
+
+/// Whether a matrix lies in memory row by row, whole or with its last row apart.
+fn holds_rows(kind: &Kind, held: &TypeData) -> bool {
+    match (kind, held) {
+        (_, TypeData::Matrix(matrix)) => matrix.major == Major::Row,
+        (Kind::Matrix(_), TypeData::Struct(split)) => split.members.len() == 1,
+        _ => false,
+    }
 }
 
 enum Reached {
@@ -165,18 +192,19 @@ impl Memory<'_> {
                     slot = if root.space.is_host_visible() { *sorted } else { member };
                     path.push(b.u32(slot));
                 }
-                (_, TypeData::Struct(_)) => {
-                    let split = Place {
-                        root: b.access(place.root, &path)?,
-                        root_type: ty,
-                        indices: place.indices[depth..].into(),
-                    };
-                    return self.enter_split(b, &split, held);
+                (kind, data) if holds_rows(kind, data) && depth + 1 == place.indices.len() => {
+                    column = Some((ty, index));
                 }
-                (_, TypeData::Matrix(matrix))
-                    if matrix.major == Major::Row && depth + 1 == place.indices.len() =>
-                {
-                    column = Some(index);
+                (kind, data @ TypeData::Struct(_)) => {
+                    let mut indices = Values::from_slice(&place.indices[depth..]);
+                    if holds_rows(kind, data) {
+                        indices.swap(0, 1);
+                        held = b.module.types.part(held, 0).ok_or_else(too_many_indices)?;
+                        path.push(b.u32(0));
+                    }
+                    let split =
+                        Place { root: b.access(place.root, &path)?, root_type: ty, indices };
+                    return self.enter_split(b, &split, held);
                 }
                 _ => path.push(index),
             }
@@ -264,10 +292,9 @@ impl Memory<'_> {
             let value = match self.transfer(b, &part, ty)? {
                 Transfer::Whole(_) => b.load(part.pointer).and_then(|whole| b.convert(whole, ty)),
                 Transfer::Atomic => b.op(Op::AtomicLoad, &[part.pointer]),
-                Transfer::ByParts => b.construct_with(ty, |b, index| {
-                    let inner = self.inner(b, &part, index)?;
-                    self.load(b, &inner)
-                }),
+                Transfer::ByParts => {
+                    b.construct_with(ty, |b, index| self.load(b, &part.inner(index)))
+                }
             };
             Ok(vec![value?])
         })?;
@@ -286,26 +313,13 @@ impl Memory<'_> {
                 }
                 Transfer::Atomic => b.emit(Op::AtomicStore, &[part.pointer, value]).map(drop),
                 Transfer::ByParts => b.for_each_part(ty, |b, index| {
-                    let (inner, piece) = (self.inner(b, &part, index)?, b.access(value, &[index])?);
-                    self.store(b, &inner, piece)
+                    let piece = b.access(value, &[index])?;
+                    self.store(b, &part.inner(index), piece)
                 }),
             }
             .map(|()| Vec::new())
         });
         stored.map(drop)
-    }
-
-    /// The place of one member, element, column or component of a part.
-    fn inner(self, b: &mut Builder<'_>, part: &Part, index: Value) -> Result<Place> {
-        let Some(column) = part.column else {
-            return Ok(Place {
-                root: part.pointer,
-                root_type: part.ty,
-                indices: [index][..].into(),
-            });
-        };
-        let component = self.0.ty(part.ty)?.part(0).ok_or_else(too_many_indices)?;
-        Ok(Place::whole(b.access(part.pointer, &[column, index])?, component))
     }
 }
 

@@ -57,10 +57,10 @@ pub(crate) fn translate_all(context: Context<'_>, module: &mut Module) -> Result
         Translator::new(context, &mut instances, b).entry_point(entry)?;
         count(entry.function, &module.funcs[func])?;
     }
-    while let Some((id, func)) = instances.next_waiting() {
+    while let Some((instance, func)) = instances.next_waiting() {
         let b = Builder::new(module, func, Position::End(module.funcs[func].body()));
-        Translator::new(context, &mut instances, b).callee(id)?;
-        count(id, &module.funcs[func])?;
+        Translator::new(context, &mut instances, b).callee(&instance)?;
+        count(instance.function, &module.funcs[func])?;
     }
     Ok(())
 }
