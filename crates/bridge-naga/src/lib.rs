@@ -23,7 +23,6 @@ mod limits;
 mod options;
 mod read;
 mod stack;
-mod strip_layout;
 mod twins;
 mod validate;
 mod wgsl;

@@ -1,6 +1,6 @@
 //! Regions as blocks, and `if` and `switch`.
 
-use ir_core::{Case, Inst, Op, Region, Value};
+use ir_core::{Case, Inst, Op, Region, Type, Value};
 use spirv::Op as Spv;
 
 use crate::constants::{literal, shape};
@@ -87,6 +87,38 @@ impl FunctionWriter<'_, '_> {
                     false => self.w.op(Spv::Phi, self.f.ty(value), &pairs.collect::<Words>()),
                 };
         }
+    }
+
+    /// Writes code that runs only if the condition holds. Gives its values, or else zeros.
+    pub fn values_if(
+        &mut self,
+        condition: Id,
+        types: &[Type],
+        write: impl FnOnce(&mut Self) -> Words,
+    ) -> Words {
+        let [arm, merge] = [self.w.fresh(), self.w.fresh()];
+        let header = self.end_block(Some(merge), Spv::BranchConditional, &[condition, arm, merge]);
+        self.begin_block(arm);
+        let values = write(self);
+        let last = self.branch(Spv::Branch, &[merge]);
+        self.begin_block(merge);
+        self.is_merge_block = true;
+        let phi = |(&ty, value)| {
+            let zero = self.w.zero(ty);
+            self.w.op(Spv::Phi, ty, &[value, last, zero, header])
+        };
+        types.iter().zip(values).map(phi).collect()
+    }
+
+    pub fn value_if(&mut self, condition: Id, ty: Type, write: impl FnOnce(&mut Self) -> Id) -> Id {
+        self.values_if(condition, &[ty], |this| Words::from_slice(&[write(this)]))[0]
+    }
+
+    pub fn only_if(&mut self, condition: Id, write: impl FnOnce(&mut Self)) {
+        self.values_if(condition, &[], |this| {
+            write(this);
+            Words::new()
+        });
     }
 
     /// Writes a region up to the terminator that control comes to, if it comes to one. That is the

@@ -90,6 +90,7 @@ impl Writer<'_> {
             {
                 [StorageImageArrayDynamicIndexing, StorageImageArrayNonUniformIndexing]
             }
+            TypeData::AccelerationStructure { .. } => [RayQueryKHR; 2],
             _ => [SampledImageArrayDynamicIndexing, SampledImageArrayNonUniformIndexing],
         }
     }

@@ -2,13 +2,16 @@
 
 use ir_analysis::termination::finite_loops;
 use ir_core::{
-    EntitySet, Func, Function, Global, Inst, Op, SecondaryMap, Space, TypeData, Value, ValueDef,
+    EntitySet, Func, Function, Global, Inst, Op, SecondaryMap, Space, Type, TypeData, Value,
+    ValueDef,
 };
+use rustc_hash::FxHashMap;
 use spirv::StorageClass;
 
 use crate::control::Construct;
 use crate::interface::Interface;
 use crate::overrides::Overridden;
+use crate::ray::{Query, is_ray_op};
 use crate::writer::{Id, Typed, Words, Writer};
 
 pub(crate) struct FunctionWriter<'a, 'm> {
@@ -21,6 +24,7 @@ pub(crate) struct FunctionWriter<'a, 'm> {
     pub whole: EntitySet<Value>,
     /// For a texture or sampler, the pointer that it was loaded from.
     pub handle_pointers: SecondaryMap<Value, Id>,
+    pub queries: FxHashMap<Value, Query>,
     pub finite_loops: EntitySet<Inst>,
     pub interface: Interface,
     /// The label of the open block; none where control cannot come.
@@ -45,6 +49,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             ids: SecondaryMap::with_capacity(f.values().len()),
             whole: EntitySet::with_capacity(f.values().len()),
             handle_pointers: SecondaryMap::new(),
+            queries: FxHashMap::default(),
             interface: Interface::default(),
             block: None,
             is_merge_block: false,
@@ -215,6 +220,9 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
                 Op::TextureSize | Op::TextureLevels | Op::TextureLayers | Op::TextureSamples,
                 &[result],
             ) => self.texture_query(op, args, self.f.ty(result)),
+            _ if is_ray_op(op) => {
+                self.ray(op, args, results.first().map_or(Type::BOOL, |&result| self.f.ty(result)))
+            }
             (_, &[result]) if op.effects().is_pure() => {
                 self.arithmetic(op, args, self.f.ty(result))
             }

@@ -4,8 +4,7 @@ use ir_core::{Access, GlobalData, Init, Module, Space, TextureClass, TypeData};
 use spirv::{Capability, Decoration, Op};
 
 use crate::descriptors::element;
-use crate::support::parts_of_globals;
-use crate::types::storage_class;
+use crate::types::{parts_of_globals, storage_class};
 use crate::writer::{Id, Section, Writer};
 
 /// Whether a buffer's contents are the one member of a block. A struct that ends in a runtime-sized
@@ -34,6 +33,11 @@ impl Writer<'_> {
             let parts = parts_of_globals(module, |other| other == space);
             if parts.iter().filter_map(lane).any(|scalar| scalar.bits() == 16) {
                 self.require(capability);
+            }
+            let is_tight = |&ty: &_| module.types.as_matrix(ty).is_some_and(|m| m.stride % 16 != 0);
+            if let Some(ty) = parts.iter().find(is_tight).filter(|_| space == Space::Uniform) {
+                let matrix = module.types.display(ty);
+                self.refuse(format_args!("{matrix} in a uniform buffer: run `lower-layouts`"));
             }
         }
     }

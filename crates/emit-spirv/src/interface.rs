@@ -382,12 +382,9 @@ impl FunctionWriter<'_, '_> {
         }
         let operands = [self.local_index(), self.w.u32(0)];
         let is_first = self.w.op(Spv::IEqual, Type::BOOL, &operands);
-        let [clear, merge] = [self.w.fresh(), self.w.fresh()];
-        self.end_block(Some(merge), Spv::BranchConditional, &[is_first, clear, merge]);
-        self.begin_block(clear);
-        zeroes.iter().for_each(|store| self.w.code(Spv::Store, store));
-        self.branch(Spv::Branch, &[merge]);
-        self.begin_block(merge);
+        self.only_if(is_first, |this| {
+            zeroes.iter().for_each(|store| this.w.code(Spv::Store, store));
+        });
         self.w.barrier(Fences::default().workgroup(true));
     }
 

@@ -14,8 +14,8 @@
 //! ```
 //!
 //! Region results become phis, and overrides specialization constants. The output has the guards
-//! that naga's has (bounded loops, defined division and conversion, zeroed workgroup memory), and
-//! leaves one out only where it is proved needless.
+//! that naga's has (bounded loops, defined division and conversion, zeroed workgroup memory, ray
+//! queries kept in turn), and leaves one out only where it is proved needless.
 
 mod arithmetic;
 mod bits;
@@ -30,7 +30,7 @@ mod intrinsic;
 mod loops;
 mod memory;
 mod overrides;
-mod support;
+mod ray;
 mod texture;
 mod types;
 mod writer;
@@ -38,7 +38,6 @@ mod writer;
 use ir_core::{Diagnostic, Module};
 
 pub use self::overrides::unspecializable;
-pub use self::support::supports;
 
 /// Choices about the output.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -52,10 +51,9 @@ pub struct Options {
 
 /// Gives the words of a SPIR-V module with all of the entry points.
 ///
-/// The module must be valid for `Target::Spirv`. What [`supports`] and [`unspecializable`] find is
-/// refused by name. It recurses as deep as regions nest.
+/// The module must be valid for `Target::Spirv`. What [`unspecializable`] finds, and what Vulkan
+/// lacks, is refused by name. It recurses as deep as regions nest.
 pub fn emit(module: &Module, options: &Options) -> Result<Vec<u32>, Diagnostic> {
-    support::check(module)?;
     let mut writer = writer::Writer::new(module, options);
     writer.declare_overrides()?;
     writer.declare_globals();

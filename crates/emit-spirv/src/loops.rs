@@ -10,6 +10,7 @@ use spirv::Op as Spv;
 use crate::constants::shape;
 use crate::control::Construct;
 use crate::function::FunctionWriter;
+use crate::ray::is_ray_op;
 use crate::writer::{Id, Section, Words};
 
 /// The count of a loop's turns.
@@ -128,7 +129,8 @@ impl FunctionWriter<'_, '_> {
             _ => Words::new(),
         };
         let last = self.body(body).map(|values| self.padded(values, f.region_params(continuing)));
-        let is_straight = f.insts(continuing).all(|inst| !f.op(inst).has_regions());
+        let branches = |op: Op| op.has_regions() || is_ray_op(op);
+        let is_straight = !f.insts(continuing).any(|inst| branches(f.op(inst)));
         let is_reached = self.begin_continuing(last, f.region_params(continuing), is_straight);
         let was_in_continuing = std::mem::replace(&mut self.in_continuing, true);
         let end = is_reached.then(|| self.region(continuing)).flatten();

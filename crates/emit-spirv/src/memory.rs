@@ -21,7 +21,7 @@ impl FunctionWriter<'_, '_> {
             .map_or((ty, Space::Function), |to| (to.pointee, to.space))
     }
 
-    fn variable(&mut self, ty: Type, first: Option<Id>) -> Id {
+    pub fn variable(&mut self, ty: Type, first: Option<Id>) -> Id {
         let pointee = self.w.ty(ty);
         let (pointer, id) = (self.w.pointer(StorageClass::Function, pointee), self.w.fresh());
         let declared = [pointer, id, StorageClass::Function as u32];
@@ -32,6 +32,9 @@ impl FunctionWriter<'_, '_> {
     /// A variable's initializer acts once per call, so in a loop it takes a store.
     pub fn var(&mut self, inst: Inst, var: Value) -> Id {
         let (ty, _) = self.pointee(var);
+        if let TypeData::RayQuery { .. } = self.w.module.types[ty] {
+            return self.query_var(var, ty);
+        }
         let first = match self.f.args(inst).first() {
             _ if is_overwritten_first(self.f, inst) => None,
             Some(&first) => Some(self.id(first)),

@@ -6,7 +6,6 @@
 use ir_core::{ArrayLen, EntitySet, Major, Module, Scalar, SecondaryMap, Space, Type, TypeData};
 use spirv::{Capability, Decoration, Op, StorageClass};
 
-use crate::support::parts_of_globals;
 use crate::writer::{Id, Section, Words, Writer};
 
 /// Values above this many bytes are not taken apart. No workgroup has as much memory.
@@ -33,6 +32,22 @@ impl TypeIds {
         }
         Self { ids: SecondaryMap::new(), in_buffers, has_twin }
     }
+}
+
+/// Every type that the globals of some spaces are or hold.
+pub(crate) fn parts_of_globals(
+    module: &Module,
+    is_wanted: impl Fn(Space) -> bool,
+) -> EntitySet<Type> {
+    let globals = module.globals.values().filter(|global| is_wanted(global.space));
+    let (mut waiting, mut found) =
+        (globals.map(|global| global.ty).collect::<Vec<_>>(), EntitySet::new());
+    while let Some(ty) = waiting.pop() {
+        if found.insert(ty) {
+            waiting.extend(module.types.children(ty));
+        }
+    }
+    found
 }
 
 pub(crate) fn storage_class(space: Space) -> StorageClass {
@@ -92,6 +107,10 @@ impl Writer<'_> {
             TypeData::Struct(_) => return self.struct_type(ty, bare),
             TypeData::Texture(texture) => return self.image_type(texture),
             TypeData::Sampler { .. } => return self.declare(Op::TypeSampler, None, &[]),
+            TypeData::RayQuery { .. } => return self.ray_type(Op::TypeRayQueryKHR),
+            TypeData::AccelerationStructure { .. } => {
+                return self.ray_type(Op::TypeAccelerationStructureKHR);
+            }
             _ => return self.refuse(types.display(ty)),
         };
         self.declare(op, None, &operands)

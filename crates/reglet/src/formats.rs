@@ -30,7 +30,7 @@ pub fn write(module: &Module, target: Target, options: &Options) -> Result<Vec<u
 
 fn write_shader(module: &Module, target: Target, options: &Options) -> Result<Vec<u8>, Diagnostic> {
     let mut module = overrides::with_values(module, &options.overrides)?;
-    if target == Target::Spirv && emit_spirv::supports(&module) {
+    if target == Target::Spirv {
         overrides::make_constants(&mut module, emit_spirv::unspecializable)?;
         let mut chosen = emit_spirv::Options::default();
         (chosen.flip_y, chosen.debug_names) = (options.flip_y, options.debug_names);
@@ -41,6 +41,6 @@ fn write_shader(module: &Module, target: Target, options: &Options) -> Result<Ve
         overrides::compute_defaults(&mut module)?;
     }
     let mut chosen = bridge_naga::WriteOptions::default();
-    (chosen.flip_y, chosen.debug_names) = (options.flip_y, options.debug_names);
+    chosen.flip_y = options.flip_y;
     bridge_naga::write(&module, target, &chosen)
 }

@@ -96,10 +96,7 @@ pub fn make_constants(
 /// One that was given a value is no surprise.
 pub fn unspecializable_warnings(module: &Module, values: &[(String, f64)]) -> Vec<Diagnostic> {
     let Ok(module) = with_values(module, values) else { return Vec::new() };
-    let fixed = match emit_spirv::supports(&module) {
-        true => emit_spirv::unspecializable(&module),
-        false => module.overrides.keys().collect(),
-    };
+    let fixed = emit_spirv::unspecializable(&module);
     let warning = |which: Override| {
         let data = &module.overrides[which];
         let key = data.name.as_deref().map(String::from).or(data.id.map(|id| id.to_string()))?;

@@ -122,6 +122,41 @@ fn ray_queries_survive() {
     );
 }
 
+/// Each call is under a test of its own, which a loop's header and continuing block must allow.
+#[test]
+fn every_ray_operation_is_guarded_in_spirv() {
+    let source = "
+        enable wgpu_ray_query;
+        enable wgpu_ray_query_vertex_return;
+        @group(0) @binding(0) var scene: acceleration_structure<vertex_return>;
+        @group(0) @binding(1) var<storage, read_write> out: array<f32, 2>;
+        var<workgroup> tile: array<f32, 2>;
+        override reach = 9.0;
+        @compute @workgroup_size(1) fn main() {
+            var query: ray_query<vertex_return>;
+            rayQueryInitialize(&query, scene, RayDesc(0, 255, 0.1, reach, vec3f(0), vec3f(out[0])));
+            loop { continuing { break if !rayQueryProceed(&query); } }
+            rayQueryGenerateIntersection(&query, out[1]);
+            rayQueryConfirmIntersection(&query);
+            rayQueryTerminate(&query);
+            tile[0] = rayQueryGetCandidateIntersection(&query).t;
+            tile[1] = getCommittedHitVertexPositions(&query)[2].x;
+            out = tile;
+        }";
+    for level in [OptLevel::O0, OptLevel::O2] {
+        // Older validators do not know of vertices.
+        if has_tools() {
+            let older = source.replace("getCommittedHitVertexPositions(&query)[2].x", "0");
+            valid_spirv(&wgsl(&older), &at_level(level));
+        }
+        let spirv = crate::bytes(&wgsl(source), Target::Spirv, &at_level(level));
+        let count = |op| instructions(&spirv, op).len();
+        // Clearing the tile, 1 each to start, proceed and end, 3 to generate, 2 to confirm, 3 for
+        // the intersection and 2 for the vertices.
+        assert_eq!((count(spirv::Op::SelectionMerge), count(spirv::Op::SpecConstant)), (14, 1));
+    }
+}
+
 #[test]
 fn binding_arrays_survive() {
     let source = "

@@ -49,17 +49,8 @@ fn workgroup_and_laid_out_types(module: &[u8]) -> [BTreeSet<u32>; 2] {
 }
 
 #[test]
-fn our_writer_gives_workgroup_types_no_layout() {
-    check(&compile(Language::Wgsl, SHADER.as_bytes(), Target::Spirv).bytes);
-}
-
-#[test]
-fn the_output_of_nagas_writer_is_mended() {
-    let module = bridge_naga::read_wgsl(SHADER).unwrap();
-    check(&bridge_naga::write(&module, Target::Spirv, &Default::default()).unwrap());
-}
-
-fn check(module: &[u8]) {
+fn workgroup_types_have_no_layout() {
+    let module = &compile(Language::Wgsl, SHADER.as_bytes(), Target::Spirv).bytes;
     let [workgroup, laid_out] = workgroup_and_laid_out_types(module);
     assert!(workgroup.len() > 5 && !laid_out.is_empty());
     assert!(workgroup.is_disjoint(&laid_out));

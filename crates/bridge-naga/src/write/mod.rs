@@ -5,7 +5,6 @@ mod hlsl;
 mod msl;
 mod names;
 mod slots;
-mod spirv;
 
 use ir_core::{Diagnostic, Module, Target};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
@@ -13,7 +12,7 @@ use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use crate::error::{Result, invalid, sentence};
 use crate::{WriteOptions, export, wgsl, with_large_stack};
 
-/// Writes SPIR-V, WGSL, MSL, HLSL or GLSL.
+/// Writes WGSL, MSL, HLSL or GLSL.
 ///
 /// The module must be valid for the target, which the memory passes see to. Overrides stay
 /// overrides in WGSL; elsewhere they take their defaults, as in [`export`].
@@ -27,12 +26,11 @@ pub fn write(
         let info = analyze(&exported, target)?;
         match target {
             Target::Wgsl => wgsl::write(&exported, &info).map(String::into_bytes),
-            Target::Spirv => spirv::write(module, &exported, &info, options),
             Target::Msl => msl::write(&exported, &info).map(String::into_bytes),
             Target::Hlsl => hlsl::write(&exported, &info).map(String::into_bytes),
             Target::Glsl => glsl::write(&exported, &info, options).map(String::into_bytes),
             _ => {
-                Err(Diagnostic::error("unsupported", format!("{target} is not a shading language")))
+                Err(Diagnostic::error("unsupported", format!("{target} is not a shading language in text")))
             }
         }
     })
@@ -41,7 +39,6 @@ pub fn write(
 /// Validates for what the target's writer can take: it may panic on anything else.
 fn analyze(module: &naga::Module, target: Target) -> Result<ModuleInfo> {
     let capabilities = match target {
-        Target::Spirv => naga::back::spv::supported_capabilities(),
         Target::Msl => naga::back::msl::supported_capabilities(),
         Target::Hlsl => naga::back::hlsl::supported_capabilities(),
         Target::Glsl => naga::back::glsl::supported_capabilities(),
