@@ -85,6 +85,7 @@ impl Writer<'_> {
             (!access.can_write(), Decoration::NonWritable),
             (data.coherent, Decoration::Coherent),
             (data.volatile, Decoration::Volatile),
+            (data.aliased, Decoration::Aliased),
         ] {
             if applies {
                 self.decorate(id, decoration, &[]);

@@ -161,6 +161,9 @@ impl<'m> Writer<'m> {
             ),
             false => self.put(Section::Code, op, &[&[ty, id], operands]),
         }
+        if self.module.precise && is_float_arithmetic(op) {
+            self.decorate(id, Decoration::NoContraction, &[]);
+        }
         id
     }
 
@@ -177,6 +180,9 @@ impl<'m> Writer<'m> {
     pub fn extended_of(&mut self, op: GlslStd450Op, ty: Id, operands: &[u32]) -> Id {
         let id = self.fresh();
         self.put(Section::Code, Op::ExtInst, &[&[ty, id, GLSL_STD_450, op as u32], operands]);
+        if self.module.precise && op == GlslStd450Op::Fma {
+            self.decorate(id, Decoration::NoContraction, &[]);
+        }
         id
     }
 
@@ -240,6 +246,13 @@ impl<'m> Writer<'m> {
             self.put(Section::Names, op, &[target, &text(name)]);
         }
     }
+}
+
+fn is_float_arithmetic(op: Op) -> bool {
+    use Op::*;
+    matches!(op, FNegate | FAdd | FSub | FMul | FDiv | FRem | Dot | OuterProduct)
+        || matches!(op, VectorTimesScalar | VectorTimesMatrix)
+        || matches!(op, MatrixTimesScalar | MatrixTimesVector | MatrixTimesMatrix)
 }
 
 /// A string as words. It ends at a zero byte, so one within it is left out.

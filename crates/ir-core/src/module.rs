@@ -70,6 +70,8 @@ pub struct GlobalData {
     pub coherent: bool,
     /// Whether every load and store must really happen.
     pub volatile: bool,
+    /// Whether a driver must be told that another resource may reach the same bytes.
+    pub aliased: bool,
     /// Its declaration.
     pub span: Span,
 }
@@ -86,6 +88,7 @@ impl GlobalData {
             init: None,
             coherent: false,
             volatile: false,
+            aliased: false,
             span: Span::NONE,
         }
     }
@@ -145,6 +148,8 @@ pub struct Module {
     pub funcs: PrimaryMap<Func, Function>,
     /// What an index out of bounds does.
     pub bounds: Bounds,
+    /// Whether a driver must be told not to contract or reassociate floating point. No pass does.
+    pub precise: bool,
     /// WGSL diagnostic filters for the whole module.
     pub filters: Vec<Filter>,
 }

@@ -47,6 +47,7 @@ impl Parser<'_> {
                 "override" => self.override_item()?,
                 "global" => self.global()?,
                 "func" => self.function()?,
+                _ if self.eat("precise") => self.module.precise = true,
                 _ if self.eat("bounds") => {
                     self.module.bounds = self.keyword("a bounds policy", Bounds::from_name)?;
                 }
@@ -196,6 +197,7 @@ impl Parser<'_> {
         })?;
         data.coherent = self.eat("coherent");
         data.volatile = self.eat("volatile");
+        data.aliased = self.eat("aliased");
         data.span = self.span_from(keyword);
         data.init = self.init()?;
         let global = self.module.globals.push(data);

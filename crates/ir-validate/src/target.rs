@@ -19,6 +19,20 @@ pub fn check(module: &Module, target: Target) -> Checked {
                 .map_err(|error| error.at(global.span))?;
         }
     }
+    if target == Target::Spirv { Ok(()) } else { check_aliases(module, target) }
+}
+
+/// Only SPIR-V can have two views of one binding.
+fn check_aliases(module: &Module, target: Target) -> Checked {
+    let mut taken = std::collections::BTreeSet::new();
+    let aliased = module.globals.values().filter(|global| global.aliased);
+    for ir_core::Binding { group, binding } in aliased.filter_map(|global| global.binding) {
+        ensure!(
+            taken.insert((group, binding)),
+            "unsupported",
+            "{target} output cannot have two resources at one binding: group {group}, binding {binding}"
+        );
+    }
     Ok(())
 }
 

@@ -52,6 +52,11 @@ impl Annotations {
         self.0.get(&(ty, Some(member as u32))).unwrap_or(&UNMARKED)
     }
 
+    /// Whether anything has this decoration.
+    pub fn any(&self, wanted: Decoration) -> bool {
+        self.0.values().any(|marks| marks.has(wanted))
+    }
+
     /// Records an instruction that names or decorates, and says whether it is one.
     pub fn record(&mut self, inst: Instruction<'_>) -> Result<bool> {
         let is_member = matches!(

@@ -50,30 +50,25 @@ pub(crate) fn declare(
     Ok(resources)
 }
 
-/// The IR takes two variables for two pieces of memory, which at one binding they are not.
-pub(crate) fn check_aliases(
+/// Marks the buffers that an entry point uses at one binding, which are views of the same bytes.
+pub(crate) fn mark_shared_bindings(
     decls: &Declarations<'_>,
     usage: &Usage,
     resources: &Resources,
-    module: &Module,
-) -> Result<()> {
+    module: &mut Module,
+) {
     for entry in &decls.entries {
         let mut taken = FxHashMap::default();
-        for id in &usage.functions[&entry.function].variables {
-            let Some(data) = resources.get(id).map(|found| &module.globals[found.global]) else {
-                continue;
-            };
+        let used = &usage.functions[&entry.function].variables;
+        for &Resource { global, .. } in used.iter().filter_map(|id| resources.get(id)) {
+            let data = &module.globals[global];
             if matches!(data.space, Space::Uniform | Space::Storage)
-                && let Some(other) = taken.insert(data.binding, *id)
+                && let Some(other) = taken.insert(data.binding, global)
             {
-                let [one, other] = [other, *id].map(|id| decls.describe(id));
-                return Err(unsupported(format_args!(
-                    "two buffers at one binding ({one} and {other})"
-                )));
+                [global, other].into_iter().for_each(|view| module.globals[view].aliased = true);
             }
         }
     }
-    Ok(())
 }
 
 impl Declarations<'_> {
@@ -199,6 +194,7 @@ impl Declarer<'_> {
         };
         data.coherent = is(Decoration::Coherent, Use::Coherent);
         data.volatile = is(Decoration::Volatile, Use::Volatile);
+        data.aliased = self.has(Decoration::Aliased);
         Ok(data)
     }
 
@@ -222,6 +218,10 @@ impl Declarer<'_> {
         };
         let global = add(TypeData::Texture(self.texture(image)?), "")?;
         let sampler = is_combined.then(|| add(self.sampler()?, "_sampler")).transpose()?;
+        let data = &mut module.globals[global];
+        [data.coherent, data.volatile, data.aliased] =
+            [Decoration::Coherent, Decoration::Volatile, Decoration::Aliased]
+                .map(|decoration| image.is_storage && self.has(decoration));
         Ok(Resource { global, sampler })
     }
 

@@ -46,7 +46,9 @@ pub fn read(bytes: &[u8]) -> Result<Module, Diagnostic> {
     let decls = declarations::Declarations::read(&mut module, &instructions)?;
     let usage = usage::Usage::of(&decls, &module.consts)?;
     let resources = globals::declare(&decls, &usage.total, &mut module)?;
-    globals::check_aliases(&decls, &usage, &resources, &module)?;
+    globals::mark_shared_bindings(&decls, &usage, &resources, &mut module);
+    // Values merge and move in the passes, so what one operation asks for holds for all.
+    module.precise = decls.marks.any(spirv::Decoration::NoContraction);
     function::translate_all(
         function::Context { decls: &decls, usage: &usage, resources: &resources },
         &mut module,

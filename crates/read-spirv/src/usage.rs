@@ -19,6 +19,11 @@ pub(crate) const SUBGROUP_PLACE: Id = 0;
 /// Calls can double the number of uses at each level.
 const MAX_USES: usize = 1 << 16;
 
+/// The flags of a memory access that are followed by an operand.
+const HAS_OPERAND: MemoryAccess = MemoryAccess::ALIGNED
+    .union(MemoryAccess::MAKE_POINTER_AVAILABLE)
+    .union(MemoryAccess::MAKE_POINTER_VISIBLE);
+
 /// The struct members on the way into a variable. Other indices are left out.
 pub(crate) type Path = SmallVec<[u32; 4]>;
 
@@ -160,7 +165,11 @@ impl Scan<'_> {
             (Op::Store, &[pointer, ..]) => self.access(pointer, inst.word(2).unwrap_or(0)),
             (Op::ArrayLength, &[_, _, pointer, _]) => self.touch(pointer),
             (Op::CopyMemory, &[to, from, ..]) => {
-                [to, from].into_iter().for_each(|id| self.touch(id))
+                // A second mask may follow for the source. Either is taken to hold for both.
+                let first = inst.word(2).unwrap_or(0);
+                let second = inst.word(3 + (first & HAS_OPERAND.bits()).count_ones() as usize);
+                let both = first | second.unwrap_or(0);
+                [to, from].into_iter().for_each(|id| self.access(id, both))
             }
             // `Modf` and `Frexp` store through their last operand.
             (Op::ExtInst, &[_, _, _, _, _, pointer]) if !self.decls.is_remark(inst) => {
@@ -221,9 +230,8 @@ impl Scan<'_> {
     fn access(&mut self, pointer: Id, operands: u32) {
         let flags = MemoryAccess::from_bits_truncate(operands);
         self.touch(pointer);
-        if flags
-            .intersects(MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE)
-        {
+        // Making a pointer available or visible needs this flag, as does doing so in a barrier.
+        if flags.contains(MemoryAccess::NON_PRIVATE_POINTER) {
             self.note(pointer, Use::Coherent, &[]);
         }
         if flags.contains(MemoryAccess::VOLATILE) {

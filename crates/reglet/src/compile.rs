@@ -34,6 +34,7 @@ pub fn compile_with(
         if pipeline.target() == Target::Spirv {
             notes.extend(crate::overrides::unspecializable_warnings(&module, &options.overrides));
         }
+        notes.extend(crate::formats::lost_guarantees(&module, pipeline.target()));
         Ok(Output { bytes: write(&module, pipeline.target(), options)?, notes })
     })
 }

@@ -1,6 +1,6 @@
 //! Which crate reads each language, and which writes each target.
 
-use ir_core::{Diagnostic, Module, Target};
+use ir_core::{Diagnostic, Module, Space, Target};
 
 use crate::{Language, Options, Source, overrides};
 
@@ -26,6 +26,21 @@ pub fn write(module: &Module, target: Target, options: &Options) -> Result<Vec<u
         Target::C => Ok(emit_c::emit(module, &options.c)?.source.into_bytes()),
         _ => write_shader(module, target, options),
     }
+}
+
+/// Warns of what the input asks of a driver, and only SPIR-V can pass on.
+pub(crate) fn lost_guarantees(module: &Module, target: Target) -> Vec<Diagnostic> {
+    let has_shared_texture = (module.globals.values())
+        .any(|data| data.space == Space::Handle && (data.coherent || data.volatile));
+    let guarantees = [
+        (module.precise, "that floating point is `precise`: a driver may fuse or reorder it"),
+        (has_shared_texture, "that a texture is coherent or volatile between workgroups"),
+    ];
+    let is_lost = target.is_gpu() && target != Target::Spirv;
+    let warning = |(_, what)| {
+        Diagnostic::warning("lost-guarantee", format!("{target} output cannot say {what}"))
+    };
+    guarantees.into_iter().filter(|&(is_asked, _)| is_asked && is_lost).map(warning).collect()
 }
 
 fn write_shader(module: &Module, target: Target, options: &Options) -> Result<Vec<u8>, Diagnostic> {

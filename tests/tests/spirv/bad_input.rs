@@ -135,11 +135,6 @@ fn the_unsupported_is_refused_by_name() {
             "result of an image atomic",
         ),
         (
-            "layout(binding = 0) buffer A { float a; }; layout(binding = 0) buffer B { int b; };",
-            "a = 1; o.x = b;",
-            "two buffers at one binding",
-        ),
-        (
             "#extension GL_EXT_buffer_reference : require\nlayout(buffer_reference) buffer R { vec4 v; }; layout(binding = 0) uniform U { R r; };",
             "o = r.v;",
             "PhysicalStorageBuffer",

@@ -3,6 +3,7 @@
 mod bad_input;
 mod control_flow;
 mod decorations;
+mod guarantees;
 mod matrices;
 mod meaning;
 mod other_targets;

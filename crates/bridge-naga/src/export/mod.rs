@@ -168,9 +168,10 @@ impl Exporter<'_> {
             }
             init => init.map(|init| self.export_init(init)).transpose()?,
         };
+        let is_buffer = data.space == ir_core::Space::Storage;
         let mut memory_decorations = naga::MemoryDecorations::empty();
-        memory_decorations.set(naga::MemoryDecorations::COHERENT, data.coherent);
-        memory_decorations.set(naga::MemoryDecorations::VOLATILE, data.volatile);
+        memory_decorations.set(naga::MemoryDecorations::COHERENT, is_buffer && data.coherent);
+        memory_decorations.set(naga::MemoryDecorations::VOLATILE, is_buffer && data.volatile);
         let variable = naga::GlobalVariable {
             name: owned(&data.name),
             space: types::address_space(data.space, data.access),

@@ -174,6 +174,7 @@ fn write_variables(f: &mut Formatter<'_>, module: &Module, speller: Speller<'_>)
         data.binding.map_or(Ok(()), |at| write!(f, " binding({}, {})", at.group, at.binding))?;
         f.write_str(if data.coherent { " coherent" } else { "" })?;
         f.write_str(if data.volatile { " volatile" } else { "" })?;
+        f.write_str(if data.aliased { " aliased" } else { "" })?;
         finish(f, data.init)?;
     }
     Ok(())
@@ -191,6 +192,7 @@ impl Display for Module {
         if self.bounds != Bounds::Unchecked {
             writeln!(f, "bounds {}", self.bounds)?;
         }
+        f.write_str(if self.precise { "precise\n" } else { "" })?;
         self.filters.iter().try_for_each(|each| writeln!(f, "{}", filter(each)))?;
         for (ty, data) in structs {
             writeln!(f)?;
