@@ -11,6 +11,7 @@ use crate::binary::Id;
 use crate::declarations::{Declarations, Variable};
 use crate::error::{Result, unsupported};
 use crate::layout::Layouter;
+use crate::tiles::Tile;
 use crate::types::{Image, Kind};
 use crate::usage::{Summary, Usage, Use};
 
@@ -101,9 +102,7 @@ impl Declarer<'_> {
             StorageClass::Workgroup if self.type_has(self.variable.pointee, Decoration::Block) => {
                 return Err(unsupported("workgroup blocks (WorkgroupMemoryExplicitLayoutKHR)"));
             }
-            StorageClass::Workgroup => {
-                self.memory(&mut module.types, Space::Workgroup, self.variable.pointee, true)?
-            }
+            StorageClass::Workgroup => self.workgroup(module)?,
             StorageClass::Private => {
                 let ty = self.decls.sized_part(&module.types, self.variable.pointee)?;
                 let mut data = self.global(Space::Private, ty);
@@ -149,6 +148,17 @@ impl Declarer<'_> {
         let ty =
             Layouter::new(self.decls, types, space.is_host_visible()).variable(ty, &atomics)?;
         Ok(self.global(space, ty))
+    }
+
+    fn workgroup(&self, module: &mut Module) -> Result<GlobalData> {
+        let tile = Tile::of(self.decls, self.variable.pointee);
+        let held = tile.as_ref().map_or(self.variable.pointee, |tile| tile.element);
+        let mut data = self.memory(&mut module.types, Space::Workgroup, held, true)?;
+        if let Some(tile) = tile {
+            let len = tile.flat_length(module)?;
+            data.ty = module.types.array(data.ty, len)?;
+        }
+        Ok(data)
     }
 
     /// The type of one descriptor, and how many there are if it is an array of them.

@@ -26,6 +26,7 @@ mod flow;
 mod function;
 mod globals;
 mod layout;
+mod tiles;
 mod types;
 mod usage;
 

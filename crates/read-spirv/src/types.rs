@@ -202,8 +202,8 @@ impl Declarations<'_> {
     pub fn sized_part(&self, types: &Types, id: Id) -> Result<Type> {
         let ty = self.value_type(id)?;
         if let Some(ArrayType { len: ArrayLen::Override(_), .. }) = types.as_array(ty) {
-            let feature = "an array sized by a specialization constant, except as a whole workgroup \
-                           variable";
+            let feature = "an array sized by a specialization constant, except in a workgroup \
+                           variable that is used element by element";
             return Err(unsupported(feature).with_help(
                 "fix the constants first, with `spirv-opt --freeze-spec-const \
                  --fold-spec-const-op-composite`",

@@ -4,14 +4,15 @@
 //! whole is loaded and stored part by part wherever the two are not the same.
 
 use ir_builder::Builder;
-use ir_core::{Major, Op, Type, TypeData, Value};
+use ir_core::{Major, Op, Space, Type, TypeData, Value};
 use spirv::Op as Sp;
 
 use super::values::{Item, Place, Values, as_u32};
 use super::{Translator, check_size};
 use crate::binary::{Id, Instruction};
 use crate::declarations::{Declarations, is_no};
-use crate::error::{Result, invalid};
+use crate::error::{Result, invalid, unsupported};
+use crate::tiles::Tile;
 use crate::types::Kind;
 
 impl Translator<'_, '_> {
@@ -179,6 +180,11 @@ impl Memory<'_> {
     fn step(self, b: &mut Builder<'_>, place: &Place) -> Result<Reached> {
         let root = b.module.types.as_pointer(b.ty(place.root));
         let root = root.ok_or_else(|| invalid("an input or a handle cannot be written"))?;
+        if root.space == Space::Workgroup
+            && let Some(tile) = Tile::of(self.0, place.root_type)
+        {
+            return self.enter_tile(b, place, &tile);
+        }
         let (mut ty, mut held, mut path) = (place.root_type, root.pointee, Values::new());
         let mut column = None;
         for (depth, &index) in place.indices.iter().enumerate() {
@@ -212,6 +218,16 @@ impl Memory<'_> {
             held = b.module.types.part(held, slot).ok_or_else(too_many_indices)?;
         }
         Ok(Reached::Part(Part { pointer: b.access(place.root, &path)?, column, ty }))
+    }
+
+    fn enter_tile(self, b: &mut Builder<'_>, place: &Place, tile: &Tile) -> Result<Reached> {
+        let (outer, rest) =
+            place.indices.split_at_checked(tile.lengths.len()).ok_or_else(|| {
+                unsupported("passing an array whose inner length is a specialization constant")
+            })?;
+        let index = tile.flat_index(b, outer)?;
+        let root = b.access(place.root, &[index])?;
+        self.step(b, &Place { root, root_type: tile.element, indices: rest.into() })
     }
 
     /// Goes on into an array or matrix whose last element lies apart from the others.
