@@ -7,8 +7,8 @@ use spirv::{Capability, GroupOperation, MemorySemantics, Op as Spv, Scope};
 
 use crate::arithmetic::by_kind;
 use crate::constants::shape;
-use crate::division::Helper;
 use crate::function::FunctionWriter;
+use crate::helpers::Helper;
 use crate::writer::{Id, Typed, Words, Writer};
 
 impl Writer<'_> {

@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 use spirv::{AddressingModel, Capability, Decoration, GlslStd450Op, MemoryModel, Op};
 
 use crate::Options;
-use crate::division::Helpers;
+use crate::division::Divisions;
+use crate::helpers::Helper;
 use crate::overrides::Overridden;
 use crate::types::TypeIds;
 
@@ -53,7 +54,9 @@ pub(crate) struct Writer<'m> {
     funcs: SecondaryMap<Func, Id>,
     /// The globals that each function which has been written reaches.
     pub reached: SecondaryMap<Func, Vec<Global>>,
-    pub helpers: Helpers,
+    pub helpers: Vec<(Helper, Id)>,
+    /// Counted at the first signed one.
+    pub divisions: Option<Divisions>,
     pub passes_divergent_handles: bool,
     /// Whether operations become specialization constants, not code.
     pub specializing: bool,
@@ -80,7 +83,8 @@ impl<'m> Writer<'m> {
             globals: SecondaryMap::new(),
             funcs: SecondaryMap::new(),
             reached: SecondaryMap::new(),
-            helpers: Helpers::default(),
+            helpers: Vec::new(),
+            divisions: None,
             passes_divergent_handles: crate::descriptors::passes_divergent_handles(module),
             specializing: false,
             span: Span::NONE,

@@ -1,7 +1,7 @@
 //! The IR types of variables: with every decoration of a buffer, and with atomics where needed.
 //!
 //! Such a type has the shape of its SPIR-V type, with three exceptions, which
-//! `function::memory` undoes: members are in the order of their offsets; a vector with an atomic
+//! `function::parts` undoes: members are in the order of their offsets; a vector with an atomic
 //! component is an array; and an array or matrix whose last stride gap holds the next member (as
 //! scalar block layout allows) is a struct of all its elements but the last, and the last. For a
 //! row-major matrix these are its rows, and that struct is the one member of another.

@@ -15,6 +15,7 @@ mod glsl;
 mod image;
 mod interface;
 mod memory;
+mod parts;
 mod subgroup;
 mod sync;
 mod values;
