@@ -1,6 +1,7 @@
 """How a stencil is called, and what happens to a wrong call."""
 
 import enum
+import multiprocessing
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -112,13 +113,15 @@ def test_an_array_may_bring_its_origin_and_order_of_axes(stencil):
     class Labelled(np.ndarray):
         __gt_dims__ = ("K", "J", "I")
 
-    class Shifted(np.ndarray):
-        __gt_origin__ = (1, 0, 0)
+    class Subclass(np.ndarray):
+        pass
 
     a = noise((3, 3, 3))
-    for kind, seen in [(np.ndarray, a), (Labelled, a.T), (Shifted, a[1:]), (np.ndarray, a)]:
+    shifted = a.view(Subclass)
+    shifted.__gt_origin__ = (1, 0, 0)
+    for given, seen in [(a, a), (a.view(Labelled), a.T), (a.view(Subclass), a), (shifted, a[1:])]:
         out = np.zeros((1, 3, 3))
-        stencil(a.view(kind), out)
+        stencil(given, out)
         np.testing.assert_array_equal(out[0], seen[1] - seen[0])
 
 
@@ -243,6 +246,17 @@ def test_a_call_releases_the_interpreter_lock():
     while worker.is_alive():
         seen.add(int((signal == 2).sum()))
     assert seen - {0, 64}
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+def test_a_forked_process_may_call_a_stencil_that_has_used_threads(stencil):
+    a, out = noise((65, 64, 64)), noise((64, 64, 64))
+    stencil(a, out)
+    child = multiprocessing.get_context("fork").Process(target=stencil, args=(a, out))
+    child.start()
+    child.join(30)
+    child.kill()
+    assert child.exitcode == 0
 
 
 def test_a_negative_origin_and_numpy_integers():

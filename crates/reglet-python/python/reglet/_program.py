@@ -1,22 +1,16 @@
 """Takes a kernel from `.rir` text to a function in memory."""
 
-import ctypes
 import os
 import shlex
-import threading
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from ._cache import shared_library
-from ._errors import BuildError
+from ._loader import load
 from ._native import Lowered, Module
 from ._rir import KernelText
 from ._toolchain import find_compiler
-
-_scratch_pool: int | None = None
-_loading = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -74,7 +68,7 @@ class Program:
                 *shlex.split(self._options.cflags),
             ]
             library = shared_library(lowered.c_source, compiler, flags, lowered.libraries)
-            self._entries[version] = _load(library, lowered.symbol)
+            self._entries[version] = load(library, lowered.symbol)
         return self._entries[version]
 
 
@@ -105,18 +99,3 @@ class Inspectable:
         """What was fused, buffered or left as it was, and why."""
         notes: Sequence[str] = self._program.lowered().notes
         return "\n".join(notes)
-
-
-def _load(path: Path, symbol: str) -> int:
-    global _scratch_pool
-    try:
-        # ctypes never unloads a library, which the address and the shared pool rely on.
-        library = ctypes.CDLL(str(path))
-    except OSError as error:
-        raise BuildError(f"the compiled kernel cannot be loaded: {error}") from error
-    if hasattr(library, "reglet_scratch_pool"):
-        # All kernels use the first one's scratch memory, so a model holds one pool, not hundreds.
-        with _loading:
-            pool = ctypes.c_void_p.in_dll(library, "reglet_scratch_pool")
-            pool.value = _scratch_pool = _scratch_pool or pool.value
-    return ctypes.cast(library[symbol], ctypes.c_void_p).value or 0

@@ -5,6 +5,7 @@ import time
 from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
 from gt4py.cartesian.definitions import AccessKind
 from gt4py.cartesian.stencil_object import StencilObject
 from gt4py.storage.cartesian import utils as storage_utils
@@ -161,11 +162,8 @@ def _placement(domain: Any, origin: Any) -> tuple[Hashable, Hashable]:
 
 
 def _are_plain(fields: dict[str, Any]) -> bool:
-    """Whether no argument brought an origin or an order of axes of its own."""
-    return not any(
-        hasattr(field, "__gt_origin__") or hasattr(field, "__gt_dims__")
-        for field in fields.values()
-    )
+    """Whether no argument is of a type that can bring an origin or an order of axes of its own."""
+    return all(field is None or type(field) is np.ndarray for field in fields.values())
 
 
 def _as_array(name: str, field: Any) -> Array:
