@@ -109,6 +109,25 @@ def test_exact_functions_at_their_edges():
     np.testing.assert_array_equal(out, np.stack(expected, axis=-1))
 
 
+def test_small_whole_and_half_powers_need_no_pow():
+    def powers(a: F64, out: Field[IJK, (np.float64, (6,))]):
+        with computation(PARALLEL), interval(...):
+            out[0, 0, 0][0] = a**0.5
+            out[0, 0, 0][1] = a**-0.5
+            out[0, 0, 0][2] = a**2.5
+            out[0, 0, 0][3] = a**6
+            out[0, 0, 0][4] = a**-1
+            out[0, 0, 0][5] = a**-3.0
+
+    a = np.array([edge for edge in EDGES if edge != -np.inf]).reshape(-1, 1, 1)
+    out, stencil = np.zeros((*a.shape, 6), order="F"), build(powers)
+    stencil(a, out)
+    with np.errstate(all="ignore"):
+        expected = a[..., np.newaxis] ** [0.5, -0.5, 2.5, 6, -1, -3]
+    np.testing.assert_allclose(out, expected, rtol=5e-16)
+    assert "pow " not in stencil.rir
+
+
 def test_by_default_a_nan_passes_through_min_as_in_python():
     def least(a: F64, b: F64):
         with computation(PARALLEL), interval(...):

@@ -1,5 +1,6 @@
 """GTScript's native functions."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -29,7 +30,8 @@ _SAME_MEANING = {
 #: GT4Py takes these from Python's `math`, which works in double precision.
 _IN_DOUBLE_PRECISION = {"gamma", "erf", "erfc"}
 _ROUNDING = {"floor", "ceil", "trunc", "round"}
-_LARGEST_UNROLLED_POWER = 4
+_WHOLE_EXPONENTS = range(1, 7)
+_CHEAP_EXPONENTS = {halves / 2 for halves in range(-12, 13) if halves}
 
 
 def call(out: Writer, name: str, args: list[Value], *, propagate_nan: bool) -> Value | None:
@@ -76,12 +78,20 @@ def _modulo(out: Writer, a: Value, b: Value) -> Value:
 def _power(out: Writer, base: Value, exponent: Value) -> Value:
     dtype = np.result_type(base.dtype, exponent.dtype, np.int8)
     base, exponent = out.cast(base, dtype), out.cast(exponent, dtype)
-    if exponent.constant in range(1, _LARGEST_UNROLLED_POWER + 1):
-        product = base
-        for _ in range(int(exponent.constant or 0) - 1):
-            product = out.op("mul", product, base)
-        return product
+    if exponent.constant in (_CHEAP_EXPONENTS if base.is_float else _WHOLE_EXPONENTS):
+        return _cheap_power(out, base, exponent.constant)
     return out.op("pow", base, exponent) if base.is_float else _integer_power(out, base, exponent)
+
+
+def _cheap_power(out: Writer, base: Value, exponent: float) -> Value:
+    """By multiplications, a square root for a half, and a division if it is negative."""
+    whole, half = divmod(abs(exponent), 1)
+    if half:
+        # Adding zero turns -0 into 0, whose sign such a power has.
+        base = out.op("add", base, out.constant(0, base.dtype))
+    factors = [base] * int(whole) + ([out.op("sqrt", base)] if half else [])
+    product = functools.reduce(functools.partial(out.op, "mul"), factors)
+    return product if exponent > 0 else out.op("div", out.constant(1, base.dtype), product)
 
 
 def _integer_power(out: Writer, base: Value, exponent: Value) -> Value:
