@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import tempfile
@@ -8,6 +9,8 @@ for _variable in ("XDG_CACHE_HOME", "GT_CACHE_ROOT", "PYSTENCILS_CACHE_DIR"):
     os.environ[_variable] = _CACHE
 os.environ.setdefault("OMP_NUM_THREADS", "2")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+# The collector would otherwise walk the many objects of SymPy and GT4Py again and again.
+gc.set_threshold(100_000)
 
 
 def pytest_unconfigure():

@@ -1,19 +1,49 @@
 """Runs a kernel through Reglet and through pystencils, on the same data."""
 
 import copy
+import ctypes
 
 import numpy as np
 import pystencils as ps
-from pystencils.jit import CpuJit
-from pystencils.jit.cpu import GccInfo
+from pystencils.codegen.properties import FieldBasePtr, FieldShape, FieldStride
 
 import reglet.pystencils
+from reglet import _cache, _toolchain
+
+PRELUDE = """
+#include <cstdint>
+#include <limits>
+#include <math.h>
+#define RESTRICT
+extern "C"
+"""
 
 
 def reference(assignments, **options):
-    """The kernel as pystencils builds it, without the liberties and the wait of `-Ofast`."""
-    jit = CpuJit(GccInfo(optlevel="0", openmp=False))
-    return ps.create_kernel(assignments, jit=jit, **options).compile()
+    """The code that pystencils writes. Its own JIT would take a second for the bindings alone."""
+    kernel = ps.create_kernel(assignments, **options)
+    source, flags = PRELUDE + kernel.get_c_code(), ["-x", "c++", "-std=c++11"]
+    library = _cache.shared_library(source, _toolchain.find_compiler(), flags, ["-lm"])
+    function = ctypes.CDLL(str(library))[kernel.name]
+    return lambda **arguments: function(*(_argument(p, arguments) for p in kernel.parameters))
+
+
+def _argument(parameter, arguments):
+    def array(field):
+        return getattr(field, "view_ndarray", np.asarray)(arguments[field.name])
+
+    match next(iter(parameter.properties), None):
+        case FieldBasePtr(field):
+            value = array(field)
+        case FieldShape(field, axis):
+            value = array(field).shape[axis]
+        case FieldStride(field, axis):
+            value = array(field).strides[axis] // array(field).itemsize
+        case _:
+            value = arguments[parameter.name]
+    if isinstance(value, np.ndarray):
+        return ctypes.c_void_p(value.ctypes.data)
+    return np.ctypeslib.as_ctypes_type(parameter.dtype.numpy_dtype)(value)
 
 
 def noise(*shape, dtype=np.float64, order="C", low=-1, high=1, seed=0):

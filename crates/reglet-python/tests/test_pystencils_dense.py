@@ -14,6 +14,8 @@ from pystencils.sympyextensions.bit_masks import bit_conditional
 
 import reglet.pystencils
 from pystencils_support import compare, noise
+from reglet.pystencils import _arrays
+from reglet.pystencils._front_end import Buffer
 
 X, Y, Z = ps.DEFAULTS.spatial_counters
 
@@ -132,6 +134,16 @@ def test_a_sweep_in_place_keeps_its_order():
     compare(update, {"u": noise(19, 6, order="F")}, skip_independence_check=True)
 
 
+def test_loops_take_any_strides():
+    src, wet = ps.fields("src(2): float64[2D]"), ps.fields("wet: bool[2D]")
+    update = ps.Assignment(wet.center, src[1, -1](1) > src(0))
+    kernel = reglet.pystencils.compile(update, iteration_slice=ps.make_slice[:-1:2, 1:])
+    values, out = noise(6, 8, 2)[::-1, ::2, ::-1], np.zeros((4, 6), bool).T[:, ::-1]
+    kernel(src=values, wet=out)
+    np.testing.assert_array_equal(out[::2, 1:], values[1::2, :-1, 1] > values[::2, 1:, 0])
+    assert not out[1::2].any()
+
+
 def test_reductions():
     src = ps.fields("src: float64[2D]")
     kinds = {
@@ -156,6 +168,43 @@ def test_run_time_offsets_tables_and_pointers():
     kernel = compare(update, {**arrays, "hop": np.array([0, 0, 2, 1, 2, 0])}, ghost_layers=1)
     with pytest.raises(IndexError, match="a table"):
         kernel(**arrays, hop=np.array([0, 0, 3, 1, 2, 0]))
+
+
+def test_an_index_that_the_kernel_itself_writes_stays_inside_the_array():
+    hop = ps.fields("hop: int64[1D]")
+    out = ps.Field.create_generic("out", 1, "float64", field_type=ps.FieldType.CUSTOM)
+    place = ps.TypedSymbol("place", "int64")
+    update = [
+        ps.Assignment(place, hop[-1] + 1),
+        ps.Assignment(hop[0], place),
+        ps.Assignment(out.absolute_access((place,), ()), 1),
+    ]
+    whole = np.zeros(8)
+    kernel = reglet.pystencils.compile(update, skip_independence_check=True)
+    kernel(hop=np.zeros(8, np.int64), out=whole[:3])
+    assert whole.tolist() == [0, 1, 1, 0, 0, 0, 0, 0]
+
+
+def test_counters_without_a_sign_do_not_wrap_on_an_array_with_no_inner_cell():
+    u = ps.fields("u: float64[1D]")
+    options = {"skip_independence_check": True, "index_dtype": "uint32", "verify": True}
+    kernel = reglet.pystencils.compile(ps.Assignment(u[0], u[2] + 1), **options)
+    whole = np.zeros(7)
+    kernel(u=whole[:1])
+    assert not whole.any()
+    kernel(u=whole)
+    assert whole.tolist() == [0, 0, 1, 1, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("order", "index", "innermost"), [("C", (), 1), ("F", (), 0), ("C", (2,), 1), ("F", (2,), 0)]
+)
+def test_a_stencil_runs_along_the_shortest_stride(order, index, innermost):
+    array = np.zeros((3, 4, *index), order=order)
+    passed = _arrays.accept(Buffer("a", ps.create_type("float64"), 2, list(array.shape)), array)
+    axes, contiguous = _arrays.arrange([passed], declared=(0, 1))
+    assert contiguous == (order == "F" or not index)
+    assert axes[0 if contiguous else 2] == innermost
 
 
 def test_packing_into_a_buffer():
@@ -194,7 +243,7 @@ def shift():
     count = ps.TypedSymbol("count", "int8")
     update = ps.Assignment(dst.center, ps.tcast(count, "float64") * src[1, 0])
     kernel = reglet.pystencils.compile(update, verify=True)
-    kernel(src=noise(4, 4), dst=noise(4, 4), count=1, ignored=None)
+    kernel(src=noise(4, 4), dst=noise(4, 4), count=1, self=None)
     return kernel
 
 
@@ -226,12 +275,13 @@ def test_missing_and_overlapping_arguments(shift):
         shift(src=both, dst=both, count=1)
 
 
-def test_one_array_may_be_passed_twice_to_a_pointwise_kernel():
+@pytest.mark.parametrize("step", [1, 2])
+def test_one_array_may_be_passed_twice_to_a_pointwise_kernel(step):
     a, b = ps.fields("a(2), b(2): float64[1D]")
     both = np.array([[1.0, 5.0]] * 9)
     update = [ps.Assignment(b(0), 2 * a(1)), ps.Assignment(b(1), a(0) + 1)]
-    reglet.pystencils.compile(update)(a=both, b=both)
-    assert (both == [10, 11]).all()
+    reglet.pystencils.compile(update, iteration_slice=ps.make_slice[::step])(a=both, b=both)
+    assert (both[::step] == [10, 11]).all()
 
 
 def test_too_few_ghost_layers_are_an_error_not_a_stray_read():

@@ -17,7 +17,15 @@ SIZE = (12, 7)
 
 
 def update_rule(src, dst, **settings):
-    config = lbmpy.LBMConfig(stencil=STENCIL, relaxation_rate=1.3, force=(1e-5, 0), **settings)
+    # The continuous equilibrium has the same moments, and takes seconds to integrate.
+    config = lbmpy.LBMConfig(
+        stencil=STENCIL,
+        relaxation_rate=1.3,
+        force=(1e-5, 0),
+        force_model=lbmpy.ForceModel.SIMPLE,
+        continuous_equilibrium=False,
+        **settings,
+    )
     fields = lbmpy.LBMOptimisation(symbolic_field=src, symbolic_temporary_field=dst)
     return lbmpy.create_lb_update_rule(lbm_config=config, lbm_optimisation=fields)
 

@@ -85,13 +85,20 @@ class PlanBuilder:
             for size, stride in zip(view.shape, view.strides, strict=True)
         ]
         self.unit_strides &= not has_i_axis or strides[0] == 1
-        lowest = self.pointer(operand, alignment=view.itemsize) // view.itemsize
+        lowest = self._pointer(operand, alignment=view.itemsize) // view.itemsize
         self._words.append(sum(map(operator.mul, origin, strides)) - lowest)
         for start, size, stride in zip(origin, view.shape, strides, strict=False):
             self._words += [stride, -start, size - start]
         self._words += strides[len(origin) :]
 
-    def pointer(self, operand: Operand, alignment: int) -> int:
+    def elements(self, operand: Operand, record_pitch: int | None) -> None:
+        """An array of scalars or records: its pointer and origin, then the stride of each axis."""
+        pitch = record_pitch or operand.view.itemsize
+        lowest = self._pointer(operand, alignment=1 if record_pitch else pitch) // pitch
+        strides = [stride // pitch for stride in operand.view.strides]
+        self._words += [sum(map(operator.mul, operand.origin, strides)) - lowest, *strides]
+
+    def _pointer(self, operand: Operand, alignment: int) -> int:
         """A pointer to the lowest element. Returns its distance in bytes from the first one."""
         base = _address(operand.array)
         lowest = _byte_span(operand.view)[0]

@@ -48,12 +48,13 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Records:
-    """A pointer to an array of records."""
+class Elements:
+    """A pointer to an array of records or of scalars. Its indices are not checked."""
 
     text: str
     members: tuple[DType, ...]
     written: bool
+    are_records: bool
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class Writer:
         self._names: Counter[str] = Counter()
 
     def finish(self, result: Value | None = None) -> tuple[KernelText, list[Any]]:
-        self._line(f"return {result.text}" if result else "return")
+        self.leave(result)
         head = "\n".join(["rir 1", "", *self._types, f"func @{_quoted(self._name)}("])
         returns = f" -> {_type(result.dtype)}" if result else ""
         tail = "\n".join([f"){returns} kernel {{", *self._lines, "}", ""])
@@ -119,9 +120,13 @@ class Writer:
         spelled = _field_type(dtype, axes, data_dims, written)
         return Field(self._parameter(name, spelled, is_array=True), dtype, axes, data_dims)
 
+    def array_parameter(self, name: str, dtype: DType, *, written: bool) -> Elements:
+        text = self._parameter(name, _storage(f"array<{_type(dtype)}>", written), is_array=True)
+        return Elements(text, (dtype,), written, are_records=False)
+
     def records_parameter(
         self, name: str, members: Sequence[tuple[str, DType, int]], size: int, *, written: bool
-    ) -> Records:
+    ) -> Elements:
         """An array of packed records with these names, types and offsets, in order of offset."""
         record = f"${_quoted(name)}"
         self._types += [
@@ -131,12 +136,13 @@ class Writer:
             "",
         ]
         text = self._parameter(name, _storage(f"array<{record}>", written), is_array=True)
-        return Records(text, tuple(dtype for _, dtype, _ in members), written)
+        return Elements(text, tuple(dtype for _, dtype, _ in members), written, are_records=True)
 
-    def member(self, records: Records, index: Value, number: int) -> Value:
-        dtype = records.members[number]
-        pointer = _storage(_type(dtype), records.written)
-        return Value(self._define(pointer, f"access {records.text}, {index.text}, {number}"), dtype)
+    def element(self, array: Elements, index: Value, member: int) -> Value:
+        """A pointer to a scalar. An element that is no record has itself as its only member."""
+        dtype = array.members[member]
+        access = f"access {array.text}, {index.text}" + (f", {member}" if array.are_records else "")
+        return Value(self._define(_storage(_type(dtype), array.written), access), dtype)
 
     def temporary(self, name: str, dtype: DType, axes: str, data_dims: tuple[int, ...]) -> Field:
         text = self._define(_field_type(dtype, axes, data_dims, True), "temporary", name)
@@ -255,8 +261,8 @@ class Writer:
     def stage(self, extent: Iterable[tuple[int, int]]) -> AbstractContextManager[None]:
         return self._region(f"stage {', '.join(map(str, itertools.chain(*extent)))}")
 
-    def when(self, condition: Value) -> AbstractContextManager[None]:
-        return self._region(f"if {condition.text}")
+    def when(self, condition: Value | None) -> AbstractContextManager[None]:
+        return self._region(f"if {condition.text}") if condition else contextlib.nullcontext()
 
     def otherwise(self) -> None:
         """Inside `when`, go on to the other branch."""
@@ -289,10 +295,13 @@ class Writer:
         with self.when(self.op("not", condition)):
             self._line("break")
 
+    def leave(self, result: Value | None) -> None:
+        self._line(f"return {result.text}" if result else "return")
+
     @contextlib.contextmanager
-    def count(self, name: str, start: Value, end: Value) -> Iterator[Value]:
+    def count(self, name: str, end: Value) -> Iterator[Value]:
         counter = Value(self._fresh(name), I64)
-        with self._region(f"for {start.text}, {end.text} ({counter.text}: i64)"):
+        with self._region(f"for 0, {end.text} ({counter.text}: i64)"):
             yield counter
 
     @contextlib.contextmanager

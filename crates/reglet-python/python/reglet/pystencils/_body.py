@@ -70,7 +70,7 @@ class Body:
         self._source = source
         self._memory = memory
         self._aggregates: dict[Any, Aggregate] = {}
-        self.symbols: dict[object, Value] = dict(symbols)
+        self._symbols: dict[object, Value] = dict(symbols)
         #: Pointers, for the symbols that are assigned more than once.
         self.variables: dict[Any, Value] = {}
 
@@ -102,6 +102,9 @@ class Body:
             case _:
                 raise _refusal(node)
 
+    def bind(self, counter: Any, value: Value) -> None:
+        self._symbols[counter] = self._out.cast(value, numpy_dtype(counter.dtype))
+
     def index(self, node: Any) -> Value:
         return self._out.cast(self.value(node), I64)
 
@@ -111,8 +114,8 @@ class Body:
         match node:
             case ex.PsSymbolExpr(symbol) if symbol in self.variables:
                 return out.load(self.variables[symbol])
-            case ex.PsSymbolExpr(symbol) if symbol in self.symbols:
-                return self.symbols[symbol]
+            case ex.PsSymbolExpr(symbol) if symbol in self._symbols:
+                return self._symbols[symbol]
             case ex.PsConstantExpr(constant):
                 return out.constant(constant.value, numpy_dtype(node.dtype))
             case ex.PsUndefined():
@@ -150,7 +153,7 @@ class Body:
         elif symbol in self._source.variables:
             self.variables[symbol] = self._out.variable(symbol.name, self._exact(node))
         else:
-            self.symbols[symbol] = self._out.named(symbol.name, self._exact(node))
+            self._symbols[symbol] = self._out.named(symbol.name, self._exact(node))
 
     def _exact(self, node: Any) -> Value:
         return self._out.cast(self.value(node), numpy_dtype(node.dtype))
@@ -188,6 +191,10 @@ class Body:
         name, values = function.func.function_name, [self._promoted(arg) for arg in args]
         if not values[0].is_float and (name not in _ON_INTEGERS or values[0].is_bool):
             raise UnsupportedError(f"'{name}' of the type '{result}' is not supported")
+        totals = [reduction.local_symbol for reduction in self._source.reductions.values()]
+        if getattr(args[0], "symbol", None) in totals:
+            # A running extreme is never NaN, and testing for that would lengthen its chain.
+            return out.op(name, *values)
         return math_function(out, name, values)
 
     def _aggregate(self, node: Any) -> Aggregate:

@@ -149,20 +149,47 @@ class Source:
             if store.is_write
         )
 
+    def is_foreseeable(self) -> bool:
+        """Whether a run that writes nothing takes the same branches and uses the same indices."""
+        unsure = set(self.variables)
+
+        def is_unsure(*nodes: Any) -> bool:
+            return any(
+                self.place(node)[0].written
+                if isinstance(node, ex.PsBufferAcc | ex.PsMemAcc)
+                else isinstance(node, ex.PsSymbolExpr) and node.symbol in unsure
+                for node in _walk(list(nodes))
+            )
+
+        if is_unsure(*self._space_nodes()):
+            return False
+        for node in _walk([self.body]):
+            match node:
+                case structural.PsDeclaration() if is_unsure(node.rhs):
+                    unsure.add(node.lhs.symbol)
+                case structural.PsConditional() | ex.PsTernary() if is_unsure(node.condition):
+                    return False
+                case ex.PsAnd() | ex.PsOr() if is_unsure(node.operand1):
+                    return False
+                case ex.PsBufferAcc() | ex.PsMemAcc() if is_unsure(*self.place(node)[1]):
+                    return False
+        return True
+
+    def _space_nodes(self) -> list[Any]:
+        """What says at which points the body runs."""
+        space = self.space
+        return [*space.lower, *space.upper, *space.steps] if self.is_dense else self.coordinates
+
     def _survey(self) -> None:
         for memory in self._context.buffers:
             self.buffer(memory)
         for reduction in self.reductions.values():
             self._defined.add(reduction.local_symbol)
             self.pointee(reduction.writeback_ptr_symbol).written = True
-        roots = [self.body]
-        if self.is_dense:
-            roots += [*self.space.lower, *self.space.upper, *self.space.steps]
-        else:
+        if not self.is_dense:
             self._defined.add(self.space.sparse_counter)
-            roots += self.coordinates
         stores = set()
-        for node in _walk(roots):
+        for node in _walk([self.body, *self._space_nodes()]):
             match node:
                 case structural.PsDeclaration():
                     self._defined.add(node.lhs.symbol)

@@ -1,51 +1,29 @@
 """A compiled pystencils kernel, and the checks between it and the caller's arrays."""
 
 import itertools
-import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pystencils as ps
 
 from .. import _call
-from .._call import Array, Operand, PlanBuilder, Plans
+from .._call import Operand, PlanBuilder, Plans
 from .._errors import BuildError
 from .._native import Plan, Rejected
 from .._program import Inspectable, Options, Program, Version
-from . import _records
+from . import _arrays, _records
+from ._arrays import Passed
 from ._front_end import Buffer, Source, evaluate, linear, numpy_dtype
-from ._memory import read_fault
+from ._memory import Axes, read_fault
 from ._records import RecordLayout
-from ._translate import Form, Specialisation, axes_of, domain_axes, translate
-
-
-@dataclass(frozen=True)
-class _Passed:
-    """An array that has the type and shape that its field asks for."""
-
-    buffer: Buffer
-    array: Array
-    #: The array with one axis for each of the buffer's dimensions.
-    view: Array
-    #: The layers at each end of a spatial dimension that the field's indices do not count.
-    margins: tuple[int, ...]
-
-    @property
-    def sizes(self) -> tuple[int, ...]:
-        return tuple(size - 2 * margin for size, margin in self._dimensions())
-
-    @property
-    def limits(self) -> list[tuple[int, int]]:
-        return [(-margin, size - margin) for size, margin in self._dimensions()]
-
-    def _dimensions(self) -> list[tuple[int, int]]:
-        return list(itertools.zip_longest(self.view.shape, self.margins, fillvalue=0))
+from ._translate import Details, Form, Specialisation, translate
 
 
 class Kernel(Inspectable):
-    """Call it with a keyword for each array and scalar. Other keywords are ignored."""
+    """What `compile` returns. Call it with a keyword for each array and scalar.
+
+    Other keywords are ignored.
+    """
 
     def __init__(self, source: Source, options: Options, *, check_indices: bool) -> None:
         self._source = source
@@ -64,11 +42,13 @@ class Kernel(Inspectable):
         self._ranges = _linear_ranges(source)
         forms = [form for dimension in self._ranges for form in dimension]
         self._range_scalars = [s for s in self._scalars if any(_uses(form, s) for form in forms)]
-        usual = Specialisation(self._form(fits=True), tuple(map(self._expected, source.buffers)))
-        self._latest = usual
-        self._entry(usual, None)
+        form = self._form(fits=True)
+        is_stencil = form is Form.STENCIL
+        axes = _arrays.spread(source.space.loop_order, contiguous=True) if is_stencil else ()
+        usual = self._specialisation(form, tuple(map(self._expected, source.buffers)), axes)
+        self._entry(usual, Version(unit_strides=is_stencil))
 
-    def __call__(self, **arguments: Any) -> None:
+    def __call__(self, /, **arguments: Any) -> None:
         key = tuple(map(arguments.get, self._range_scalars))
         for plan in self._plans.find(key):
             if (fault := plan.run(arguments, arguments)) is not None:
@@ -85,7 +65,7 @@ class Kernel(Inspectable):
 
     @property
     def _program(self) -> Program:
-        return self._programs[self._latest]
+        return self._latest
 
     def _run_slowly(self, arguments: dict[str, Any]) -> int:
         buffers = self._source.buffers
@@ -97,51 +77,63 @@ class Kernel(Inspectable):
         for plan in self._plans.find(key):
             if (fault := plan.run(arguments, scalars)) is not None:
                 return fault
-        passed = [_accept(buffer, arguments[buffer.name]) for buffer in buffers]
+        passed = [_arrays.accept(buffer, arguments[buffer.name]) for buffer in buffers]
         plan = self._plan(passed, scalars)
         self._plans.add(key, plan)
         return _call.run_new_plan(plan, arguments, scalars)
 
-    def _plan(self, passed: Sequence[_Passed], scalars: dict[str, Any]) -> Plan:
+    def _plan(self, passed: Sequence[Passed], scalars: dict[str, Any]) -> Plan:
         source = self._source
-        values = {**scalars, **_sizes_and_strides(passed)}
+        values = {**scalars, **_arrays.sizes_and_strides(passed)}
         ranges = [_range(forms, values) for forms in self._ranges]
         boxes = [self._static_box(each, ranges) for each in passed]
-        form = self._form(fits=None not in boxes)
-        specialisation = Specialisation(form, tuple(map(self._details, passed)))
-        is_stencil = form is Form.STENCIL
-        firsts = [each.start for each in ranges] if is_stencil else []
-        operands = [
-            self._operand(each, firsts, box if is_stencil else None)
-            for each, box in zip(passed, boxes, strict=True)
-        ]
-        aliased = self._check_overlaps(operands)
-
-        axes = domain_axes(source) if is_stencil else [None] * 3
-        builder = PlanBuilder([1 if d is None else len(ranges[d]) for d in axes])
-        for each, operand, details in zip(passed, operands, specialisation.arrays, strict=True):
-            if isinstance(details, RecordLayout):
-                _add_records(builder, operand, details)
-            else:
+        form, details = self._form(fits=None not in boxes), tuple(map(self._details, passed))
+        if form is Form.STENCIL:
+            axes, contiguous = _arrays.arrange(passed, source.space.loop_order)
+            firsts = [each.start for each in ranges]
+            operands = [
+                _arrays.as_field(each.operand(box or (), firsts), axes)
+                for each, box in zip(passed, boxes, strict=True)
+            ]
+            builder = PlanBuilder([1 if axis is None else len(ranges[axis]) for axis in axes])
+            for operand in operands:
                 builder.field(operand)
-            if not is_stencil:
-                builder.constants(*itertools.chain(*zip(*each.limits, strict=True)))
+        else:
+            axes, contiguous = (), False
+            operands, builder = [each.operand() for each in passed], PlanBuilder(())
+            for each, operand, layout in zip(passed, operands, details, strict=True):
+                builder.elements(
+                    operand, layout.pitch if isinstance(layout, RecordLayout) else None
+                )
+                builder.constants(*(low for low, _ in each.limits), *each.view.shape)
         for symbol in source.scalars:
             if symbol.name in self._scalars:
                 builder.scalar(symbol.name, self._scalars[symbol.name])
             else:
                 builder.constants(values[symbol.name])
-        builder.constants(*firsts)
-        version = Version(is_stencil and builder.unit_strides, aliased)
-        return builder.finish(self._entry(specialisation, version))
+        if form is not Form.FULLY_CHECKED_LOOPS:
+            for turns in ranges:
+                builder.constants(turns.start, len(turns), turns.step)
+        aliased = self._check_overlaps(operands)
+        specialisation = self._specialisation(form, details, axes, aliased=aliased)
+        return builder.finish(self._entry(specialisation, Version(contiguous, aliased)))
 
-    def _entry(self, specialisation: Specialisation, version: Version | None) -> int:
+    def _specialisation(
+        self, form: Form, details: tuple[Details, ...], axes: Axes, *, aliased: bool = False
+    ) -> Specialisation:
+        if form is Form.STENCIL:
+            return Specialisation(form, details, axes)
+        # A compiler that may fuse operations need not round alike in the dry run and the real one.
+        runs_alike = not (aliased or self._options.contract) and self._source.is_foreseeable()
+        layouts = tuple(each if isinstance(each, RecordLayout) else () for each in details)
+        return Specialisation(form, layouts, guarded=form is Form.LOOPS or not runs_alike)
+
+    def _entry(self, specialisation: Specialisation, version: Version) -> int:
         try:
             if specialisation not in self._programs:
                 text = translate(self._source, specialisation)
-                usual = Version(unit_strides=specialisation.form is Form.STENCIL)
-                self._programs[specialisation] = Program(text, self._options, usual)
-            self._latest = specialisation
+                self._programs[specialisation] = Program(text, self._options, version)
+            self._latest = self._programs[specialisation]
             return self._programs[specialisation].entry(version)
         except Rejected as rejection:
             raise BuildError(f"{self._source.name}: {rejection.args[0]}") from None
@@ -158,12 +150,13 @@ class Kernel(Inspectable):
             is_static
             and not source.reductions
             and not any(buffer.is_records for buffer in source.buffers)
+            and {buffer.rank for buffer in source.buffers} == {len(self._ranges)}
             and all(step == {None: 1} for _, _, step in self._ranges)
             and source.has_independent_points()
         )
         return Form.STENCIL if is_stencil else Form.LOOPS
 
-    def _expected(self, buffer: Buffer) -> RecordLayout | tuple[int, ...]:
+    def _expected(self, buffer: Buffer) -> Details:
         """The likeliest details of an array that has not been seen yet."""
         if buffer.is_records:
             return _records.declared_layout(buffer, self._source.members[buffer.name])
@@ -175,13 +168,13 @@ class Kernel(Inspectable):
             for dimension, size in enumerate(buffer.shape[buffer.rank :])
         )
 
-    def _details(self, passed: _Passed) -> RecordLayout | tuple[int, ...]:
+    def _details(self, passed: Passed) -> Details:
         buffer = passed.buffer
         if buffer.is_records:
             return _records.actual_layout(buffer, self._source.members[buffer.name], passed.view)
         return passed.view.shape[buffer.rank :]
 
-    def _static_box(self, passed: _Passed, ranges: Sequence[range]) -> _call.Box | None:
+    def _static_box(self, passed: Passed, ranges: Sequence[range]) -> _call.Box | None:
         """The indices that accesses at constant offsets reach, if they are all in the array."""
         points = [
             (*access.offset, *access.index)
@@ -200,18 +193,6 @@ class Kernel(Inspectable):
             box.append((first - low, last + 1 - low))
         return box
 
-    def _operand(self, passed: _Passed, firsts: Sequence[int], box: _call.Box | None) -> Operand:
-        buffer, view = passed.buffer, passed.view
-        touched = _call.crop(view, box or ())
-        origin = tuple(map(sum, itertools.zip_longest(passed.margins, firsts, fillvalue=0)))
-        if not buffer.is_records:
-            axes = axes_of(self._source, buffer)
-            order = [axis for axis in axes if axis is not None]
-            view = view.transpose([*order, *range(buffer.rank, view.ndim)])
-            view = view[tuple(np.newaxis if axis is None else slice(None) for axis in axes)]
-            origin = tuple(0 if axis is None else origin[axis] for axis in axes)
-        return Operand(buffer.name, passed.array, view, touched, buffer.written, origin)
-
     def _check_overlaps(self, operands: Sequence[Operand]) -> bool:
         """Whether one array is passed twice, which is fine if each point keeps to itself."""
         overlaps = _call.check_writes(operands)
@@ -222,9 +203,8 @@ class Kernel(Inspectable):
                 if access.buffer.name in (first.name, second.name)
             }
             is_reduction = bool({first.name, second.name} & self._source.reductions.keys())
-            if len(offsets) != 1 or None in offsets or is_reduction:
-                raise _call.overlap_error(first, second)
-            if not first.coincides_with(second):
+            keeps_to_itself = len(offsets) == 1 and None not in offsets and not is_reduction
+            if not (keeps_to_itself and first.coincides_with(second)):
                 raise _call.overlap_error(first, second)
         return bool(overlaps)
 
@@ -265,60 +245,3 @@ def _range(forms: Sequence[Any], values: dict[str, Any]) -> range:
         names = ", ".join(f"'{symbol.name}'" for symbol in forms[2] if symbol is not None)
         raise ValueError(f"the step of the iteration slice ({names}) is {step}, not positive")
     return range(start, stop, step)
-
-
-def _accept(buffer: Buffer, array: Any) -> _Passed:
-    name, rank = buffer.name, len(buffer.shape)
-    if not isinstance(array, np.ndarray):
-        raise TypeError(f"'{name}' must be a NumPy array, not {type(array).__name__}")
-    view = np.asarray(array)
-    if not buffer.is_records:
-        _call.check_elements(name, view, numpy_dtype(buffer.element))
-    if buffer.field is None and view.ndim == 0:
-        view = view[np.newaxis]
-    while view.ndim > rank and view.shape[-1] == 1:
-        view = view[..., 0]
-    inner = view
-    if view.ndim == rank and hasattr(buffer.field, "view_ndarray"):
-        inner = buffer.field.view_ndarray(view)
-    wanted = [size if isinstance(size, int | np.integer) else None for size in buffer.shape]
-    fits = view.ndim == rank and all(map(lambda w, n: w in (None, n), wanted, inner.shape))
-    if not fits or 0 in view.shape[buffer.rank :] or (buffer.field is None and not view.size):
-        expected = ", ".join("*" if size is None else str(size) for size in wanted)
-        raise ValueError(f"'{name}' has the shape {array.shape} instead of ({expected})")
-    margins = tuple(
-        (whole - part) // 2 for whole, part in zip(view.shape, inner.shape, strict=True)
-    )
-    return _Passed(buffer, array, view, margins[: buffer.rank])
-
-
-def _sizes_and_strides(passed: Sequence[_Passed]) -> dict[str, int]:
-    """The values of the symbols that pystencils takes from the arrays, which must agree."""
-    on_grid = [each for each in passed if _is_on_grid(each.buffer.field)]
-    for first, second in itertools.pairwise(on_grid):
-        if first.sizes[: first.buffer.rank] != second.sizes[: second.buffer.rank]:
-            raise ValueError(
-                f"'{first.buffer.name}' and '{second.buffer.name}' must have the same spatial "
-                f"shape, but their shapes are {first.array.shape} and {second.array.shape}"
-            )
-    values: dict[str, int] = {}
-    for each in passed:
-        strides = [stride // max(each.view.itemsize, 1) for stride in each.view.strides]
-        for symbol, value in [
-            *zip(each.buffer.shape, each.sizes, strict=True),
-            *zip(each.buffer.strides, strides, strict=False),
-        ]:
-            if hasattr(symbol, "name"):
-                _call.convert_scalar(symbol.name, value, numpy_dtype(symbol.dtype))
-                values[symbol.name] = value
-    return values
-
-
-def _is_on_grid(field: Any) -> bool:
-    return field is not None and getattr(field, "field_type", None) in (None, ps.FieldType.GENERIC)
-
-
-def _add_records(builder: PlanBuilder, operand: Operand, layout: RecordLayout) -> None:
-    lowest = builder.pointer(operand, alignment=1) // layout.pitch
-    steps = [stride // layout.pitch for stride in operand.view.strides]
-    builder.constants(sum(map(operator.mul, operand.origin, steps)) - lowest, *steps)

@@ -1,43 +1,51 @@
 """The three ways in which a kernel's body reaches its arrays."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .._rir import BOOL, I64, Field, Index, Records, Value, Writer
+from .._call import DType
+from .._rir import BOOL, I64, Elements, Field, Index, Value, Writer
 from ._body import Body
 from ._front_end import Source
-from ._records import Path, RecordLayout
+from ._records import Leaf, Path
 
-#: How a record holds a `bool`, as records that come from a file may have any byte there.
-BYTE = np.dtype(np.uint8)
+_U64: DType = np.dtype(np.uint64)
+
+#: The spatial dimension that stands for each of I, J and K, if any.
+type Axes = tuple[int | None, ...]
+
+
+def stored(dtype: DType) -> DType:
+    """A `bool` is read as a byte, as records that come from a file may have any byte there."""
+    return np.dtype(np.uint8) if dtype == BOOL else dtype
 
 
 @dataclass(frozen=True)
 class Argument:
-    """The parameters that stand for one array."""
+    """The parameters that stand for one array in loops."""
 
     #: Its place among the kernel's arrays.
     number: int
-    memory: Field | Records
-    #: For each of I, J and K, the spatial dimension that it is, if any.
-    axes: Sequence[int | None]
-    #: The range of valid indices in each dimension. Only loops have them.
-    limits: Sequence[tuple[Value, Value]] = ()
-    layout: RecordLayout | None = None
-    #: For records: the position of the origin, then the step in each dimension.
-    steps: Sequence[Value] = ()
+    elements: Elements
+    #: The scalars that the kernel uses in each element.
+    leaves: Sequence[Leaf]
+    #: The position of the origin, then the step in each dimension.
+    steps: Sequence[Value]
+    #: The first valid index in each dimension, and how many there are.
+    limits: Sequence[tuple[Value, Value]]
 
 
 class InStage:
     """Every access is at a constant offset from the current point."""
 
-    def __init__(self, out: Writer, source: Source, arguments: dict[str, Argument]) -> None:
+    def __init__(self, out: Writer, source: Source, fields: dict[str, Field], axes: Axes) -> None:
         self._out = out
         self._source = source
-        self._arguments = arguments
+        self._fields = fields
+        self._axes = axes
 
     def load(self, body: Body, node: Any, path: Path) -> Value:
         return self._out.field_load(*self._place(node))
@@ -50,98 +58,96 @@ class InStage:
 
     def _place(self, node: Any) -> tuple[Field, list[Index]]:
         access = self._source.access(node)
-        argument = self._arguments[access.buffer.name]
-        assert isinstance(argument.memory, Field) and access.offset is not None
-        offsets = [0 if axis is None else access.offset[axis] for axis in argument.axes]
-        numbers = [*offsets, *access.index]
-        return argument.memory, [Index(self._out.constant(number, I64)) for number in numbers]
+        assert access.offset is not None
+        offsets = [0 if axis is None else access.offset[axis] for axis in self._axes]
+        indices = [Index(self._out.constant(number, I64)) for number in [*offsets, *access.index]]
+        return self._fields[access.buffer.name], indices
 
 
 class InLoops:
-    """Indices are absolute. Outside an array, a read gives zero and a write does nothing."""
+    """Indices are absolute. If `guarded`, a stray read gives zero and a stray write does nothing.
 
-    def __init__(self, out: Writer, source: Source, arguments: dict[str, Argument]) -> None:
-        self._out = out
-        self._source = source
-        self._arguments = arguments
-        #: In a sparse kernel, the position in the index list.
-        self.entry = out.constant(0, I64)
-
-    def load(self, body: Body, node: Any, path: Path) -> Value:
-        out = self._out
-        argument, indices = self._place(body, node)
-        if isinstance(argument.memory, Field):
-            return out.field_load(argument.memory, self.field_indices(argument, indices))
-        member, dtype = self._member(argument, indices, path)
-        if self._source.is_current_entry(node):
-            return out.cast(out.load(member()), dtype)
-        inside = self._inside(indices, argument.limits)
-        return out.choose(inside, lambda: out.load(member()), lambda: out.constant(0, dtype), dtype)
-
-    def store(self, body: Body, node: Any, path: Path, value: Value) -> None:
-        out = self._out
-        argument, indices = self._place(body, node)
-        if isinstance(argument.memory, Field):
-            out.field_store(argument.memory, self.field_indices(argument, indices), value)
-            return
-        member, dtype = self._member(argument, indices, path)
-        with out.when(self._inside(indices, argument.limits)):
-            out.store(member(), out.cast(value, BYTE) if dtype == BOOL else value)
-
-    def check_subscript(self, indices: Sequence[Value], shape: Sequence[int]) -> None:
-        pass
-
-    def field_indices(self, argument: Argument, indices: Sequence[Value]) -> list[Index]:
-        zero = self._out.constant(0, I64)
-        spatial = [zero if axis is None else indices[axis] for axis in argument.axes]
-        data = indices[sum(axis is not None for axis in argument.axes) :]
-        return [Index(index, absolute=True) for index in [*spatial, *data]]
-
-    def _place(self, body: Body, node: Any) -> tuple[Argument, list[Value]]:
-        buffer, nodes = self._source.place(node)
-        if self._source.is_current_entry(node):
-            return self._arguments[buffer.name], [self.entry]
-        return self._arguments[buffer.name], [body.index(index) for index in nodes]
-
-    def _member(
-        self, argument: Argument, indices: Sequence[Value], path: Path
-    ) -> tuple[Callable[[], Value], Any]:
-        """What writes the pointer to a scalar in a record, and the scalar's type."""
-        out, records = self._out, argument.memory
-        assert isinstance(records, Records) and argument.layout is not None
-        number = [leaf.path for leaf in argument.layout.leaves].index(path)
-
-        def pointer() -> Value:
-            position, *steps = argument.steps
-            for index, step in zip(indices, steps, strict=True):
-                position = out.op("add", position, out.op("mul", index, step))
-            return out.member(records, position, number)
-
-        return pointer, argument.layout.leaves[number].dtype
-
-    def _inside(self, indices: Sequence[Value], limits: Sequence[tuple[Value, Value]]) -> Value:
-        return self._out.all_of(
-            self._out.compare(relation, index, limit)
-            for index, ends in zip(indices, limits, strict=True)
-            for relation, limit in zip(("ge", "lt"), ends, strict=True)
-        )
-
-
-class DryRun(InLoops):
-    """Writes nothing, but leaves a code in `fault` for the first index that is out of range."""
+    `static_fits` says that the caller has found all accesses at constant offsets to be in range.
+    """
 
     def __init__(
         self,
         out: Writer,
         source: Source,
         arguments: dict[str, Argument],
-        fault: Value,
         *,
-        check_static: bool,
+        static_fits: bool,
+        guarded: bool = False,
     ) -> None:
-        super().__init__(out, source, arguments)
-        self._fault = fault
-        self._check_static = check_static
+        self._out = out
+        self._source = source
+        self._arguments = arguments
+        self._static_fits = static_fits
+        self._guarded = guarded
+        #: In a sparse kernel, the position in the index list.
+        self.entry = out.constant(0, I64)
+        #: In a dense kernel, the position in each dimension.
+        self.point: dict[int, Value] = {}
+
+    def load(self, body: Body, node: Any, path: Path) -> Value:
+        out = self._out
+        argument, indices, inside = self._place(body, node)
+        dtype = next(leaf.dtype for leaf in argument.leaves if leaf.path == path)
+
+        def read() -> Value:
+            return out.cast(out.load(self.pointer(argument, indices, path)), dtype)
+
+        return out.choose(inside, read, lambda: out.constant(0, dtype), dtype) if inside else read()
+
+    def store(self, body: Body, node: Any, path: Path, value: Value) -> None:
+        out = self._out
+        argument, indices, inside = self._place(body, node)
+        with out.when(inside):
+            out.store(self.pointer(argument, indices, path), out.cast(value, stored(value.dtype)))
+
+    def check_subscript(self, indices: Sequence[Value], shape: Sequence[int]) -> None:
+        pass
+
+    def pointer(self, argument: Argument, indices: Sequence[Value], path: Path = ()) -> Value:
+        out = self._out
+        position, *steps = argument.steps
+        for index, step in zip(indices, steps, strict=True):
+            position = out.op("add", position, out.op("mul", index, step))
+        number = [leaf.path for leaf in argument.leaves].index(path)
+        return out.element(argument.elements, position, number)
+
+    def _place(self, body: Body, node: Any) -> tuple[Argument, list[Value], Value | None]:
+        """The array, the indices, and the condition under which to go there, if there is one."""
+        out, access = self._out, self._source.access(node)
+        argument = self._arguments[access.buffer.name]
+        if self._source.is_current_entry(node):
+            return argument, [self.entry], None
+        if self._static_fits and access.offset is not None and access.is_static:
+            # Not from the kernel's own counters, whose type may be too narrow or have no sign.
+            spatial = (
+                out.op("add", self.point[dimension], out.constant(offset, I64))
+                for dimension, offset in enumerate(access.offset)
+            )
+            return argument, [*spatial, *(out.constant(at, I64) for at in access.index)], None
+        indices = [body.index(index) for index in self._source.place(node)[1]]
+        return argument, indices, self._guard(argument, indices)
+
+    def _guard(self, argument: Argument, indices: Sequence[Value]) -> Value | None:
+        return self._out.all_of(self._tests(indices, argument.limits)) if self._guarded else None
+
+    def _tests(
+        self, indices: Sequence[Value], limits: Sequence[tuple[Value, Value]]
+    ) -> list[Value]:
+        """Whether each index is in range. One that is too low is a huge unsigned number."""
+        out = self._out
+        return [
+            out.compare("lt", out.cast(out.op("sub", index, first), _U64), out.cast(count, _U64))
+            for index, (first, count) in zip(indices, limits, strict=True)
+        ]
+
+
+class DryRun(InLoops):
+    """Writes nothing, but returns a code from the kernel at the first index out of range."""
 
     def store(self, body: Body, node: Any, path: Path, value: Value) -> None:
         self._place(body, node)
@@ -149,22 +155,17 @@ class DryRun(InLoops):
     def check_subscript(self, indices: Sequence[Value], shape: Sequence[int]) -> None:
         zero = self._out.constant(0, I64)
         limits = [(zero, self._out.constant(size, I64)) for size in shape]
-        self._require(self._inside(indices, limits), len(self._arguments))
+        self._require(self._tests(indices, limits), len(self._arguments))
 
-    def _place(self, body: Body, node: Any) -> tuple[Argument, list[Value]]:
-        argument, indices = super()._place(body, node)
-        is_known = self._source.access(node).is_static and not self._check_static
-        if not (is_known or self._source.is_current_entry(node)):
-            self._require(self._inside(indices, argument.limits), argument.number)
-        return argument, indices
+    def _guard(self, argument: Argument, indices: Sequence[Value]) -> None:
+        self._require(self._tests(indices, argument.limits), argument.number)
 
-    def _require(self, inside: Value, culprit: int) -> None:
+    def _require(self, tests: Sequence[Value], culprit: int) -> None:
         out = self._out
-        with out.when(out.op("not", inside)):
-            first = out.compare("eq", out.load(self._fault), out.constant(0, I64))
-            with out.when(first):
+        for test in tests:
+            with out.when(out.op("not", test)):
                 scaled = out.op("mul", self.entry, out.constant(len(self._arguments) + 1, I64))
-                out.store(self._fault, out.op("add", scaled, out.constant(culprit + 1, I64)))
+                out.leave(out.op("add", scaled, out.constant(culprit + 1, I64)))
 
 
 def read_fault(code: int, arrays: int) -> tuple[int, int | None]:

@@ -3,8 +3,8 @@
 A dense kernel whose points are independent and whose offsets are constant becomes a stencil, which
 the passes vectorise and share among threads. Any other becomes loops in pystencils' own order.
 
-The parameters are each array with what describes it, then the scalars, then for a stencil the
-first value of each counter.
+The parameters are each array with what describes it, then the scalars, then the first value, the
+number of values and the step of each counter, if the caller can work those out.
 """
 
 import contextlib
@@ -13,13 +13,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .._rir import BOOL, I64, Field, KernelText, Value, Writer
+from .._rir import I64, KernelText, Value, Writer
 from ._body import Body, math_function
 from ._front_end import Buffer, Source, numpy_dtype
-from ._memory import BYTE, Argument, DryRun, InLoops, InStage
-from ._records import RecordLayout, spell
+from ._memory import Argument, Axes, DryRun, InLoops, InStage, stored
+from ._records import Leaf, RecordLayout, spell
 
 _REDUCTIONS = {"+": "add", "*": "mul", "min": "min", "max": "max"}
+
+#: An array's layout if it holds records, else the sizes of its index dimensions.
+type Details = RecordLayout | tuple[int, ...]
 
 
 class Form(enum.Enum):
@@ -36,108 +39,97 @@ class Specialisation:
     """All that the text of a kernel takes from its arrays."""
 
     form: Form
-    #: For each array, its layout if it holds records, else the sizes of its index dimensions.
-    arrays: tuple[RecordLayout | tuple[int, ...], ...]
-
-
-def axes_of(source: Source, buffer: Buffer) -> list[int | None]:
-    """The spatial dimension that stands for each of I, J and K. The fastest one is I."""
-    in_space = source.is_dense and buffer.rank == source.space.rank
-    return _spread(source.space.loop_order if in_space else tuple(range(buffer.rank)))
-
-
-def domain_axes(source: Source) -> list[int | None]:
-    return _spread(source.space.loop_order)
+    arrays: tuple[Details, ...]
+    #: Only a stencil has them.
+    axes: Axes = ()
+    #: Whether loops test each index that depends on data where they use it.
+    guarded: bool = False
 
 
 def translate(source: Source, specialisation: Specialisation) -> KernelText:
-    return _Translator(source, specialisation).run()
+    out = Writer(source.name)
+    if specialisation.form is Form.STENCIL:
+        _stencil(out, source, specialisation)
+        return out.finish()[0]
+    return out.finish(_Loops(out, source, specialisation).write())[0]
 
 
-def _spread(order: tuple[int, ...]) -> list[int | None]:
-    *outer, fastest = order
-    return [fastest, outer[1] if len(outer) > 1 else None, outer[0] if outer else None]
+def _stencil(out: Writer, source: Source, specialisation: Specialisation) -> None:
+    fields = {}
+    for buffer, sizes in zip(source.buffers, specialisation.arrays, strict=True):
+        assert not isinstance(sizes, RecordLayout)
+        name, dtype = buffer.name, numpy_dtype(buffer.element)
+        fields[name] = out.field_parameter(name, dtype, "ijk", sizes, written=buffer.written)
+    memory = InStage(out, source, fields, specialisation.axes)
+    body = Body(out, source, memory, _scalar_parameters(out, source))
+    firsts = [first for first, _, _ in _range_parameters(out, source)]
+    zero = out.constant(0, I64)
+    levels = out.interval(("start", zero), ("end", zero))
+    with out.computation("parallel"), levels, out.stage([(0, 0), (0, 0)]):
+        for axis, dimension in zip("ijk", specialisation.axes, strict=True):
+            if dimension is not None:
+                position = out.op("add", out.position(axis), firsts[dimension])
+                body.bind(source.space.counters[dimension], position)
+        body.statement(source.body)
 
 
-class _Translator:
-    def __init__(self, source: Source, specialisation: Specialisation) -> None:
+def _scalar_parameters(out: Writer, source: Source) -> dict[Any, Value]:
+    return {
+        each: out.scalar_parameter(each.name, numpy_dtype(each.dtype)) for each in source.scalars
+    }
+
+
+def _range_parameters(out: Writer, source: Source) -> list[list[Value]]:
+    return [
+        [out.scalar_parameter(f"{what}_{counter.name}", I64) for what in ("first", "count", "step")]
+        for counter in source.space.counters
+    ]
+
+
+class _Loops:
+    def __init__(self, out: Writer, source: Source, specialisation: Specialisation) -> None:
+        self._out = out
         self._source = source
-        self._form = specialisation.form
-        self._out = out = Writer(source.name)
+        self._specialisation = specialisation
         self._arguments = {
             buffer.name: self._argument(number, buffer, specialisation.arrays[number])
             for number, buffer in enumerate(source.buffers)
         }
-        self._scalars = {
-            symbol: out.scalar_parameter(symbol.name, numpy_dtype(symbol.dtype))
-            for symbol in source.scalars
-        }
+        self._scalars = _scalar_parameters(out, source)
+        self._static_fits = specialisation.form is not Form.FULLY_CHECKED_LOOPS
+        self._ranges = (
+            _range_parameters(out, source) if source.is_dense and self._static_fits else []
+        )
 
-    def run(self) -> KernelText:
-        out, source = self._out, self._source
-        if self._form is Form.STENCIL:
-            self._stencil()
-            return out.finish()[0]
-        if self._form is Form.LOOPS:
-            self._loops()
-            return out.finish()[0]
-        fault = out.variable("fault", out.constant(0, I64))
-        check_static = self._form is Form.FULLY_CHECKED_LOOPS
-        self._sweep(DryRun(out, source, self._arguments, fault, check_static=check_static))
-        with out.when(out.compare("eq", out.load(fault), out.constant(0, I64))):
-            self._loops()
-        return out.finish(out.load(fault))[0]
-
-    def _argument(
-        self, number: int, buffer: Buffer, details: RecordLayout | tuple[int, ...]
-    ) -> Argument:
-        out, name, axes = self._out, buffer.name, axes_of(self._source, buffer)
-
-        def integers(what: str, count: int) -> list[Value]:
-            return [out.scalar_parameter(f"{name}_{what}_{n}", I64) for n in range(count)]
-
-        def limits() -> list[tuple[Value, Value]]:
-            count = 0 if self._form is Form.STENCIL else len(buffer.shape)
-            return list(zip(integers("low", count), integers("high", count), strict=True))
-
-        if isinstance(details, RecordLayout):
-            members = [
-                (spell(leaf.path), BYTE if leaf.dtype == BOOL else leaf.dtype, leaf.offset)
-                for leaf in details.leaves
-            ]
-            records = out.records_parameter(name, members, details.pitch, written=buffer.written)
-            steps = integers("step", len(buffer.shape) + 1)
-            return Argument(number, records, axes, limits(), details, steps)
-        dtype = numpy_dtype(buffer.element)
-        field = out.field_parameter(name, dtype, "ijk", details, written=buffer.written)
-        return Argument(number, field, axes, limits())
-
-    def _stencil(self) -> None:
-        out, source = self._out, self._source
-        counters = source.space.counters
-        firsts = [out.scalar_parameter(f"first_{counter.name}", I64) for counter in counters]
-        zero = out.constant(0, I64)
-        body = Body(out, source, InStage(out, source, self._arguments), self._scalars)
-        levels = out.interval(("start", zero), ("end", zero))
-        with out.computation("parallel"), levels, out.stage([(0, 0), (0, 0)]):
-            for axis, dimension in zip("ijk", domain_axes(source), strict=True):
-                if dimension is not None:
-                    position = out.op("add", out.position(axis), firsts[dimension])
-                    self._bind(body, counters[dimension], position)
-            body.statement(source.body)
-
-    def _loops(self) -> None:
-        out = self._out
-        memory = InLoops(out, self._source, self._arguments)
+    def write(self) -> Value | None:
+        """Write the kernel's body. Gives its result for when there is no fault, if it has one."""
+        out, source, arguments = self._out, self._source, self._arguments
+        has_dry_run = self._specialisation.form is not Form.LOOPS
+        if has_dry_run:
+            self._sweep(DryRun(out, source, arguments, static_fits=self._static_fits))
+        guarded = self._specialisation.guarded
+        memory = InLoops(out, source, arguments, static_fits=self._static_fits, guarded=guarded)
         body = self._sweep(memory)
-        for name, reduction in self._source.reductions.items():
-            result = self._arguments[name]
-            assert isinstance(result.memory, Field)
-            first = memory.field_indices(result, [out.constant(0, I64)])
-            total = out.load(body.variables[reduction.local_symbol])
-            operands = [out.field_load(result.memory, first), total]
-            combined = math_function(out, _REDUCTIONS[reduction.op.value], operands)
-            out.field_store(result.memory, first, combined)
+        for name, reduction in source.reductions.items():
+            result = memory.pointer(arguments[name], [out.constant(0, I64)])
+            operands = [out.load(result), out.load(body.variables[reduction.local_symbol])]
+            out.store(result, math_function(out, _REDUCTIONS[reduction.op.value], operands))
+        return out.constant(0, I64) if has_dry_run else None
+
+    def _argument(self, number: int, buffer: Buffer, details: Details) -> Argument:
+        out, name, rank = self._out, buffer.name, len(buffer.shape)
+        if isinstance(details, RecordLayout):
+            leaves = details.leaves
+            members = [(spell(leaf.path), stored(leaf.dtype), leaf.offset) for leaf in leaves]
+            elements = out.records_parameter(name, members, details.pitch, written=buffer.written)
+        else:
+            leaves = (Leaf((), numpy_dtype(buffer.element), 0),)
+            elements = out.array_parameter(name, stored(leaves[0].dtype), written=buffer.written)
+        steps, firsts, counts = (
+            [out.scalar_parameter(f"{name}_{what}_{n}", I64) for n in range(count)]
+            for what, count in (("step", rank + 1), ("first", rank), ("count", rank))
+        )
+        return Argument(number, elements, leaves, steps, list(zip(firsts, counts, strict=True)))
 
     def _sweep(self, memory: InLoops) -> Body:
         """Write the loops over all points."""
@@ -148,31 +140,34 @@ class _Translator:
             body.variables[reduction.local_symbol] = out.variable(name, neutral)
         with contextlib.ExitStack() as loops:
             if source.is_dense:
-                for dimension in source.space.dimensions_in_loop_order():
-                    counter = loops.enter_context(self._range(body, dimension))
-                    self._bind(body, dimension.counter, counter)
+                for dimension in source.space.loop_order:
+                    memory.point[dimension] = loops.enter_context(self._loop(body, dimension))
+                    body.bind(source.space.counters[dimension], memory.point[dimension])
             else:
-                [(low, high)] = self._arguments[source.space.index_list.name].limits
-                memory.entry = loops.enter_context(out.count("entry", low, high))
-                self._bind(body, source.space.sparse_counter, memory.entry)
+                [(_, count)] = self._arguments[source.space.index_list.name].limits
+                memory.entry = loops.enter_context(out.count("entry", count))
+                body.bind(source.space.sparse_counter, memory.entry)
                 for declaration in source.coordinates:
                     body.statement(declaration)
             body.statement(source.body)
         return body
 
     @contextlib.contextmanager
-    def _range(self, body: Body, dimension: Any) -> Iterator[Value]:
+    def _loop(self, body: Body, dimension: int) -> Iterator[Value]:
+        out, bounds = self._out, self._source.space.dimensions[dimension]
+        step = body.index(bounds.step)
+        if self._ranges:
+            first, count, given = self._ranges[dimension]
+            step = given if step.constant is None else step
+        else:
+            first = body.index(bounds.start)
+            count = self._count(first, body.index(bounds.stop), step)
+        with out.count("turn", count) as turn:
+            yield out.op("add", first, out.op("mul", turn, step))
+
+    def _count(self, start: Value, stop: Value, step: Value) -> Value:
         out = self._out
-        start, stop, step = map(body.index, (dimension.start, dimension.stop, dimension.step))
-        if step.constant == 1:
-            with out.count("point", start, stop) as counter:
-                yield counter
-            return
         zero, one = out.constant(0, I64), out.constant(1, I64)
         last = out.op("div", out.op("sub", out.op("sub", stop, start), one), step)
         runs = out.all_of([out.compare("lt", start, stop), out.compare("gt", step, zero)])
-        with out.count("turn", zero, out.select(runs, out.op("add", last, one), zero)) as turn:
-            yield out.op("add", start, out.op("mul", turn, step))
-
-    def _bind(self, body: Body, counter: Any, value: Value) -> None:
-        body.symbols[counter] = self._out.cast(value, numpy_dtype(counter.dtype))
+        return out.select(runs, out.op("add", last, one), zero)
