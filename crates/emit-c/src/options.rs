@@ -57,6 +57,9 @@ pub fn gcc_flags() -> &'static [&'static str] {
         "-fno-code-hoisting",
         // Besides, GCC before 12.3 fuses multiplications here even when told not to.
         "-fno-tree-slp-vectorize",
+        // Unrolled, the short loop over a strip needs one register for a row, not one for each load.
+        "-fpeel-loops",
+        "--param=max-completely-peeled-insns=300",
         // These take a fifth of the build, and gain nothing on loops of straight-line code.
         "-fno-tree-vrp",
         "-fno-gcse",

@@ -33,6 +33,7 @@
 //!
 //! Passes that leave variables behind expect the scalar clean-up of `passes-scalar` after them.
 
+mod buffer_outputs;
 mod cache_levels;
 mod cost;
 mod edit;
@@ -46,6 +47,7 @@ mod sink_field_stores;
 mod split_temporaries;
 mod trim_extents;
 
+pub use buffer_outputs::BufferOutputs;
 pub use cache_levels::CacheLevels;
 pub use if_to_select::IfToSelect;
 pub use lower::{LowerStencils, Strides};

@@ -33,6 +33,7 @@ static PASSES: &[&dyn Pass] = &[
     &passes_stencil::CacheLevels,
     &passes_stencil::SinkFieldStores,
     &passes_stencil::IfToSelect,
+    &passes_stencil::BufferOutputs,
     &passes_stencil::LowerStencils(passes_stencil::Strides::Both),
     &passes_stencil::gpu::LowerStencilsGpu,
 ];

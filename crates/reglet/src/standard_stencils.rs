@@ -14,6 +14,9 @@ pub fn for_cpu(level: OptLevel, strides: Strides) -> Passes {
     if level != OptLevel::O0 {
         passes.extend([&SinkFieldStores as &dyn Pass, &TidyStages, &IfToSelect, &TidyStages]);
     }
+    if level == OptLevel::O2 && strides != Strides::Any {
+        passes.push(&BufferOutputs);
+    }
     passes.push(match strides {
         Strides::Unit => &LowerStencils(Strides::Unit),
         Strides::Any => &LowerStencils(Strides::Any),

@@ -57,11 +57,11 @@ fn would_race(module: &Module, func: Func) -> bool {
 }
 
 impl Inputs {
-    /// Draws arguments. Trial 0 has unit strides along I, and a domain that fills a vector;
+    /// Draws arguments. Trial 0 has unit strides along I, and a domain that fills a strip;
     /// trial 1 has a single column.
     pub fn draw(module: &Module, func: Func, rng: &mut Rng, trial: usize) -> Self {
         let ranges = match trial {
-            0 => [9..=19, 3..=7, 4..=6],
+            0 => [17..=42, 2..=4, 3..=5],
             1 => [1..=1, 1..=1, 1..=5],
             _ if rng.chance(8) => [0..=2, 0..=2, 0..=2],
             _ if rng.chance(15) => [1..=2, 17..=40, 1..=3],

@@ -1,6 +1,7 @@
 //! The CPU schedule on domains that take several tiles, and what it keeps out of memory.
 
 use ir_core::Target;
+use passes_stencil::{LowerStencils, Strides};
 use reglet::{OptLevel, Pipeline};
 use reglet_tests::rng::Rng;
 use reglet_tests::stencils::{Case, Inputs, Profile, check_c, stencil};
@@ -80,4 +81,39 @@ fn a_sweep_between_two_horizontal_stencils_needs_no_whole_field() {
             "`sum` is a buffer of 3 vertical slices, zeroed where it may be read unset"
         ]
     );
+}
+
+/// Two stages, the second of which reads the first's temporary at an offset.
+fn two_stages([i, j]: [i32; 2]) -> String {
+    format!(
+        "func @pair(%a: field<f64, ijk, read> noalias, %out: field<f64, ijk> noalias) kernel {{
+           %t: field<f64, ijk> = temporary
+           computation.parallel {{ interval.start.end 0, 0 {{
+             stage 0, {i}, 0, {j} {{
+               %0: f64 = field_load %a, 0, 0, 0
+               %1: f64 = div 1.0, %0
+               field_store %t, 0, 0, 0, %1
+             }}
+             stage 0, 0, 0, 0 {{
+               %2: f64 = field_load %t, 0, 0, 0
+               %3: f64 = field_load %t, {i}, {j}, 0
+               %4: f64 = sub %3, %2
+               field_store %out, 0, 0, 0, %4
+             }}
+           }} }}
+           return
+         }}"
+    )
+}
+
+#[test]
+fn stages_share_their_strips_unless_one_needs_another_column_of_the_row_in_hand() {
+    let pipeline = Pipeline::new(Target::C).then(LowerStencils(Strides::Unit));
+    for (offset, loops) in [([0, 1], 1), ([1, 0], 2), ([1, 1], 2)] {
+        let case = on_long_domains(&two_stages(offset), 0);
+        let mut module = case.module.clone();
+        pipeline.run(&mut module).unwrap();
+        assert_eq!(module.to_string().matches("to_cache_line").count(), loops, "{offset:?}");
+        case.check_passes(&Pipeline::new(Target::C).then(LowerStencils::default())).unwrap();
+    }
 }

@@ -35,6 +35,17 @@ impl Kernel {
         self.flows_on(Domains::All)
     }
 
+    /// Whether each load among all the uses of a field surely sees one of the stores among them.
+    pub fn sees_only_own_stores(&self, uses: &[(usize, &Access)]) -> bool {
+        let site = |&(stage, access): &(usize, &Access)| {
+            let accesses = &self.stages[stage].accesses;
+            Some((stage, accesses.iter().position(|each| each.inst == access.inst)?))
+        };
+        let (stores, loads): (Vec<Site>, Vec<Site>) =
+            uses.iter().filter_map(site).partition(|&site| self.access(site).touch.is_store);
+        loads.into_iter().all(|load| self.flow(load, &stores, Domains::All).unset.is_empty())
+    }
+
     fn flows_on(&self, domains: Domains) -> Vec<Flow> {
         let mut stores = vec![Vec::new(); self.fields.len()];
         let mut loads = Vec::new();

@@ -1,8 +1,8 @@
 //! Lowers stencils to plain loops and pointers for a CPU.
 //!
-//! `plan` groups the stages into nests, `tile` and `row` write their loops, `scratch` holds the
-//! temporaries, and `view` turns field accesses into addresses. The kernel is built anew, with the
-//! parameters that [`lowered_params`] lists.
+//! `plan` groups the stages into nests, `tile`, `row` and `strips` write their loops, `scratch`
+//! holds the temporaries, and `view` turns field accesses into addresses. The kernel is built anew,
+//! with the parameters that [`lowered_params`] lists.
 
 mod arguments;
 mod code;
@@ -10,6 +10,7 @@ mod plan;
 mod report;
 mod row;
 mod scratch;
+mod strips;
 mod tile;
 mod traffic;
 mod view;

@@ -28,6 +28,9 @@ pub struct Tiling {
     pub sweeps: Vec<Range<usize>>,
     /// For each stage of the nest.
     pub places: Vec<Place>,
+    /// For each stage of the nest, the last earlier one that it meets in another column of the
+    /// same row and turn. That one must have done its whole row first.
+    pub waits_for: Vec<Option<usize>>,
     /// The temporaries that live in a tile, each with its touches and their stages.
     pub locals: BTreeMap<usize, Vec<(usize, Touch)>>,
 }
@@ -108,8 +111,8 @@ impl<'a> Planner<'a> {
             }
         }
         let places = vec![Place::default(); stages.len()];
-        let mut tiling =
-            Tiling { is_flat: true, sweeps: Vec::new(), places, locals: BTreeMap::new() };
+        let (waits_for, locals) = (vec![None; stages.len()], BTreeMap::new());
+        let mut tiling = Tiling { is_flat: true, sweeps: Vec::new(), places, waits_for, locals };
         let mut constraints = Vec::new();
         for (memory, uses) in by_memory {
             let local = memory.filter(|&field| self.is_local(field, &stages));
@@ -139,7 +142,14 @@ impl<'a> Planner<'a> {
                 }
             }
         }
-        settle(&mut tiling.places, constraints)?;
+        settle(&mut tiling.places, &mut constraints)?;
+        for &Constraint { first, second, step, .. } in &constraints {
+            let [ahead, behind] = [first, second].map(|stage| tiling.places[stage].lead[1]);
+            if step[0] != 0 && ahead + step[1] == behind {
+                let waits_for = &mut tiling.waits_for[first.max(second)];
+                *waits_for = (*waits_for).max(Some(stages.start + first.min(second)));
+            }
+        }
         tiling.sweeps = self.sweeps(stages);
         Some(tiling)
     }
@@ -197,12 +207,12 @@ impl<'a> Planner<'a> {
 
 /// Finds the least leads and reaches that meet the constraints. There are none if a sweep hands a
 /// value sideways from level to level, or if a pinned stage would have to leave its tile.
-fn settle(places: &mut [Place], mut constraints: Vec<Constraint>) -> Option<()> {
+fn settle(places: &mut [Place], constraints: &mut [Constraint]) -> Option<()> {
     constraints.sort_by_key(|constraint| std::cmp::Reverse(constraint.first));
     let backward = constraints.iter().filter(|each| each.first > each.second).count();
     for _ in 0..backward.min(places.len()) + 2 {
         let mut is_settled = true;
-        for Constraint { first, second, step, passes_value } in &constraints {
+        for Constraint { first, second, step, passes_value } in &*constraints {
             let (mut place, later) = (places[*first], places[*second]);
             for (axis, step) in step.iter().enumerate() {
                 place.lead[axis] = place.lead[axis].max(later.lead[axis] - step);

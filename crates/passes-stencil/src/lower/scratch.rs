@@ -7,7 +7,7 @@ use super::Lowering;
 use super::code::{Code, Span};
 use super::view::{DEEPEST_HALO, View};
 
-const CACHE_LINE: i64 = 64;
+pub const CACHE_LINE: i64 = 64;
 /// A temporary with more unset zones than this has all that lies between them zeroed.
 const MOST_ZONES: usize = 4;
 

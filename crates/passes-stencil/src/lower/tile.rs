@@ -16,8 +16,9 @@ use ir_core::{Axis, Diagnostic, Fences, ForMode, Op, Order, Value};
 
 use super::code::Span;
 use super::plan::{Place, Tiling};
-use super::row::Strips;
 use super::scratch::{Held, aligned, hull, level_halo};
+use super::strips::{Row, Strips};
+use super::traffic::Bundle;
 use super::view::Ring;
 use super::{Lowering, Version};
 
@@ -52,11 +53,10 @@ struct Cut {
     size: Value,
 }
 
-/// What a tile does for one stage.
+/// What a tile does for one [`Bundle`].
 struct Rows {
-    stage: usize,
-    /// Its points along I and J.
-    spans: [Span; 2],
+    /// Each stage, with its points along I and J.
+    stages: Vec<(usize, [Span; 2])>,
     strips: Option<Strips>,
 }
 
@@ -170,24 +170,18 @@ impl Lowering<'_> {
         for &(field, buffer) in &buffers {
             self.allocate_buffer(tile, field, buffer, turns.low, width)?;
         }
-        let mut rows = Vec::new();
-        for (stage, traffic) in
-            tile.stages.clone().zip(self.traffic(tile.stages.clone(), tile.tiling))
-        {
-            let traffic = traffic.filter(|_| tile.version == Version::UnitI);
-            let strips = traffic.map(|traffic| self.strips(stage, traffic)).transpose()?;
-            rows.push(Rows { stage, spans: self.stage_spans(tile, stage), strips });
+        let mut sweeps = Vec::new();
+        for bundles in self.bundles(tile.stages.clone(), tile.tiling, tile.version) {
+            let rows = bundles.into_iter().map(|bundle| self.rows(tile, bundle));
+            sweeps.push(rows.collect::<Result<Vec<_>, _>>()?);
         }
         let (open, turn) = self.code.open_for(ForMode::default(), turns, "row");
         for &(field, buffer) in &buffers {
             self.zero_entering_row(tile, field, buffer, turn)?;
         }
-        for sweep in &tile.tiling.sweeps {
-            let first = tile.stages.start;
-            self.sweep(tile, &rows[sweep.start - first..sweep.end - first], turn)?;
-        }
+        sweeps.iter().try_for_each(|sweep| self.sweep(tile, sweep, turn))?;
         self.code.close(open);
-        if rows.iter().any(|rows| rows.strips.as_ref().is_some_and(Strips::streams)) {
+        if sweeps.iter().flatten().any(|rows| rows.strips.as_ref().is_some_and(Strips::streams)) {
             self.code.b.emit(Op::MemoryBarrier(Fences::default().storage(true)), &[])?;
         }
         Ok(())
@@ -292,6 +286,18 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    fn rows(
+        &mut self,
+        tile: &Tile<'_>,
+        Bundle { stages, traffic }: Bundle,
+    ) -> Result<Rows, Diagnostic> {
+        let strips = traffic.map(|traffic| self.strips(stages.start, traffic)).transpose()?;
+        Ok(Rows {
+            stages: stages.map(|stage| (stage, self.stage_spans(tile, stage))).collect(),
+            strips,
+        })
+    }
+
     /// The points along I and J at which this tile runs a stage.
     fn stage_spans(&mut self, tile: &Tile<'_>, stage: usize) -> [Span; 2] {
         [0, 1].map(|axis| {
@@ -301,9 +307,9 @@ impl Lowering<'_> {
     }
 
     /// One turn of some stages that share a loop over the levels.
-    fn sweep(&mut self, tile: &Tile<'_>, stages: &[Rows], turn: Value) -> Result<(), Diagnostic> {
+    fn sweep(&mut self, tile: &Tile<'_>, bundles: &[Rows], turn: Value) -> Result<(), Diagnostic> {
         let (across, along) = tile.version.axes();
-        let interval = self.kernel.stages[stages[0].stage].interval;
+        let interval = self.kernel.stages[bundles[0].stages[0].0].interval;
         let (order, levels) = (self.kernel.intervals[interval].order, self.levels[&interval]);
         let is_innermost = tile.version == Version::Strided && order == Order::Parallel;
         let (open, level) = match tile.level {
@@ -315,21 +321,30 @@ impl Lowering<'_> {
                 "k",
             ),
         };
-        for &Rows { stage, spans, ref strips } in stages {
-            let mut at = [level; 3];
-            at[along] = self.code.add(turn, tile.place(stage).lead[along]);
-            let in_rows = self.code.holds(spans[along], at[along]);
-            let guard = self.code.open_if(in_rows);
+        for Rows { stages, strips } in bundles {
+            let row = |&(stage, spans): &(usize, [Span; 2])| {
+                let mut at = [level; 3];
+                at[along] = self.code.add(turn, tile.place(stage).lead[along]);
+                let conditions = self.code.holds(spans[along], at[along]).into();
+                Row { stage, at, span: spans[across], conditions }
+            };
+            let mut rows: Vec<Row> = stages.iter().map(row).collect();
+            // A stage that runs alone is tested once, and not for each strip.
+            let guard = self.code.open_if(match &mut rows[..] {
+                [alone] => std::mem::take(&mut alone.conditions),
+                _ => Vec::new(),
+            });
+            let Row { stage, mut at, span, .. } = rows[0];
             if is_innermost {
                 let (column, index) =
-                    self.code.open_for(ForMode::default(), spans[across], Axis::ALL[across].name());
+                    self.code.open_for(ForMode::default(), span, Axis::ALL[across].name());
                 at[across] = index;
                 self.row(stage, at, K, levels, tile.version)?;
                 self.code.close(column);
             } else if let Some(strips) = strips {
-                self.row_in_strips(stage, at, spans[across], strips)?;
+                self.in_strips(&rows, strips)?;
             } else {
-                self.row(stage, at, across, spans[across], tile.version)?;
+                self.row(stage, at, across, span, tile.version)?;
             }
             self.code.close(guard);
         }

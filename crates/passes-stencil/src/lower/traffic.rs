@@ -10,16 +10,20 @@ use std::ops::Range;
 use ir_analysis::stencil::{Access, FieldKind, Stage, Touch};
 use ir_core::Order;
 
-use super::Lowering;
 use super::plan::Tiling;
+use super::{Lowering, Version};
 use crate::cost;
 
-/// How many rows, or in a sweep levels, ahead a prefetch is.
-const AHEAD: i64 = 2;
-/// A stage with more streams than this already keeps the memory busy.
+/// How many rows ahead a prefetch is within a level. In a sweep it is one level ahead.
+const ROWS_AHEAD: i64 = 2;
+/// More streams than this crowd the nearest cache, and keep the memory busy unasked.
 const MOST_STREAMS: usize = 12;
-/// A stage that costs more than this for each stream never waits for memory.
+/// Code that costs more than this for each stream never waits for memory.
 const MOST_COST: u64 = 50;
+/// Code that costs less than this for each stream runs far enough ahead of its loads by itself.
+const LEAST_COST: u64 = 3;
+/// More stages than this in one loop run out of registers for their rows.
+const MOST_STAGES: usize = 8;
 
 /// What the loop of one stage does beside computing. Accesses are named by index.
 #[derive(Default)]
@@ -32,9 +36,103 @@ pub struct Traffic {
     pub ahead: [i64; 3],
 }
 
+impl Traffic {
+    fn count(all: &[Self]) -> usize {
+        all.iter().map(|own| own.streams.len() + own.prefetches.len()).sum()
+    }
+
+    /// Whether one loop has so many streams that strips pay only where they pass the caches by.
+    pub fn is_crowded(all: &[Self]) -> bool {
+        Self::count(all) > MOST_STREAMS
+    }
+}
+
+/// Neighbouring stages of one sweep that run in one loop along I.
+pub struct Bundle {
+    pub stages: Range<usize>,
+    /// For each of them, if they run in strips. Otherwise there is only one.
+    pub traffic: Option<Vec<Traffic>>,
+}
+
 impl Lowering<'_> {
-    /// For each stage of a nest, in the version for unit strides, the traffic that pays.
-    pub(super) fn traffic(&self, stages: Range<usize>, tiling: &Tiling) -> Vec<Option<Traffic>> {
+    /// For each sweep of a nest, its stages in bundles, with the traffic that pays.
+    pub(super) fn bundles(
+        &self,
+        stages: Range<usize>,
+        tiling: &Tiling,
+        version: Version,
+    ) -> Vec<Vec<Bundle>> {
+        let alone = |stages: Range<usize>| {
+            stages.map(|stage| Bundle { stages: stage..stage + 1, traffic: None })
+        };
+        if version == Version::Strided {
+            return tiling.sweeps.iter().map(|sweep| alone(sweep.clone()).collect()).collect();
+        }
+        let mut traffic = self.traffic(stages.clone(), tiling).into_iter();
+        let of_sweep = |sweep: &Range<usize>| {
+            let mut bundles = Vec::new();
+            for together in
+                self.without_waiting(sweep.clone(), &tiling.waits_for[sweep.start - stages.start..])
+            {
+                let traffic: Vec<Traffic> = traffic.by_ref().take(together.len()).collect();
+                match self.paying(together.clone(), traffic, tiling.is_flat) {
+                    None => bundles.extend(alone(together)),
+                    traffic => bundles.push(Bundle { stages: together, traffic }),
+                }
+            }
+            bundles
+        };
+        tiling.sweeps.iter().map(of_sweep).collect()
+    }
+
+    /// Cuts a sweep into runs of stages that can take turns along a row.
+    fn without_waiting(
+        &self,
+        sweep: Range<usize>,
+        waits_for: &[Option<usize>],
+    ) -> Vec<Range<usize>> {
+        let fills_vectors = |stage: usize| self.fills_vectors(&self.kernel.stages[stage]);
+        let mut runs = Vec::<Range<usize>>::new();
+        for (stage, &awaited) in sweep.zip(waits_for) {
+            let can_join = |run: &&mut Range<usize>| {
+                run.len() < MOST_STAGES
+                    && awaited < Some(run.start)
+                    && fills_vectors(run.start)
+                    && fills_vectors(stage)
+            };
+            match runs.last_mut().filter(can_join) {
+                Some(run) => run.end += 1,
+                None => runs.push(stage..stage + 1),
+            }
+        }
+        runs
+    }
+
+    /// The part of some stages' traffic that pays, if any does.
+    fn paying(
+        &self,
+        stages: Range<usize>,
+        mut traffic: Vec<Traffic>,
+        is_flat: bool,
+    ) -> Option<Vec<Traffic>> {
+        let function = &self.code.b.module.funcs[self.original];
+        let stages = self.kernel.stages[stages].iter();
+        let cost: u64 = stages.map(|stage| cost::of_region(function, stage.body)).sum();
+        let (count, streams) =
+            (Traffic::count(&traffic), traffic.iter().any(|own| !own.streams.is_empty()));
+        if is_flat && cost < LEAST_COST * count as u64 {
+            traffic.iter_mut().for_each(|own| own.prefetches.clear());
+        }
+        let is_crowded = Traffic::is_crowded(&traffic);
+        if is_flat && is_crowded {
+            traffic.iter_mut().for_each(|own| own.ahead = [0, 1, 0]);
+        }
+        let helps = streams || (!is_crowded && Traffic::count(&traffic) > 0);
+        (helps && cost <= MOST_COST * count as u64).then_some(traffic)
+    }
+
+    /// What each stage of a nest moves.
+    fn traffic(&self, stages: Range<usize>, tiling: &Tiling) -> Vec<Traffic> {
         let mut traffic: Vec<Traffic> = stages.clone().map(|_| Traffic::default()).collect();
         if tiling.is_flat {
             self.share_out(stages.clone(), tiling, stages.start, &mut traffic);
@@ -44,13 +142,7 @@ impl Lowering<'_> {
                 self.share_out(sweep.clone(), tiling, stages.start, &mut traffic);
             }
         }
-        let function = &self.code.b.module.funcs[self.original];
-        let pays = |(stage, traffic): (&Stage, Traffic)| {
-            let count = traffic.streams.len() + traffic.prefetches.len();
-            let is_cheap = cost::of_region(function, stage.body) <= MOST_COST * count as u64;
-            ((1..=MOST_STREAMS).contains(&count) && is_cheap).then_some(traffic)
-        };
-        self.kernel.stages[stages].iter().zip(traffic).map(pays).collect()
+        traffic
     }
 
     /// Gives each field that some stages use to one of them. `first` is the nest's first stage.
@@ -66,8 +158,7 @@ impl Lowering<'_> {
         let mut leaders = BTreeMap::new();
         for index in stages.filter(|&index| self.fills_vectors(&self.kernel.stages[index])) {
             let (stage, own) = (&self.kernel.stages[index], index - first);
-            traffic[own].ahead =
-                if tiling.is_flat { [0, AHEAD, 0] } else { [0, 0, upward * AHEAD] };
+            traffic[own].ahead = if tiling.is_flat { [0, ROWS_AHEAD, 0] } else { [0, 0, upward] };
             for (position, access) in stage.accesses.iter().enumerate() {
                 let Touch { field, element: Some(element), offset, .. } = access.touch else {
                     continue;

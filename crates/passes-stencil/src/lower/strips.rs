@@ -1,0 +1,251 @@
+//! Rows that move data to or from memory, cut into strips of whole cache lines.
+//!
+//! Each strip is a short vector loop of fixed length, with its share of the prefetching and
+//! streaming around it. Stages that need not wait for each other take turns strip by strip, so that
+//! memory is kept busy while any of them computes.
+
+use ir_analysis::stencil::{Stage, Touch};
+use ir_core::{Axes, Diagnostic, ForMode, Op, Position, Type, Value};
+
+use super::code::Span;
+use super::scratch::CACHE_LINE;
+use super::traffic::Traffic;
+use super::view::{Diverted, Point};
+use super::{Lowering, Version};
+
+/// A strip has so many bytes of its widest field. Shorter ones spread the traffic more evenly;
+/// longer ones spend less on starting the vector loop.
+const STRIP_BYTES: i64 = 128;
+/// If a call's arguments have more bytes, its outputs would not stay in cache for the next one.
+const CACHE_BYTES: u64 = 32 << 20;
+
+/// How the rows of some neighbouring stages are cut up.
+pub struct Strips {
+    length: i64,
+    is_cold: Value,
+    is_crowded: bool,
+    /// For each stage, its traffic, and a buffer for each of [`Traffic::streams`].
+    stages: Vec<(Traffic, Vec<Value>)>,
+}
+
+impl Strips {
+    pub fn streams(&self) -> bool {
+        self.stages.iter().any(|(_, buffers)| !buffers.is_empty())
+    }
+}
+
+/// What one stage does in one turn.
+pub struct Row {
+    pub stage: usize,
+    /// Its point, but for the axis that it runs along.
+    pub at: [Value; 3],
+    pub span: Span,
+    /// What must hold for it to run at all.
+    pub conditions: Vec<Value>,
+}
+
+impl Row {
+    fn point(&self, i: Value, before_loop: Option<Position>) -> Point {
+        Point::new([i, self.at[1], self.at[2]], before_loop.map(|before| (0, before)))
+    }
+}
+
+impl Lowering<'_> {
+    /// Allocates what some stages, from `first` on, need in each tile for [`Self::in_strips`].
+    pub(super) fn strips(
+        &mut self,
+        first: usize,
+        traffic: Vec<Traffic>,
+    ) -> Result<Strips, Diagnostic> {
+        let (fields, own) =
+            (&self.kernel.fields, &self.kernel.stages[first..first + traffic.len()]);
+        let accesses = || own.iter().flat_map(|stage| &stage.accesses);
+        let sizes = || accesses().map(|each| i64::from(fields[each.touch.field].ty.element.size()));
+        let is_crowded = Traffic::is_crowded(&traffic);
+        let bytes = if is_crowded { CACHE_LINE } else { STRIP_BYTES };
+        // The narrowest field must still fill a vector.
+        let length =
+            (bytes / sizes().max().unwrap_or(1)).max(CACHE_LINE / sizes().min().unwrap_or(1));
+        let (count, mut stages) = (self.code.b.i64(length), Vec::new());
+        for (stage, traffic) in own.iter().zip(traffic) {
+            let streamed =
+                traffic.streams.iter().map(|&store| &fields[stage.accesses[store].touch.field]);
+            let buffers = streamed.map(|field| self.code.scratch(field, count, "_strip"));
+            let buffers = buffers.collect::<Result<_, _>>()?;
+            stages.push((traffic, buffers));
+        }
+
+        let arguments =
+            fields.iter().filter(|field| !field.is_private() && field.ty.axes == Axes::IJK);
+        let per_point = arguments
+            .map(|field| field.elements().max(1).saturating_mul(field.ty.element.size().into()));
+        let most_points = CACHE_BYTES / per_point.fold(0, u64::saturating_add).max(1);
+        let plane = self.code.mul(self.sizes[0], self.sizes[1]);
+        let points = self.code.mul(plane, self.sizes[2]);
+        let is_cold = self.code.test(Op::Gt, points, most_points as i64);
+        Ok(Strips { length, is_cold, is_crowded, stages })
+    }
+
+    /// Runs stages along I: together, in strips, where all their spans meet, and then each on what
+    /// is left at its two ends.
+    pub(super) fn in_strips(&mut self, rows: &[Row], strips: &Strips) -> Result<(), Diagnostic> {
+        let common = rows.iter().map(|row| row.span).reduce(|a, b| Span {
+            low: self.code.max(a.low, b.low),
+            high: self.code.min(a.high, b.high),
+        });
+        let Some(common) = common else { return Ok(()) };
+        let start = self.first_cache_line(rows, strips, common.low)?;
+        let length = self.code.length(Span { low: start, high: common.high });
+        let mut count = self.code.div(length, strips.length);
+        if strips.is_crowded {
+            let none = self.code.b.i64(0);
+            count = self.code.result(Op::Select, &[strips.is_cold, count, none], Type::I64);
+        }
+
+        let all = self.code.span(0, count);
+        let (open, strip) = self.code.open_for(ForMode::default(), all, "strip");
+        let low = self.code.add_product(start, strip, strips.length);
+        for (row, own) in rows.iter().zip(&strips.stages) {
+            let guard = self.code.open_if(row.conditions.iter().copied());
+            self.strip(row.stage, row.point(low, open.before()), own, strips)?;
+            self.code.close(guard);
+        }
+        self.code.close(open);
+
+        let done = Span { low: start, high: self.code.add_product(start, count, strips.length) };
+        for (row, (traffic, _)) in rows.iter().zip(&strips.stages) {
+            let guard = self.code.open_if(row.conditions.iter().copied());
+            self.ends(row, done, traffic, strips.length)?;
+            self.code.close(guard);
+        }
+        Ok(())
+    }
+
+    /// The first I from `low` on at which a store, a streamed one if there is any, starts a line.
+    fn first_cache_line(
+        &mut self,
+        rows: &[Row],
+        strips: &Strips,
+        low: Value,
+    ) -> Result<Value, Diagnostic> {
+        let stages = &self.kernel.stages;
+        let streamed = rows.iter().zip(&strips.stages).flat_map(|(row, (traffic, _))| {
+            traffic.streams.iter().map(move |&store| (row, stages[row.stage].accesses[store].touch))
+        });
+        let stored = rows
+            .iter()
+            .rev()
+            .flat_map(|row| stages[row.stage].stores().map(move |store| (row, store.touch)));
+        let is_fixed =
+            |(_, store): &(_, Touch)| store.element.is_some() && store.offset[2].is_some();
+        let Some((row, store)) = streamed.chain(stored).find(is_fixed) else { return Ok(low) };
+        let mut first = row.point(low, Some(self.code.b.position()));
+        let (array, element) = self.place(store, store.shift(), &mut first)?;
+        let skipped = self.code.result(Op::ToCacheLine, &[array, element], Type::I64);
+        Ok(self.code.add(low, skipped))
+    }
+
+    fn strip(
+        &mut self,
+        stage: usize,
+        mut point: Point,
+        (traffic, buffers): &(Traffic, Vec<Value>),
+        strips: &Strips,
+    ) -> Result<(), Diagnostic> {
+        let (stage, fetched) = (&self.kernel.stages[stage], (traffic.ahead, strips.length));
+        self.prefetch(stage, &traffic.prefetches, fetched, &mut point)?;
+        if !buffers.is_empty() && !strips.is_crowded {
+            let is_warm = self.code.result(Op::Not, &[strips.is_cold], Type::BOOL);
+            let warm = self.code.open_if([is_warm]);
+            self.prefetch(stage, &traffic.streams, fetched, &mut point)?;
+            self.code.close(warm);
+        }
+        let (lanes, mut streams) = (self.code.span(0, strips.length), Vec::new());
+        for (&store, &buffer) in traffic.streams.iter().zip(buffers) {
+            let touch = stage.accesses[store].touch;
+            let (array, index) = self.place(touch, touch.shift(), &mut point)?;
+            streams.push([array, index, buffer, lanes.high, strips.is_cold]);
+            point.diverted.push(Diverted {
+                field: touch.field,
+                data: self.data_indices(touch),
+                buffer,
+            });
+        }
+
+        let (inner, lane) = self.code.open_for(ForMode::default().simd(true), lanes, "lane");
+        let i = self.code.add(point.at[0], lane);
+        (point.at[0], point.lane) = (self.code.b.named(i, "i"), Some(lane));
+        self.stage_body(stage, &mut point)?;
+        self.code.close(inner);
+        streams.iter().try_for_each(|stream| self.code.b.emit(Op::Stream, stream).map(drop))
+    }
+
+    /// Runs a stage on both sides of what the strips have done.
+    fn ends(
+        &mut self,
+        row: &Row,
+        done: Span,
+        traffic: &Traffic,
+        length: i64,
+    ) -> Result<(), Diagnostic> {
+        let before = [row.span.low, self.code.min(done.low, row.span.high)];
+        let after = [done.high, row.span.high];
+        // One loop serves both ends, so that the stage is compiled only twice.
+        let both = self.code.span(0, 2);
+        let (open, side) = self.code.open_for(ForMode::default(), both, "end");
+        let is_first = self.code.test(Op::Eq, side, 0);
+        let [low, high] = [0, 1].map(|end| {
+            self.code.result(Op::Select, &[is_first, before[end], after[end]], Type::I64)
+        });
+        let is_left = self.code.test(Op::Lt, low, high);
+        let left = self.code.open_if([is_left]);
+        let (stage, mut point) =
+            (&self.kernel.stages[row.stage], row.point(low, Some(self.code.b.position())));
+        self.prefetch(stage, &traffic.prefetches, (traffic.ahead, length), &mut point)?;
+        // The ends are stored in the ordinary way, so their lines must be fetched.
+        self.prefetch(stage, &traffic.streams, (traffic.ahead, length), &mut point)?;
+        self.row(row.stage, row.at, 0, Span { low, high }, Version::UnitI)?;
+        self.code.close(left);
+        self.code.close(open);
+        Ok(())
+    }
+
+    fn prefetch(
+        &mut self,
+        stage: &Stage,
+        accesses: &[usize],
+        (ahead, count): ([i64; 3], i64),
+        point: &mut Point,
+    ) -> Result<(), Diagnostic> {
+        for touch in accesses.iter().map(|&access| stage.accesses[access].touch) {
+            let offset = [0, 1, 2].map(|axis| touch.shift()[axis] + ahead[axis]);
+            let (array, index) = self.place(touch, offset, point)?;
+            let count = self.code.b.i64(count);
+            self.code.b.emit(Op::Prefetch, &[array, index, count])?;
+        }
+        Ok(())
+    }
+
+    /// The array and the index of what an access would touch if it had this offset.
+    fn place(
+        &mut self,
+        touch: Touch,
+        offset: [i64; 3],
+        point: &mut Point,
+    ) -> Result<(Value, Value), Diagnostic> {
+        let view = self.view(touch.field)?.clone();
+        let key = (touch.field, [None, Some(offset[1]), Some(offset[2])], self.data_indices(touch));
+        let row = point.row(&mut self.code, &view, key);
+        let along = self.code.add(point.at[0], offset[0]);
+        Ok((view.base, self.code.add(row, along)))
+    }
+
+    fn data_indices(&self, touch: Touch) -> Vec<Option<i64>> {
+        let (mut flat, mut data) = (touch.element.unwrap_or(0), Vec::new());
+        for &size in self.kernel.fields[touch.field].ty.data.iter().rev() {
+            data.insert(0, Some((flat % u64::from(size)) as i64));
+            flat /= u64::from(size);
+        }
+        data
+    }
+}
