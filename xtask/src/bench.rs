@@ -103,8 +103,13 @@ fn measure(part: Part, files: &Path, arguments: &Arguments) -> Outcome {
             "bench-gpu",
         ])),
         Part::Criterion => {
-            let mut command =
-                cargo(&["bench", "--package", "reglet-benches", "--bench", "compile", "--"]);
+            let mut command = cargo(&[
+                "bench",
+                "--package=reglet-benches",
+                "--features=criterion",
+                "--bench=compile",
+                "--",
+            ]);
             finish(command.args(&arguments.rest).env("REGLET_BENCH_FILES", files))
         }
         Part::Stencils => {

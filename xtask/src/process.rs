@@ -1,6 +1,7 @@
 //! Running other programs, from the repository's root.
 
 use std::ffi::OsStr;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use reglet_tests::tools::repository_root;
@@ -24,6 +25,20 @@ pub fn cargo(arguments: &[&str]) -> Command {
     let mut command = command(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     command.arg("--quiet").args(arguments);
     command
+}
+
+pub fn target_folder() -> PathBuf {
+    repository_root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
+}
+
+/// The names of the crates that are published.
+pub fn library_crates() -> std::io::Result<Vec<String>> {
+    let entries = std::fs::read_dir(repository_root().join("crates"))?;
+    let names = entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+    let mut names = names.collect::<std::io::Result<Vec<_>>>()?;
+    names.retain(|name| name != "reglet-python");
+    names.sort();
+    Ok(names)
 }
 
 /// Runs a command to its end, which must be a success.

@@ -18,8 +18,14 @@
 
 pub mod aliasing;
 pub mod effects;
-pub mod joins;
-pub mod operands;
 pub mod stencil;
+
+// Hidden items serve Reglet's own crates, and may change in any release.
+#[doc(hidden)]
+pub mod joins;
+#[doc(hidden)]
+pub mod operands;
+#[doc(hidden)]
 pub mod termination;
+#[doc(hidden)]
 pub mod writes;

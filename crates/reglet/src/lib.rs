@@ -22,6 +22,8 @@ mod overrides;
 mod pipeline;
 mod registry;
 mod render;
+// Hidden items serve the `reglet` command and the tests, and may change in any release.
+#[doc(hidden)]
 pub mod run;
 mod source;
 mod standard;

@@ -7,7 +7,7 @@ use reglet_tests::tools::{repository_root, require_tool};
 use super::python::{Environment, PACKAGE};
 use super::target_folder;
 use crate::Outcome;
-use crate::process::{cargo, command, finish};
+use crate::process::{cargo, command, finish, library_crates};
 
 pub fn check() -> Outcome {
     package_libraries()?;
@@ -21,18 +21,12 @@ pub fn check() -> Outcome {
 }
 
 fn package_libraries() -> Outcome {
-    let mut package = cargo(&["package", "--allow-dirty"]);
-    for entry in std::fs::read_dir(repository_root().join("crates"))? {
-        let folder = entry?.path();
-        if !folder.ends_with(PACKAGE) {
-            package.arg("--package").arg(folder.file_name().unwrap_or_default());
-        }
-    }
-    finish(&mut package)
+    let packages = library_crates()?.into_iter().map(|name| format!("--package={name}"));
+    finish(cargo(&["package", "--allow-dirty"]).args(packages))
 }
 
 fn install_command(url: &str, away: &Path) -> Outcome {
-    let mut install = cargo(&["install", "--locked", "--git", url, "reglet", "--root"]);
+    let mut install = cargo(&["install", "--debug", "--locked", "--git", url, "reglet", "--root"]);
     // Sharing the folder saves building the dependencies again.
     finish(install.arg(away).env("CARGO_TARGET_DIR", target_folder()).current_dir(away))?;
     std::fs::copy(
@@ -50,6 +44,11 @@ fn install_command(url: &str, away: &Path) -> Outcome {
 fn install_python(environment: &Environment, url: &str, away: &Path) -> Outcome {
     let (site, mut pip) = (away.join("site"), environment.pip_install());
     pip.args(["--no-deps", "--target"]).arg(&site).arg(format!("git+{url}#subdirectory={PACKAGE}"));
+    // How fast our own crates run is not in question here, and optimising them takes minutes.
+    let unoptimised = library_crates()?.into_iter();
+    let unoptimised =
+        unoptimised.map(|name| format!("--config=profile.release.package.{name}.opt-level=0"));
+    pip.env("MATURIN_PEP517_ARGS", unoptimised.collect::<Vec<_>>().join(" "));
     finish(pip.env("CARGO_TARGET_DIR", target_folder()).current_dir(away))?;
     let run = |arguments: &[&str]| {
         let mut python = environment.python();

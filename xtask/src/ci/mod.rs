@@ -6,14 +6,14 @@ mod rust;
 mod shared;
 
 use std::ffi::OsString;
+use std::io::Seek;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::{Args, ValueEnum};
-use reglet_tests::tools::repository_root;
 
 use crate::Outcome;
-use crate::process::{cargo, finish};
+use crate::process::{cargo, command, finish, target_folder};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -23,14 +23,16 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Stage {
-    /// rustfmt, clippy and the crates' docs
+    /// rustfmt, clippy, the crates' docs and the list of their API
     Lint,
-    /// The Rust tests, and a short seeded round of the fuzzer
+    /// The Rust tests
     Test,
     /// The examples, and the crates that must stand alone
     Embed,
     /// A wheel, its tests, ruff and mypy
     Python,
+    /// A short seeded round of the fuzzer
+    Fuzz,
     /// The shader corpus, cases and stencils in `../shared`, if that folder is there
     Shared,
     /// Packaging, and installing from the latest commit
@@ -38,8 +40,24 @@ enum Stage {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    let stages =
-        if arguments.stages.is_empty() { Stage::value_variants() } else { &arguments.stages };
+    if arguments.stages.is_empty() { run_all() } else { run_in_turn(&arguments.stages) }
+}
+
+/// Runs the stages in two lanes, as each spends much of its time on one core or waiting. The second
+/// lane's output is shown when it ends.
+fn run_all() -> Outcome {
+    let mut log = tempfile::tempfile()?;
+    let mut second = command(std::env::current_exe()?);
+    second.args(["ci", "python", "fuzz", "shared", "install"]);
+    let mut second = second.stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
+    let first = run_in_turn(&[Stage::Lint, Stage::Test, Stage::Embed]);
+    let status = second.wait()?;
+    log.rewind()?;
+    std::io::copy(&mut log, &mut std::io::stdout())?;
+    first.and(if status.success() { Ok(()) } else { Err("a stage above failed".into()) })
+}
+
+fn run_in_turn(stages: &[Stage]) -> Outcome {
     let mut failures = Vec::new();
     for stage in stages {
         println!("\n== {stage:?}");
@@ -49,6 +67,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
             Stage::Test => rust::test(),
             Stage::Embed => rust::embed(),
             Stage::Python => python::check(),
+            Stage::Fuzz => rust::fuzz(),
             Stage::Shared => shared::check(),
             Stage::Install => install::check(),
         };
@@ -59,21 +78,11 @@ pub fn run(arguments: &Arguments) -> Outcome {
     if failures.is_empty() { Ok(()) } else { Err(failures.join("\n").into()) }
 }
 
-fn target_folder() -> PathBuf {
-    repository_root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
-}
-
-/// Builds one program for speed, and gives its path.
-fn release_build(package: &str, program: &str) -> Result<PathBuf, Box<dyn std::error::Error>> {
-    finish(&mut cargo(&[
-        "build",
-        "--locked",
-        "--release",
-        "--package",
-        package,
-        "--bin",
-        program,
-    ]))?;
+/// Builds `reglet` or `xtask` for speed, and gives its path.
+fn release_build(program: &str) -> Result<PathBuf, Box<dyn std::error::Error>> {
+    // Naming the wheel's crate gives the dependencies the same features, so both share one build.
+    let packages = ["--package=reglet", "--package=xtask", "--package=reglet-python"];
+    finish(cargo(&["build", "--locked", "--release", "--bin", program]).args(packages))?;
     Ok(target_folder().join("release").join(program))
 }
 

@@ -27,10 +27,7 @@ pub fn lint() -> Outcome {
     };
     clippy(&["--locked", "--workspace"])?;
     clippy(&[OUTSIDE_PASS])?;
-    finish(
-        cargo(&["doc", "--workspace", "--no-deps", "--lib", "--all-features"])
-            .env("RUSTDOCFLAGS", "-D warnings"),
-    )
+    crate::api::check()
 }
 
 pub fn test() -> Outcome {
@@ -38,9 +35,11 @@ pub fn test() -> Outcome {
     let left_out =
         ["example-wgpu-compute", "example-build-script", "write-vello-shaders", "reglet-python"];
     let mut test = cargo(&["test", "--locked", "--workspace", "--no-fail-fast"]);
-    finish(test.args(left_out.map(|name| format!("--exclude={name}"))))?;
-    let xtask = release_build("xtask", "xtask")?;
-    finish(command(xtask).args(["fuzz", "--modules", "1000", "--seed", "1"]))
+    finish(test.args(left_out.map(|name| format!("--exclude={name}"))))
+}
+
+pub fn fuzz() -> Outcome {
+    finish(command(release_build("xtask")?).args(["fuzz", "--modules", "1000", "--seed", "1"]))
 }
 
 pub fn embed() -> Outcome {

@@ -26,8 +26,8 @@ pub fn check() -> Outcome {
         let template = |program: &Path, task: &str| {
             format!("'{}' {task} {{input}} -o {{output}}", program.display())
         };
-        let reglet = template(&release_build("reglet", "reglet")?, "compile");
-        let xtask = release_build("xtask", "xtask")?;
+        let reglet = template(&release_build("reglet")?, "compile");
+        let xtask = release_build("xtask")?;
         let naga = template(&xtask, "naga");
         finish(command(&xtask).args(["interpret", "cases"]).arg(shared.join("cases")))?;
         finish(

@@ -1,7 +1,7 @@
 //! What a stencil kernel reads and writes, where, and in which order.
 //!
-//! [`Kernel`] is the summary that the stencil passes share. [`Footprint`] tells a caller how large
-//! its arrays must be, and [`unset_reads`] warns of temporaries that are read before they are set.
+//! [`Footprint`] tells a caller how large its arrays must be, [`lowered_params`] how to pass them,
+//! and [`unset_reads`] warns of temporaries that are read before they are set.
 
 mod dependence;
 mod flow;
@@ -12,12 +12,19 @@ mod params;
 mod scan;
 mod zone;
 
-pub use dependence::{Distance, Touch, Touches};
-pub use flow::{Flow, Site, unset_reads};
+pub use flow::unset_reads;
 pub use footprint::Footprint;
-pub use kernel::{Access, Field, FieldKind, Interval, Kernel, Stage};
 pub use params::{LoweredParam, lowered_params};
-pub use zone::{Edge, Points, Stretch, Zone};
+
+// `Kernel` and its parts are the summary that Reglet's own stencil passes share.
+#[doc(hidden)]
+pub use self::{
+    dependence::{Distance, Touch, Touches},
+    flow::{Flow, Site},
+    kernel::{Access, Field, FieldKind, Interval, Kernel, Stage},
+    zone::{Edge, Points, Stretch, Zone},
+};
 
 /// The index of the vertical axis in offsets and zones.
+#[doc(hidden)]
 pub const K: usize = 2;

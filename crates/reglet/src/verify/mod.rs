@@ -28,6 +28,7 @@ use std::sync::Arc;
 use ir_core::{Diagnostic, Module, Stage, Target};
 use subject::Subject;
 
+#[doc(hidden)]
 pub use self::compare::difference;
 use crate::run::{Call, Outcome};
 use crate::{Observer, Step};
@@ -123,6 +124,7 @@ impl Verifier {
     }
 
     /// The part of [`Self::check`] that is left when the module is known not to have changed.
+    #[doc(hidden)]
     pub fn check_guarantee(
         &mut self,
         pass: &str,
@@ -149,6 +151,7 @@ impl Verifier {
 
     /// The calls that ran with every index in bounds, and what the module seen last gave for each:
     /// what code made from it must give too.
+    #[doc(hidden)]
     pub fn runs(&self) -> impl Iterator<Item = (&Call, &Outcome)> {
         self.subjects.iter().flat_map(Subject::runs)
     }
