@@ -1,7 +1,7 @@
 //! The shape of a function: terminators, nesting, and where each value is visible.
 
 use ir_core::{
-    EntitySet, Event, Function, Inst, MAX_REGION_DEPTH, Module, Op, Region, Value, ValueDef,
+    EntityRef, Event, Function, Inst, MAX_REGION_DEPTH, Module, Op, Region, Value, ValueDef,
 };
 
 use crate::{Checked, ensure};
@@ -10,7 +10,7 @@ pub fn check(module: &Module, function: &Function) -> Checked {
     let mut scope = Scope {
         module,
         function,
-        visible: EntitySet::with_capacity(function.values().len()),
+        visible: vec![false; function.values().len()],
         defined: Vec::new(),
         open: Vec::new(),
     };
@@ -34,7 +34,8 @@ pub fn check(module: &Module, function: &Function) -> Checked {
 struct Scope<'a> {
     module: &'a Module,
     function: &'a Function,
-    visible: EntitySet<Value>,
+    /// For each value. An `EntitySet` would search for its highest member after each removal.
+    visible: Vec<bool>,
     defined: Vec<Value>,
     /// For each open region, how many values were defined before it.
     open: Vec<usize>,
@@ -59,7 +60,7 @@ impl Scope<'_> {
 
     fn leave(&mut self) {
         for value in self.defined.drain(self.open.pop().unwrap_or(0)..) {
-            self.visible.remove(value);
+            self.visible[value.index()] = false;
         }
     }
 
@@ -70,7 +71,7 @@ impl Scope<'_> {
                 "replaced-value",
                 "a value was replaced, but its definition is still there"
             );
-            self.visible.insert(value);
+            self.visible[value.index()] = true;
             self.defined.push(value);
         }
         Ok(())
@@ -84,7 +85,7 @@ impl Scope<'_> {
         let function = self.function;
         let (op, regions) = (function.op(inst), function.regions(inst));
         for &arg in function.args(inst) {
-            if !self.visible.contains(arg) {
+            if !self.visible[arg.index()] {
                 self.inline_operand(op, arg)?;
             }
         }

@@ -13,12 +13,12 @@ use ir_analysis::aliasing::{Place, is_volatile};
 use ir_analysis::effects::CallSummaries;
 use ir_analysis::writes::Writes;
 use ir_core::{
-    Bounds, Changed, Diagnostic, EntitySet, Event, Func, Function, Inst, Module, Op, Pass,
-    PassContext, Region, Value, ValueDef, Walk,
+    Bounds, Changed, Diagnostic, Event, Func, Function, Inst, Module, Op, Pass, PassContext, Value,
+    ValueDef, Walk,
 };
 use rustc_hash::FxHashMap;
 
-use crate::support::{Values, extract_before, rewrite_functions, until_stable};
+use crate::support::{OpenRegions, Values, extract_before, rewrite_functions, until_stable};
 
 /// Leaves no load of a value that was just stored.
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,14 +52,14 @@ impl Pass for ForwardLoads {
 struct Sweep<'a> {
     /// The latest store to each place, or load of an aggregate from it.
     known: FxHashMap<Place, Inst>,
-    open: EntitySet<Region>,
+    open: OpenRegions,
     writes: Option<Writes>,
     calls: &'a mut CallSummaries,
 }
 
 impl<'a> Sweep<'a> {
     fn new(calls: &'a mut CallSummaries) -> Self {
-        Self { known: FxHashMap::default(), open: EntitySet::new(), writes: None, calls }
+        Self { known: FxHashMap::default(), open: OpenRegions::default(), writes: None, calls }
     }
 
     /// Gives the values that replaced loads.
@@ -68,8 +68,8 @@ impl<'a> Sweep<'a> {
         while let Some(event) = walk.next(&module.funcs[func]) {
             let function = &module.funcs[func];
             match event {
-                Event::Enter(region) => _ = self.open.insert(region),
-                Event::Leave(region) => _ = self.open.remove(region),
+                Event::Enter(region) => self.open.enter(region),
+                Event::Leave(region) => self.open.leave(region),
                 Event::Inst(inst) => match function.op(inst) {
                     Op::Store | Op::FieldStore(_) => self.remember(module, function, inst),
                     Op::Load | Op::FieldLoad(_) => {
@@ -125,7 +125,7 @@ impl<'a> Sweep<'a> {
         let (mut place, mut path) = (Place::touched_by(function, load), Values::new());
         loop {
             if let Some(&earlier) = self.known.get(&place)
-                && function.parent(earlier).is_some_and(|region| self.open.contains(region))
+                && self.open.sees(function, earlier)
                 && !(self.writes.get_or_insert_with(|| Writes::of(module, function, self.calls)))
                     .may_change(module, function, earlier, load)
             {

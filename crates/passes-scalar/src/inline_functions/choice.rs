@@ -22,6 +22,8 @@ struct Measure {
     glue: u64,
     depth: usize,
     returns: usize,
+    ends_in_return: bool,
+    params: u64,
     /// Its calls, with how deep each stands.
     calls: SmallVec<[(Func, usize); 2]>,
     passes_globals: bool,
@@ -29,7 +31,8 @@ struct Measure {
 
 impl Measure {
     fn of(function: &Function) -> Self {
-        let (mut measure, mut depth) = (Self::default(), 0);
+        let mut measure = Self { params: function.params().len() as u64, ..Self::default() };
+        let mut depth = 0;
         for event in function.walk(function.body()) {
             match event {
                 Event::Enter(_) => depth += 1,
@@ -57,6 +60,7 @@ impl Measure {
             (Op::Return, result) => {
                 let is_built = matches!(result, Some(ValueDef::Result(def)) if function.op(def) == Op::Construct);
                 self.returns += 1;
+                self.ends_in_return |= depth == 1;
                 self.glue += u64::from(is_built);
             }
             _ => {}
@@ -98,13 +102,14 @@ pub(super) fn choose(module: &Module) -> Choice {
         // Each early return puts what follows it one level deeper.
         measure.depth += measure.returns.saturating_sub(1);
         let (calls, site_depth) = sites[func];
-        let as_function = measure.size + FUNCTION_OVERHEAD + function.params().len() as u64 + calls;
+        let as_function = measure.size + FUNCTION_OVERHEAD + measure.params + calls;
         let as_copies = calls * (measure.size - 1).saturating_sub(measure.glue / 2);
         if calls > 0
             && as_copies <= as_function
             && site_depth + measure.depth <= MAX_DEPTH
             && function.filters.is_empty()
-            && single_exit::is_possible(function, measure.returns)
+            && (measure.returns == 1 && measure.ends_in_return
+                || single_exit::is_possible(function))
         {
             inlined.insert(func);
         }

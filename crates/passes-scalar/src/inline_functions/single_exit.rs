@@ -14,10 +14,8 @@ enum Returns {
 }
 
 /// Whether [`rewrite`] can do it. The caller has limited the depth, so recursion is safe.
-pub(super) fn is_possible(function: &Function, returns: usize) -> bool {
-    let ends_in_return =
-        function.last(function.body()).is_some_and(|end| function.op(end) == Op::Return);
-    returns == 1 && ends_in_return || classify(function, function.body()) == Some(Returns::Always)
+pub(super) fn is_possible(function: &Function) -> bool {
+    classify(function, function.body()) == Some(Returns::Always)
 }
 
 fn classify(function: &Function, region: Region) -> Option<Returns> {

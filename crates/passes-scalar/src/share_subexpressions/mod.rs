@@ -17,12 +17,12 @@ use ir_analysis::aliasing::{is_volatile, space_of};
 use ir_analysis::effects::CallSummaries;
 use ir_analysis::writes::Writes;
 use ir_core::{
-    Changed, Diagnostic, EntitySet, Event, Func, Function, Inst, Module, Op, Pass, PassContext,
-    Region, Space, Walk,
+    Changed, Diagnostic, Event, Func, Function, Inst, Module, Op, Pass, PassContext, Region, Space,
+    Walk,
 };
 use seen::Seen;
 
-use crate::support::{Values, rewrite_functions};
+use crate::support::{OpenRegions, Values, rewrite_functions};
 
 /// Leaves no instruction that repeats a visible one.
 #[derive(Clone, Copy, Debug, Default)]
@@ -61,7 +61,7 @@ fn share(
     scratch: &Bump,
 ) -> bool {
     let mut seen = Seen::new(&module.funcs[func], scratch);
-    let (mut open, mut writes, mut changed) = (EntitySet::<Region>::new(), None, false);
+    let (mut open, mut writes, mut changed) = (OpenRegions::default(), None, false);
     let mut walk = Walk::new(module.funcs[func].body());
     while let Some(event) = walk.next(&module.funcs[func]) {
         let function = &mut module.funcs[func];
@@ -71,11 +71,11 @@ fn share(
             Event::Enter(region)
                 if !is_in(function, region, |op| matches!(op, Op::Computation(_))) =>
             {
-                open.insert(region);
+                open.enter(region);
                 continue;
             }
             Event::Leave(region) => {
-                open.remove(region);
+                open.leave(region);
                 continue;
             }
             _ => continue,
@@ -86,8 +86,7 @@ fn share(
             continue;
         }
         let slot = seen.slot(function, inst);
-        let is_visible =
-            |&earlier: &Inst| function.parent(earlier).is_some_and(|r| open.contains(r));
+        let is_visible = |&earlier: &Inst| open.sees(function, earlier);
         let earlier = slot.get().filter(is_visible).filter(|&earlier| {
             !is_load(function.op(inst))
                 || reads_the_same(module, function, [earlier, inst], &mut writes, calls)

@@ -64,7 +64,7 @@ impl Sweep<'_> {
     fn is_visible(&self, value: Value) -> bool {
         let function = self.function();
         match function.def(value) {
-            ValueDef::Result(inst) => function.parent(inst).is_some_and(|r| self.open.contains(r)),
+            ValueDef::Result(inst) => self.open.sees(function, inst),
             ValueDef::Param(region) => self.open.contains(region),
             _ => true,
         }

@@ -21,12 +21,11 @@ mod speculate;
 use ir_analysis::effects::CallSummaries;
 use ir_analysis::joins::Joins;
 use ir_core::{
-    Changed, Diagnostic, EntitySet, Event, Func, Function, Inst, Module, Op, Pass, PassContext,
-    Region, ValueDef, Walk,
+    Changed, Diagnostic, Event, Func, Function, Inst, Module, Op, Pass, PassContext, ValueDef, Walk,
 };
 
 use crate::fold::fold_inst;
-use crate::support::{LostUses, rewrite_functions, until_stable};
+use crate::support::{LostUses, OpenRegions, rewrite_functions, until_stable};
 
 /// Leaves no constant branch, no join of equal values, and no `if` that a `select` does better.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,7 +46,7 @@ impl Pass for SimplifyControlFlow {
         let branches = |op| matches!(op, Op::If | Op::Switch | Op::Loop);
         let changed = rewrite_functions(module, branches, |module, func, _| {
             until_stable(|| {
-                let (joins, open) = (Joins::new(), EntitySet::new());
+                let (joins, open) = (Joins::new(), OpenRegions::default());
                 let (calls, lost) = (&mut calls, &mut lost);
                 Sweep { module, func, joins, open, calls, lost, is_source_text }.run()
             })
@@ -62,7 +61,7 @@ struct Sweep<'a> {
     func: Func,
     /// The jumps that the walk has passed.
     joins: Joins,
-    open: EntitySet<Region>,
+    open: OpenRegions,
     calls: &'a mut CallSummaries,
     lost: &'a mut LostUses,
     is_source_text: bool,
@@ -81,8 +80,8 @@ impl Sweep<'_> {
         let (mut walk, mut changed) = (Walk::new(self.function().body()), false);
         while let Some(event) = walk.next(self.function()) {
             match event {
-                Event::Enter(region) => _ = self.open.insert(region),
-                Event::Leave(region) => _ = self.open.remove(region),
+                Event::Enter(region) => self.open.enter(region),
+                Event::Leave(region) => self.open.leave(region),
                 Event::Inst(inst) => match self.function().op(inst) {
                     Op::If | Op::Switch => {
                         if let Some(next) = self.hoist_arm(inst) {

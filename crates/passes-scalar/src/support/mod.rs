@@ -1,12 +1,14 @@
 //! What the passes of this crate share: the loop over functions, side tables and small edits.
 
 mod lost_uses;
+mod open_regions;
 mod table;
 
 use bumpalo::Bump;
 use ir_analysis::joins::{Edge, Join, Joins};
 use ir_core::{Changed, Func, Function, Inst, Module, Op, Position, Type, Value};
 pub(crate) use lost_uses::LostUses;
+pub(crate) use open_regions::OpenRegions;
 use smallvec::SmallVec;
 pub(crate) use table::Table;
 
