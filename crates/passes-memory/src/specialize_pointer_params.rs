@@ -55,6 +55,10 @@ impl Pass for SpecializePointerParams {
             names_private: matches!(context.target, Target::Glsl | Target::Hlsl | Target::Naga),
             ..Cloner::default()
         };
+        for (func, function) in module.funcs.iter() {
+            function.callees().for_each(|callee| cloner.call_counts[callee] += 1);
+            cloner.uncopied.extend((!takes_pointer(module, function)).then_some(func));
+        }
         module.funcs.iter().rev().filter_map(is_root).for_each(|func| cloner.keep(func));
         while let Some(func) = cloner.waiting.pop() {
             cloner.rewrite_calls(module, func)?;
@@ -117,6 +121,10 @@ struct Cloner {
     /// Each kept function's stretch of `callees`.
     callees_of: SecondaryMap<Func, Range<usize>>,
     callees: Vec<Func>,
+    /// How many calls each of the original functions had.
+    call_counts: SecondaryMap<Func, u32>,
+    /// The functions whose calls stand in no other function as well.
+    uncopied: EntitySet<Func>,
     cloned_insts: usize,
 }
 
@@ -148,7 +156,7 @@ impl Cloner {
             let callee = if is_plain {
                 callee
             } else {
-                self.clone_for(module, callee, shape).map_err(|e| e.at(span))?
+                self.clone_for(module, func, callee, shape).map_err(|e| e.at(span))?
             };
             self.keep(callee);
             self.callees.push(callee);
@@ -165,24 +173,24 @@ impl Cloner {
 
     /// The shape of a call's arguments, and the arguments that a clone of that shape takes.
     fn shape_of(&self, module: &Module, function: &Function, call: Inst) -> (Shape, Vec<Value>) {
-        let (mut shape, mut args, mut roots) = (Shape::new(), Vec::new(), Vec::new());
+        let (mut shape, mut args, mut passed) = (Shape::new(), Vec::new(), FxHashMap::default());
         for &arg in function.args(call) {
             let Some(space) = module.types.as_pointer(function.ty(arg)).map(|to| to.space) else {
                 shape.push((Root::Passed(function.ty(arg)), Vec::new()));
                 args.push(arg);
-                roots.push(None);
                 continue;
             };
             let (base, indices) = split_pointer(function, arg);
-            let earlier = roots.iter().position(|&root| root == Some(base));
             let by_name = !is_passable(space) || self.names_private || !indices.is_empty();
-            let root = match (function.def(base), earlier) {
+            let root = match (function.def(base), passed.get(&base)) {
                 (ValueDef::Global(global), _) if by_name => Root::Global(global),
-                (_, Some(index)) => Root::Shared(index),
-                _ => Root::Passed(function.ty(base)),
+                (_, Some(&earlier)) => Root::Shared(earlier),
+                _ => {
+                    passed.insert(base, shape.len());
+                    args.push(base);
+                    Root::Passed(function.ty(base))
+                }
             };
-            args.extend(matches!(root, Root::Passed(_)).then_some(base));
-            roots.push(matches!(root, Root::Passed(_)).then_some(base));
             let mut ty = module.types.as_pointer(function.ty(base)).map(|to| to.pointee);
             let steps = indices.into_iter().map(|index| {
                 let is_member = ty.is_some_and(|ty| module.types.as_struct(ty).is_some());
@@ -200,6 +208,7 @@ impl Cloner {
     fn clone_for(
         &mut self,
         module: &mut Module,
+        caller: Func,
         callee: Func,
         shape: Shape,
     ) -> Result<Func, Diagnostic> {
@@ -218,8 +227,19 @@ impl Cloner {
                 Diagnostic::error("too-large", message).with_help("pass values or indices instead")
             );
         }
-        let (copy, start) = (original.clone(), Position::Start(original.body()));
+        // An original that nothing else can need becomes its own clone.
+        let is_spare = self.call_counts[callee] == 1
+            && self.uncopied.contains(caller)
+            && !self.kept.contains(callee);
+        let original = &mut module.funcs[callee];
+        let copy = if is_spare {
+            std::mem::replace(original, Function::new(""))
+        } else {
+            original.clone()
+        };
+        let start = Position::Start(copy.body());
         let clone = module.funcs.push(copy);
+        self.uncopied.extend(is_spare.then_some(clone));
         rebuild_pointers(Builder::new(module, clone, start), &key.1)?;
         self.clones.insert(key, clone);
         self.needs_caller.extend([callee, clone]);
@@ -258,9 +278,9 @@ fn rebuild_pointers(mut b: Builder<'_>, shape: &Shape) -> Result<(), Diagnostic>
     let body = b.function().body();
     let mut name = b.function().label().to_owned();
     b.span = b.function().span;
-    let mut bases = Vec::new();
-    for (root, steps) in shape {
-        let param = b.function().params()[0];
+    let (mut bases, uses) = (Vec::new(), count_uses(b.function()));
+    for (at, (root, steps)) in shape.iter().enumerate() {
+        let param = b.function().params()[at];
         let base = match *root {
             Root::Passed(ty) => b.param("", ty),
             Root::Shared(earlier) => bases[earlier],
@@ -277,19 +297,21 @@ fn rebuild_pointers(mut b: Builder<'_>, shape: &Shape) -> Result<(), Diagnostic>
         let indices: Vec<Value> = steps.iter().map(index).collect();
         let pointer = b.access(base, &indices)?;
         // Passing a buffer counted as using it, even if the callee ignores it.
-        if matches!(root, Root::Global(_)) && steps.is_empty() && !is_used(b.function(), param) {
+        if matches!(root, Root::Global(_)) && steps.is_empty() && uses[param] == 0 {
             b.emit(Op::Keep, &[base])?;
         }
         b.function_mut().replace_value(param, pointer);
-        b.function_mut().remove_param(body, 0);
     }
+    b.function_mut().retain_params(body, &vec![false; shape.len()]);
     b.function_mut().name = Some(name.into());
     b.function_mut().resolve_aliases();
     Ok(())
 }
 
-fn is_used(function: &Function, value: Value) -> bool {
-    function.all_insts().any(|inst| function.args(inst).contains(&value))
+fn count_uses(function: &Function) -> SecondaryMap<Value, u32> {
+    let mut uses = SecondaryMap::with_capacity(function.values().len());
+    function.all_insts().flat_map(|inst| function.args(inst)).for_each(|&arg| uses[arg] += 1);
+    uses
 }
 
 /// Removes the accesses that only served as these arguments.
@@ -297,8 +319,7 @@ fn remove_unused_accesses(function: &mut Function, former_args: &[Value]) {
     if former_args.is_empty() {
         return;
     }
-    let mut uses = SecondaryMap::<Value, u32>::new();
-    function.all_insts().flat_map(|inst| function.args(inst)).for_each(|&arg| uses[arg] += 1);
+    let mut uses = count_uses(function);
     for &(mut value) in former_args {
         while let Some(access) = function.def_inst(value)
             && function.op(access) == Op::Access
