@@ -66,10 +66,9 @@ impl Method {
 
     /// A pass of the `-O2` pipeline gets the modules that it gets there; any other, those just read.
     fn column(&self, family: &Family) -> Result<BTreeMap<&'static str, Costs>> {
-        let read = [
-            vec![family.module(family.size)?; self.small_copies],
-            vec![family.module(family.size * FACTOR)?],
-        ];
+        // Clones would share their names, and so touch less memory than the large module.
+        let small = (0..self.small_copies).map(|_| family.module(family.size));
+        let read = [small.collect::<Result<_>>()?, vec![family.module(family.size * FACTOR)?]];
         let mut column = BTreeMap::new();
         let mut sides = read.clone();
         for pass in Pipeline::standard(family.target, OptLevel::O2).passes() {
