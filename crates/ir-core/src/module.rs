@@ -172,7 +172,7 @@ impl Module {
     }
 
     /// The type of a global as an operand: a pointer, or the handle itself.
-    pub fn global_type(&mut self, global: Global) -> Type {
+    fn global_type(&mut self, global: Global) -> Type {
         let GlobalData { ty, space, access, .. } = self.globals[global];
         if space == Space::Handle { ty } else { self.types.pointer(ty, space, access) }
     }
@@ -264,11 +264,15 @@ fn retain<K: cranelift_entity::EntityRef, V>(
     table: &mut PrimaryMap<K, V>,
     keep: impl Fn(K) -> bool,
 ) -> SecondaryMap<K, Option<K>> {
-    let mut renumbered = SecondaryMap::new();
-    for (key, item) in std::mem::take(table) {
-        if keep(key) {
-            renumbered[key] = Some(table.push(item));
-        }
-    }
+    let mut renumbered = SecondaryMap::with_capacity(table.len());
+    let (mut keys, mut kept) = (table.keys(), 0);
+    let mut items = Vec::from(std::mem::take(table));
+    items.retain(|_| {
+        let Some(key) = keys.next().filter(|&key| keep(key)) else { return false };
+        renumbered[key] = Some(K::new(kept));
+        kept += 1;
+        true
+    });
+    *table = items.into();
     renumbered
 }

@@ -1,7 +1,8 @@
 //! What each target can accept.
 
 use ir_core::{
-    Diagnostic, Function, Module, Op, Scalar, Space, Stage, Target, Type, TypeData, Types,
+    Diagnostic, EntitySet, Function, Module, Op, Scalar, Space, Stage, Target, Type, TypeData,
+    Types,
 };
 
 use crate::{Checked, ensure};
@@ -14,8 +15,9 @@ pub fn check(module: &Module, target: Target) -> Checked {
         check_function(module, function, target).map_err(|error| error.at(function.span))?;
     }
     if target.is_gpu() {
+        let mut seen = EntitySet::new();
         for global in module.globals.values().filter(|global| global.space.is_host_visible()) {
-            check_layout(&module.types, global.ty, target)
+            check_layout(&module.types, global.ty, target, &mut seen)
                 .map_err(|error| error.at(global.span))?;
         }
     }
@@ -80,9 +82,9 @@ fn check_function(module: &Module, function: &Function, target: Target) -> Check
 }
 
 /// Refuses the layouts that a writer would drop without a word.
-fn check_layout(types: &Types, root: Type, target: Target) -> Checked {
+fn check_layout(types: &Types, root: Type, target: Target, seen: &mut EntitySet<Type>) -> Checked {
     let keeps_strides = matches!(target, Target::Spirv | Target::Hlsl);
-    let (mut waiting, mut seen) = (vec![root], ir_core::EntitySet::new());
+    let mut waiting = vec![root];
     while let Some(ty) = waiting.pop() {
         waiting.extend(types.children(ty).filter(|&child| seen.insert(child)));
         let shown = types.display(ty);
