@@ -51,6 +51,8 @@ struct Rules {
     /// So do the columns of matrices.
     has_matrix_rows: bool,
     has_arrays: bool,
+    /// HLSL aligns a vector only to its lanes, and naga pads only by whole words.
+    closes_half_words: bool,
     has_16_bits: bool,
 }
 
@@ -212,11 +214,14 @@ impl<'a> Planner<'a> {
     ) -> Result<Carrier, Failure> {
         let old = std::mem::take(&mut data.members);
         let forms = self.members(&old, None, Slot::whole(align), &mut data.members)?;
+        if data.size.is_multiple_of(ROW) {
+            self.hold_open(&mut data.members, data.size);
+        }
         let is_kept =
             |form: &Form| matches!(form, Form::Member(_, inner) if matches!(**inner, Form::Same));
         let is_aligned = (self.largest_align(&data)..=align).contains(&data.align)
             && data.size.is_multiple_of(data.align);
-        if is_aligned && forms.iter().all(is_kept) {
+        if is_aligned && data.members.len() == old.len() && forms.iter().all(is_kept) {
             return Ok(Carrier { ty, form: Form::Same });
         }
         data.members.iter_mut().for_each(|member| member.io = None);
@@ -272,8 +277,25 @@ impl<'a> Planner<'a> {
             return self.spread(&part, slot, placed);
         };
         (part.ty, part.offset) = (carrier.ty, slot.offset);
+        if part.ty.shape().is_some_and(|(scalar, _)| scalar.size() == 2) {
+            self.hold_open(placed, slot.offset);
+        }
         placed.push(part);
         Ok(Form::Member(placed.len() as u32 - 1, carrier.form.into()))
+    }
+
+    /// Fills a gap of two bytes before `offset`, where the target would close it.
+    fn hold_open(&self, placed: &mut Vec<Member>, offset: u32) {
+        if let Some(last) = placed.last().filter(|_| self.rules.closes_half_words)
+            && let Some((scalar, lanes)) = last.ty.shape()
+            && last.offset + lanes * scalar.size() + 2 == offset
+            && scalar.size() == 2
+        {
+            let at = offset - 2;
+            let mut filler = Member::new(&format!("pad_{at}"), Type::scalar(scalar)).at(at);
+            filler.filler = true;
+            placed.push(filler);
+        }
     }
 
     fn has_room(&self, ty: Type, slot: Slot) -> bool {
@@ -345,6 +367,7 @@ impl Rules {
         Self {
             has_rows,
             has_matrix_rows: has_rows && !matches!(target, Target::Wgsl | Target::Msl),
+            closes_half_words: has_rows && matches!(target, Target::Hlsl | Target::Naga),
             has_arrays: !is_immediate,
             has_16_bits: !is_immediate,
         }
