@@ -293,3 +293,9 @@ fn long_expressions_are_split() {
         rewritten(&format!("fn f(x: f32) -> f32 {{ return x{}; }}", " * x + x".repeat(2_000)));
     assert!(text.lines().all(|line| line.len() < 200));
 }
+
+#[test]
+fn only_scalars_are_incremented() {
+    let text = rewritten("fn f() { var v: vec2i; var n: i32; v += vec2(1); n += 1; }");
+    assert!(text.contains("v += ") && text.contains("n++;"), "{text}");
+}

@@ -109,9 +109,8 @@ impl Body<'_, '_> {
                 } else if let Some(scalar) = self.implied_splat(op, first, second, &right) {
                     left = scalar;
                 }
-                let compares_integers =
-                    self.type_of(first).scalar_kind() != Some(ScalarKind::Float);
-                Text { compares_integers, ..self.binary(op, value, left, right) }
+                let of_integers = matches!(self.type_of(first), TypeInner::Scalar(scalar) if scalar.kind != ScalarKind::Float);
+                Text { of_integers, ..self.binary(op, value, left, right) }
             }
             E::Math { fun, arg, .. } => self.math(fun, arg, value, &operands)?,
             E::Relational { fun, argument } => self.relational(fun, argument, &operands)?,

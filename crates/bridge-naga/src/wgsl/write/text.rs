@@ -32,8 +32,9 @@ pub(super) struct Text {
     pub depth: u32,
     /// It holds a call, an atomic or a derivative, which must be neither skipped, merged nor reordered.
     pub must_run: bool,
-    /// It compares integers, so that its opposite is a comparison too, which NaN rules out for floats.
-    pub compares_integers: bool,
+    /// Its operands are scalars other than floats. So a comparison's opposite is a comparison too,
+    /// which NaN rules out, and adding one can be `++`, which vectors lack.
+    pub of_integers: bool,
 }
 
 impl Text {
@@ -44,7 +45,7 @@ impl Text {
             phase,
             depth: 0,
             must_run: false,
-            compares_integers: false,
+            of_integers: false,
         }
     }
 
@@ -56,7 +57,7 @@ impl Text {
             phase: parts.iter().map(|part| part.phase).max().unwrap_or(Phase::Constant),
             depth: parts.iter().map(|part| part.depth).max().unwrap_or(0) + 1,
             must_run: parts.iter().any(|part| part.must_run),
-            compares_integers: false,
+            of_integers: false,
         }
     }
 
@@ -146,7 +147,7 @@ impl Text {
                     if operand.starts_with(['!', '*']) { Form::Unary } else { Form::Primary };
                 Self { code: operand.to_owned(), form, ..self }
             }
-            Form::Binary(op, left) if let Some(opposite) = opposite(op, self.compares_integers) => {
+            Form::Binary(op, left) if let Some(opposite) = opposite(op, self.of_integers) => {
                 let mut code = self.code;
                 code.replace_range(left + 1..=left + symbol(op).len(), symbol(opposite));
                 Self { code, form: Form::Binary(opposite, left), ..self }
@@ -164,7 +165,8 @@ impl Text {
         {
             let symbol = symbol(op);
             let right = &self.code[left + symbol.len() + 2..];
-            let counts = family(op) == Family::Sum && matches!(right, "1u" | "1i");
+            let counts =
+                self.of_integers && family(op) == Family::Sum && matches!(right, "1u" | "1i");
             return if counts && !target.starts_with('*') {
                 format!("{target}{symbol}{symbol}")
             } else {
