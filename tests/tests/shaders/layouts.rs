@@ -1,5 +1,6 @@
 //! Padding and strides in the targets whose writers in naga drop them.
 
+use naga::TypeInner;
 use reglet::{Options, Target};
 
 use crate::{ALL_ROUTES, check_routes, rir, text, wgsl};
@@ -49,6 +50,60 @@ fn zeroed_and_constant_arrays_are_spelled_for_every_compiler() {
         }",
     );
     check_routes(&ALL_ROUTES, &shader, &[&[1, 9, 9, 9]], &[0, 0, 3, 0]);
+}
+
+const TWO_ROWS: &str = "
+    struct Shape { turn: mat2x2f, steps: array<mat2x2f, 2> }
+    const FIRST = Shape(mat2x2f(1, 2, 3, 4), array(mat2x2f(), mat2x2f(5, 6, 7, 8)));
+    @group(0) @binding(0) var<storage, read_write> out: Shape;
+    var<workgroup> common_shape: Shape;
+    fn double(m: ptr<function, mat2x2f>) { *m *= 2; }
+    @compute @workgroup_size(1) fn main() {
+        let i = u32(out.turn[0].x);
+        var shape = FIRST;
+        shape.turn[i] = vec2f(10, 11);
+        shape.steps[0][i][i] = 12;
+        double(&shape.turn);
+        common_shape.turn = shape.steps[i];
+        shape.steps[i] = transpose(workgroupUniformLoad(&common_shape.turn));
+        out = shape;
+    }";
+
+#[test]
+fn stores_to_two_row_matrices_in_structs_take_effect() {
+    let after = [2, 4, 20, 22, 0, 0, 0, 12, 5, 7, 6, 8].map(|number| (number as f32).to_bits());
+    check_routes(&ALL_ROUTES, &wgsl(TWO_ROWS), &[&[1f32.to_bits(); 12]], &after);
+}
+
+/// naga's HLSL writer, which wgpu uses for DX12, stores to these through a copy of the struct.
+#[test]
+fn a_naga_module_has_no_two_row_matrix_in_a_struct_or_an_array() {
+    let module = naga::front::wgsl::parse_str(TWO_ROWS).unwrap();
+    let module = reglet::compile_naga(&module, &Options::default()).unwrap();
+    let parts = module.types.iter().flat_map(|(_, ty)| match &ty.inner {
+        TypeInner::Struct { members, .. } => members.iter().map(|member| member.ty).collect(),
+        &TypeInner::Array { base, .. } => vec![base],
+        _ => Vec::new(),
+    });
+    let is_matrix = |part| matches!(module.types[part].inner, TypeInner::Matrix { .. });
+    assert_eq!(parts.map(is_matrix).collect::<Vec<_>>(), [false; 4]);
+}
+
+/// HLSL would put `pair` at byte 2, `high` at 22 and `after` at 30.
+#[test]
+fn gaps_of_two_bytes_in_a_uniform_buffer_are_filled_in_hlsl() {
+    let shader = wgsl(
+        "enable f16;
+        struct Ends { low: vec3h, high: vec3h }
+        struct Halves { one: f16, pair: vec2h, @align(16) ends: Ends, after: f16 }
+        @group(0) @binding(0) var<uniform> halves: Halves;
+        @group(0) @binding(1) var<storage, read_write> out: f16;
+        @compute @workgroup_size(1) fn main() { out = halves.after; }",
+    );
+    let hlsl = text(&shader, Target::Hlsl, &Options::default());
+    let hlsl = hlsl.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(hlsl.contains("half one; half pad_2_; half2 pair;"), "{hlsl}");
+    assert!(hlsl.contains("half3 low; half pad_6_; half3 high; half pad_14_; }"), "{hlsl}");
 }
 
 /// The size of an MSL type, from the declarations in `msl`. They leave no gap to the compiler.

@@ -67,7 +67,9 @@ impl FunctionExporter<'_, '_> {
                 return Ok(self.splat(lane, self.shape(ty)?.1));
             }
             (Op::Construct, parts) => {
-                Expression::Compose { ty: self.parent.ty(ty)?, components: parts.into() }
+                let parts = args.iter().zip(parts).map(|(&arg, &part)| self.as_part(arg, part));
+                let components = parts.collect::<Result<_>>()?;
+                Expression::Compose { ty: self.parent.ty(ty)?, components }
             }
             (Op::Swizzle(picked), &[vector]) => swizzle(vector, picked.lanes())?,
             (Op::Neg, &[expr]) => Expression::Unary { op: UnaryOperator::Negate, expr },
@@ -127,7 +129,7 @@ impl FunctionExporter<'_, '_> {
     }
 
     /// When naga sets a module's overrides, it folds a part of a constant out of its own scope.
-    fn trips_override_resolution(&self, args: &[Value]) -> bool {
+    pub fn trips_override_resolution(&self, args: &[Value]) -> bool {
         self.parent.target == Target::Naga
             && !self.module.overrides.is_empty()
             && args.iter().take(2).all(|&arg| self.known(arg) != Known::AtRunTime)
@@ -159,6 +161,9 @@ impl FunctionExporter<'_, '_> {
             };
             base = self.add(step);
             ty = types.part(ty, fixed.unwrap_or(0)).ok_or_else(|| malformed("a bad access"))?;
+        }
+        if args.len() > 1 && types.as_pointer(whole).is_none() {
+            return self.on_its_own(base, ty);
         }
         Ok(base)
     }

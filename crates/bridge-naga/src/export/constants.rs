@@ -15,6 +15,7 @@ use crate::twins;
 
 /// A constant is spelled in full, however often its parts repeat.
 const MAX_SPELLED_SIZE: u32 = 1 << 24;
+const MAX_SPELLED_ZERO_SIZE: u32 = 1 << 10;
 
 pub(super) fn literal(scalar: Scalar, bits: u64) -> Result<Literal> {
     Ok(match scalar {
@@ -83,10 +84,36 @@ impl Exporter<'_> {
                 ty: self.ty(consts.ty(constant))?,
                 components: parts
                     .iter()
-                    .map(|&part| self.global_constant(part))
+                    .map(|&part| match consts[part] {
+                        ConstData::Scalar(_) | ConstData::Composite(_) => self.global_part(part),
+                        _ if self.spells_zero(consts.ty(part)) => {
+                            self.spelled_zero(consts.ty(part))
+                        }
+                        _ => self.global_part(part),
+                    })
                     .collect::<Result<_>>()?,
             },
             _ => self.leaf(constant)?,
+        };
+        Ok(self.out.global_expressions.append(expression, naga::Span::UNDEFINED))
+    }
+
+    /// naga's HLSL calls a function for a zero, which not every compiler takes inside a table.
+    fn spells_zero(&self, ty: Type) -> bool {
+        self.target == Target::Hlsl && self.module.types.size(ty) <= MAX_SPELLED_ZERO_SIZE
+    }
+
+    fn spelled_zero(&mut self, ty: Type) -> Result<Expr> {
+        let types = &self.module.types;
+        let expression = match ty.as_scalar() {
+            Some(scalar) => Expression::Literal(literal(scalar, 0)?),
+            None => {
+                let parts =
+                    (0..types.part_count(ty).unwrap_or(0)).filter_map(|i| types.part(ty, i));
+                let components =
+                    parts.map(|part| self.spelled_zero(part)).collect::<Result<_>>()?;
+                Expression::Compose { ty: self.part_type(ty)?, components }
+            }
         };
         Ok(self.out.global_expressions.append(expression, naga::Span::UNDEFINED))
     }
@@ -132,7 +159,10 @@ impl FunctionExporter<'_, '_> {
             }
             (ConstData::Composite(parts), _) => Expression::Compose {
                 ty: self.parent.ty(ty)?,
-                components: parts.iter().map(|&part| self.constant(part)).collect::<Result<_>>()?,
+                components: parts
+                    .iter()
+                    .map(|&part| self.constant_part(part))
+                    .collect::<Result<_>>()?,
             },
             _ => self.parent.leaf(constant)?,
         };

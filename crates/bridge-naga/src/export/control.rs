@@ -15,7 +15,7 @@ impl FunctionExporter<'_, '_> {
         self.save(source.region_params(region))?;
         for inst in source.insts(region) {
             let place = source.inst_span(inst);
-            self.span = naga_span(place);
+            self.parent.place = naga_span(place);
             if source.op(inst) == Op::BreakIf {
                 return self.break_if(inst).map(Some);
             }

@@ -35,7 +35,6 @@ pub(super) struct FunctionExporter<'a, 'm> {
     pub at_module_scope: bool,
     pub loop_depth: usize,
     pub in_continuing: bool,
-    pub span: naga::Span,
     /// The first expression that no `Emit` covers yet.
     unemitted: usize,
 }
@@ -45,6 +44,7 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
         let (module, load_once) =
             (parent.module, matches!(parent.target, Target::Spirv | Target::Naga));
         let source = &module.funcs[func];
+        parent.place = naga_span(source.span);
         Self {
             parent,
             module,
@@ -55,7 +55,6 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
             at_module_scope: false,
             loop_depth: 0,
             in_continuing: false,
-            span: naga_span(source.span),
             unemitted: 0,
         }
     }
@@ -117,7 +116,7 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
         if expression.needs_pre_emit() {
             self.add_unemitted(expression)
         } else {
-            self.out.expressions.append(expression, self.span)
+            self.out.expressions.append(expression, self.parent.place)
         }
     }
 
@@ -125,29 +124,29 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
     pub fn add_unemitted(&mut self, expression: Expression) -> Expr {
         self.flush();
         self.unemitted += 1;
-        self.out.expressions.append(expression, self.span)
+        self.out.expressions.append(expression, self.parent.place)
     }
 
     fn flush(&mut self) {
         if self.unemitted < self.out.expressions.len() {
             let range = self.out.expressions.range_from(self.unemitted);
-            self.out.body.push(Statement::Emit(range), self.span);
+            self.out.body.push(Statement::Emit(range), self.parent.place);
             self.unemitted = self.out.expressions.len();
         }
     }
 
     pub fn statement(&mut self, statement: Statement) {
         self.flush();
-        self.out.body.push(statement, self.span);
+        self.out.body.push(statement, self.parent.place);
     }
 
     /// The statements that `fill` adds, as a block of their own.
     pub fn block(&mut self, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<Block> {
         self.flush();
-        let (outer, span) = (std::mem::take(&mut self.out.body), self.span);
+        let (outer, span) = (std::mem::take(&mut self.out.body), self.parent.place);
         fill(self)?;
         self.flush();
-        self.span = span;
+        self.parent.place = span;
         Ok(std::mem::replace(&mut self.out.body, outer))
     }
 
@@ -156,7 +155,7 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
         let init = first.map(|constant| self.constant(constant)).transpose()?;
         let local =
             naga::LocalVariable { name: name.map(str::to_owned), ty: self.parent.ty(ty)?, init };
-        let local = self.out.local_variables.append(local, self.span);
+        let local = self.out.local_variables.append(local, self.parent.place);
         Ok(self.add(Expression::LocalVariable(local)))
     }
 

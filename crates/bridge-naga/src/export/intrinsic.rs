@@ -18,10 +18,13 @@ impl FunctionExporter<'_, '_> {
     /// An instruction that neither owns nor ends a region.
     pub fn plain_inst(&mut self, inst: Inst) -> Result<()> {
         let (op, args) = (self.source.op(inst), self.source.args(inst));
+        for &result in self.source.results(inst) {
+            self.parent.check_number(self.source.ty(result))?;
+        }
         let expression = match op {
             Op::Var => return self.var(inst).map(|pointer| self.define(inst, 0, pointer)),
             Op::Keep => return self.keep(args[0]),
-            Op::Load | Op::AtomicLoad => Expression::Load { pointer: self.value(args[0])? },
+            Op::Load | Op::AtomicLoad | Op::WorkgroupUniformLoad => return self.load(inst),
             Op::ArrayLength => Expression::ArrayLength(self.value(args[0])?),
             Op::Dpdx(control) | Op::Dpdy(control) | Op::Fwidth(control) => Expression::Derivative {
                 axis: match op {
@@ -47,6 +50,22 @@ impl FunctionExporter<'_, '_> {
         Ok(())
     }
 
+    fn load(&mut self, inst: Inst) -> Result<()> {
+        let (from, ty) = (self.source.args(inst)[0], self.source.ty(self.source.results(inst)[0]));
+        let (pointer, is_part) = (self.value(from)?, self.is_part(from));
+        let loaded = if self.source.op(inst) == Op::WorkgroupUniformLoad {
+            let ty = if is_part { self.parent.part_type(ty) } else { self.parent.ty(ty) }?;
+            let result = self.add_unemitted(Expression::WorkGroupUniformLoadResult { ty });
+            self.statement(Statement::WorkGroupUniformLoad { pointer, result });
+            result
+        } else {
+            self.add(Expression::Load { pointer })
+        };
+        let value = if is_part { self.on_its_own(loaded, ty)? } else { loaded };
+        self.define(inst, 0, value);
+        Ok(())
+    }
+
     /// The expression that stands for a statement's result, once its operands are made.
     fn result(
         &mut self,
@@ -65,7 +84,11 @@ impl FunctionExporter<'_, '_> {
         let (op, args) = (self.source.op(inst), self.source.args(inst));
         Ok(match op {
             Op::Store | Op::AtomicStore => {
-                Statement::Store { pointer: self.value(args[0])?, value: self.value(args[1])? }
+                let (pointer, mut value) = (self.value(args[0])?, self.value(args[1])?);
+                if self.is_part(args[0]) {
+                    value = self.as_part(args[1], value)?;
+                }
+                Statement::Store { pointer, value }
             }
             Op::Call(callee) => {
                 let function = self.parent.funcs[callee]
@@ -79,10 +102,6 @@ impl FunctionExporter<'_, '_> {
             Op::Discard => Statement::Kill,
             Op::Barrier(fences) => Statement::ControlBarrier(barrier(fences)),
             Op::MemoryBarrier(fences) => Statement::MemoryBarrier(barrier(fences)),
-            Op::WorkgroupUniformLoad => Statement::WorkGroupUniformLoad {
-                pointer: self.value(args[0])?,
-                result: self.result(inst, |ty| Expression::WorkGroupUniformLoadResult { ty })?,
-            },
             Op::Atomic(update) => Statement::Atomic {
                 pointer: self.value(args[0])?,
                 fun: twins::export_atomic(update)?,
@@ -251,6 +270,9 @@ impl FunctionExporter<'_, '_> {
 
     fn texture_load(&mut self, args: &[Value]) -> Result<Expression> {
         let (texture, mut rest) = (self.texture(args[0])?, &args[2..]);
+        if self.parent.target == Target::Glsl && texture.class == TextureClass::Depth {
+            return Err(unsupported("in GLSL, loading a texel of a depth texture"));
+        }
         let (image, coordinate) = (self.value(args[0])?, self.word(args[1])?);
         let array_index = self.next_word(texture.arrayed, &mut rest)?;
         let last = match self.next_word(true, &mut rest)? {

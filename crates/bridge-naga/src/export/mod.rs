@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod bitcast;
+mod columns;
 mod constants;
 mod control;
 mod copies;
@@ -43,6 +44,8 @@ pub fn export(module: &Module, target: Target) -> std::result::Result<naga::Modu
             globals: Vec::new(),
             funcs: SecondaryMap::new(),
             late_inits: Vec::new(),
+            holds_columns: columns::are_needed(module, target),
+            place: naga::Span::UNDEFINED,
         };
         exporter.run()?;
         Ok(exporter.out)
@@ -61,6 +64,9 @@ struct Exporter<'a> {
     funcs: SecondaryMap<Func, Option<Handle<naga::Function>>>,
     /// First values that naga cannot spell, which each entry point stores instead.
     late_inits: Vec<(Global, Init)>,
+    holds_columns: bool,
+    /// The place in the source of what is being exported. A type gets that of its first use.
+    place: naga::Span,
 }
 
 fn owned(name: &Option<ir_core::Name>) -> Option<String> {
@@ -129,6 +135,7 @@ impl Exporter<'_> {
 
     fn export_override(&mut self, which: Override) -> Result<()> {
         let data = &self.module.overrides[which];
+        self.place = naga_span(data.span);
         if matches!(data.init, Some(Init::Const(constant)) if !self.is_finite(constant)) {
             return Err(unsupported("an override whose default is NaN or infinite"));
         }
@@ -140,7 +147,7 @@ impl Exporter<'_> {
         let made_up = || needs_name.then(|| format!("__expression_{}", which.as_u32()));
         let name = owned(&data.name).or_else(made_up);
         let exported = naga::Override { name, id, ty: self.ty(data.ty)?, init };
-        self.overrides.push(self.out.overrides.append(exported, naga_span(data.span)));
+        self.overrides.push(self.out.overrides.append(exported, self.place));
         Ok(())
     }
 
@@ -161,6 +168,7 @@ impl Exporter<'_> {
 
     fn export_global(&mut self, global: Global) -> Result<()> {
         let data = &self.module.globals[global];
+        self.place = naga_span(data.span);
         let init = match data.init {
             Some(init) if self.is_late(init) => {
                 self.late_inits.push((global, init));
@@ -182,7 +190,7 @@ impl Exporter<'_> {
             init,
             memory_decorations,
         };
-        self.globals.push(self.out.global_variables.append(variable, naga_span(data.span)));
+        self.globals.push(self.out.global_variables.append(variable, self.place));
         Ok(())
     }
 

@@ -3,8 +3,8 @@
 use std::num::NonZeroU32;
 
 use ir_core::{
-    Access, ArrayLen, Interpolation, Io, Space, StructType, TextureClass, TextureType, Type,
-    TypeData,
+    Access, ArrayLen, Diagnostic, Interpolation, Io, MatrixType, Scalar, Space, StructType, Target,
+    TexelFormat, TextureClass, TextureType, Type, TypeData,
 };
 use naga::{AddressSpace, ArraySize, Handle, ImageClass, StorageAccess, TypeInner};
 
@@ -21,10 +21,32 @@ impl Exporter<'_> {
         let name = self.module.types.as_struct(ty).and_then(|structure| owned(&structure.name));
         // Under its old name, a copy of a built-in function's result type would be taken for that type.
         let name = name.map(|name| name.strip_prefix("__").map_or(name.clone(), str::to_owned));
+        self.check_number(ty)?;
         let inner = self.type_inner(ty)?;
-        let handle = self.out.types.insert(naga::Type { name, inner }, naga::Span::UNDEFINED);
+        let handle = self.out.types.insert(naga::Type { name, inner }, self.place);
         self.types[ty] = Some(handle);
         Ok(handle)
+    }
+
+    /// Refuses the numbers that the target lacks, here where their place is known.
+    pub(super) fn check_number(&self, ty: Type) -> Result<()> {
+        let lacking: &[Scalar] = match self.target {
+            Target::Msl => &[Scalar::F64],
+            Target::Glsl => &[Scalar::F16, Scalar::I16, Scalar::U16, Scalar::I64, Scalar::U64],
+            _ => return Ok(()),
+        };
+        match self.module.types[ty] {
+            TypeData::Scalar(scalar)
+            | TypeData::Vector(scalar, _)
+            | TypeData::Atomic(scalar)
+            | TypeData::Matrix(MatrixType { scalar, .. })
+                if lacking.contains(&scalar) =>
+            {
+                let message = format!("{} output has no `{scalar}`", self.target);
+                Err(Diagnostic::error("unsupported", message))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn type_inner(&mut self, ty: Type) -> Result<TypeInner> {
@@ -43,7 +65,7 @@ impl Exporter<'_> {
             },
             TypeData::Atomic(scalar) => TypeInner::Atomic(export_scalar(scalar)?),
             TypeData::Array(array) => TypeInner::Array {
-                base: self.ty(array.element)?,
+                base: self.part_type(array.element)?,
                 size: self.array_size(array.len)?,
                 stride: array.stride,
             },
@@ -87,7 +109,7 @@ impl Exporter<'_> {
         for member in &structure.members {
             members.push(naga::StructMember {
                 name: owned(&member.name),
-                ty: self.ty(member.ty)?,
+                ty: self.part_type(member.ty)?,
                 binding: member.io.map(|io| binding(io, member.ty)).transpose()?,
                 offset: member.offset,
             });
@@ -105,6 +127,9 @@ impl Exporter<'_> {
             TextureClass::External => {
                 self.out.generate_external_texture_types();
                 ImageClass::External
+            }
+            TextureClass::Storage(TexelFormat::Bgra8Unorm, _) if self.target == Target::Glsl => {
+                return Err(unsupported("in GLSL, a `bgra8unorm` storage texture"));
             }
             TextureClass::Storage(format, access) if !multi => ImageClass::Storage {
                 format: twins::export_format(format)?,

@@ -38,7 +38,7 @@ pub(super) fn write(module: &naga::Module, info: &ModuleInfo) -> Result<String> 
             (Kind::Sampler { .. }, naga::TypeInner::BindingArray { .. })
         )
     });
-    let text = with_setters_that_write(&with_braced_zeros(&with_braced_tables(&text)));
+    let text = with_braced_zeros(&with_braced_tables(&text));
     Ok(if has_sampler_array { text } else { without_sampler_heaps(&text) })
 }
 
@@ -95,23 +95,6 @@ fn with_braced_tables(text: &str) -> String {
         }
     }
     braced
-}
-
-/// naga keeps a struct's two-row matrix as columns, and stores to those through functions that
-/// take the struct by value: the store would be lost.
-fn with_setters_that_write(text: &str) -> String {
-    let mut mended = String::with_capacity(text.len());
-    let mut lines = text.split_inclusive('\n').peekable();
-    while let Some(line) = lines.next() {
-        let begins = |line: &str, starts: [&str; 2]| starts.iter().any(|s| line.starts_with(s));
-        let is_setter = begins(line, ["void SetMat", "void __set_"])
-            && lines.peek().is_some_and(|body| begins(body, ["    obj.", "    switch("]));
-        match line.split_once('(').filter(|_| is_setter) {
-            Some((name, params)) => mended.extend([name, "(inout ", params]),
-            None => mended.push_str(line),
-        }
-    }
-    mended
 }
 
 /// naga zeroes an array with a cast, which glslang does not take. Small ones get a list instead.
