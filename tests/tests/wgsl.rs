@@ -231,7 +231,7 @@ fn input_past_the_limits_is_refused_with_its_place() {
         (format!("x = {};", nested("(", "x", ")", 100_000)), "nested more than 190 deep"),
     ];
     let glsl_only = [
-        (format!("\n#if {}1\n#endif\n", "!".repeat(50_000)), "more than 16384 operators"),
+        (format!("\n#if {}1\n#endif\n", "!".repeat(50_000)), "more than 16384 tokens"),
         (nested("OPEN ", "", "}", 100_000), "nested more than 190 deep"),
         ("if (x > 0) ".repeat(20_000) + ";", "nested more than 1000 deep"),
         ("if (x > 0) do ; while (x > 0); else ".repeat(20_000) + ";", "nested more than 1000 deep"),

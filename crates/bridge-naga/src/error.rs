@@ -1,8 +1,11 @@
 //! naga's places and errors as ours.
 
-use std::error::Error;
+use std::ops::Range;
 
 use ir_core::{Diagnostic, Span};
+use naga::valid::ValidationError;
+
+use crate::wording::sentence;
 
 pub(crate) type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -25,33 +28,29 @@ pub(crate) fn malformed(what: &str) -> Diagnostic {
     Diagnostic::error("invalid-shader", format!("the module is not valid: {what}"))
 }
 
-/// An error and its causes as one sentence, without naga's handle numbers.
-pub(crate) fn sentence(error: &dyn Error) -> String {
-    let causes = std::iter::successors(Some(error), |&error| error.source());
-    let clauses: Vec<String> = causes.map(|cause| clause(&cause.to_string())).collect();
-    clauses.join(": ")
-}
-
-fn clause(text: &str) -> String {
-    let is_handle = |word: &&str| {
-        let number = word.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
-        number.is_some_and(|number| number.parse::<u32>().is_ok())
-    };
-    let mut text = text.split_whitespace().filter(|w| !is_handle(w)).collect::<Vec<_>>().join(" ");
-    if text.chars().nth(1).is_some_and(char::is_lowercase)
-        && let Some(initial) = text.get_mut(..1)
-    {
-        initial.make_ascii_lowercase();
-    }
-    text
+/// Runs a part of naga that is known to panic on some shaders.
+pub(crate) fn catching_panics<T>(part: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        Err(Diagnostic::error("unsupported", format!("naga's {part} failed on this shader")))
+    })
 }
 
 /// What naga's validator found, at the narrowest place that it names.
 pub(crate) fn invalid(
     code: &'static str,
-    error: &naga::WithSpan<naga::valid::ValidationError>,
+    error: &naga::WithSpan<ValidationError>,
+    module: &naga::Module,
 ) -> Diagnostic {
     let places = error.spans().filter_map(|(place, _)| span(*place).range());
-    let place = places.min_by_key(|range| range.len()).unwrap_or_default();
-    Diagnostic::error(code, sentence(error.as_inner())).at(Span::new(place.start, place.end))
+    let place = places.min_by_key(|range| range.len());
+    let place = place.or_else(|| body_at_fault(error.as_inner(), module)).unwrap_or_default();
+    Diagnostic::error(code, sentence(error.as_inner(), module))
+        .at(Span::new(place.start, place.end))
+}
+
+/// naga keeps no place for an entry point, only for its statements.
+fn body_at_fault(error: &ValidationError, module: &naga::Module) -> Option<Range<usize>> {
+    let ValidationError::EntryPoint { name, .. } = error else { return None };
+    let entry = module.entry_points.iter().find(|entry| entry.name == *name)?;
+    naga::Span::total_span(entry.function.body.span_iter().map(|(_, &at)| at)).to_range()
 }

@@ -18,14 +18,18 @@
 
 mod error;
 mod export;
+mod glsl;
 mod import;
 mod limits;
 mod options;
+mod places;
 mod read;
 mod stack;
 mod twins;
 mod validate;
+mod walk;
 mod wgsl;
+mod wording;
 mod write;
 
 pub use export::export;

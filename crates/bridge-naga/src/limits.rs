@@ -1,18 +1,15 @@
 //! Limits on the size and nesting of shader text, checked before naga recurses over it.
 
-use ir_core::{Diagnostic, Span};
-use pp_rs::token::{Punct, TokenValue};
+use ir_core::Diagnostic;
 
 const MAX_SOURCE_BYTES: usize = 32 << 20;
 const MAX_DECLARATIONS: u32 = 250_000;
 /// Parentheses, square brackets and braces together.
-const MAX_BRACKETS: usize = 190;
+pub(crate) const MAX_BRACKETS: usize = 190;
 /// Brackets plus `if`s and loops, where each `else if` lies inside the `if` before it.
 const MAX_NESTING: u32 = 1_000;
 /// Operator symbols on one path through an expression.
 const MAX_OPERATORS: u32 = 16_384;
-/// GLSL's macros can expand to far more than the source.
-const MAX_EXPANDED_TOKENS: usize = 8 << 20;
 
 /// What a token means for the depth of the syntax tree.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,6 +32,20 @@ pub(crate) enum Mark {
 }
 
 impl Mark {
+    /// Any symbol that has no mark of its own counts as an operator.
+    pub fn of_symbol(symbol: &[u8]) -> Self {
+        match symbol {
+            b"{" => Self::OpenBrace,
+            b"}" => Self::CloseBrace,
+            b"(" | b"[" => Self::Open,
+            b")" => Self::Close,
+            b"]" => Self::CloseIndex,
+            b"," => Self::Comma,
+            b";" => Self::Semicolon,
+            _ => Self::Operator,
+        }
+    }
+
     pub fn of_word(word: &[u8]) -> Self {
         match word {
             b"if" | b"for" | b"switch" => Self::Control,
@@ -167,65 +178,4 @@ impl Gauge {
 
 pub(crate) fn exceeded(message: String) -> Diagnostic {
     Diagnostic::error("limit-exceeded", message)
-}
-
-/// Checks GLSL as naga's parser will see it, after preprocessing. Call it on the large stack.
-pub(crate) fn check_glsl(source: &str) -> Result<(), Diagnostic> {
-    let mut gauge = Gauge::new(source)?;
-    check_preprocessor_input(source)?;
-    // The parser reports the preprocessor's errors.
-    for (count, token) in pp_rs::pp::Preprocessor::new(source).map_while(Result::ok).enumerate() {
-        let span = Span::new(token.location.start as usize, token.location.end as usize);
-        if count == MAX_EXPANDED_TOKENS {
-            return Err(exceeded(format!(
-                "macros expand to more than {MAX_EXPANDED_TOKENS} tokens"
-            ))
-            .at(span));
-        }
-        gauge.step(glsl_mark(&token.value)).map_err(|error| error.at(span))?;
-    }
-    Ok(())
-}
-
-/// The preprocessor recurses too, over the arguments of macros and the operators of an `#if`.
-///
-/// Comments count here, so the bounds are loose: the exact ones follow on the tokens.
-fn check_preprocessor_input(source: &str) -> Result<(), Diagnostic> {
-    let (mut open, mut operators) = (0_u32, 0_u32);
-    let (mut in_directive, mut before) = (false, b'\n');
-    for (at, byte) in source.bytes().enumerate().filter(|&(_, byte)| byte != b'\r') {
-        match byte {
-            b'(' => open += 1,
-            b')' => open = open.saturating_sub(1),
-            b'#' => in_directive = true,
-            b'\n' if before != b'\\' => (in_directive, operators) = (false, 0),
-            b'!' | b'~' | b'+' | b'-' if in_directive => operators += 1,
-            _ => {}
-        }
-        before = byte;
-        let message = if open > MAX_OPERATORS {
-            format!("brackets and braces are nested more than {MAX_BRACKETS} deep")
-        } else if operators > MAX_OPERATORS {
-            format!("a directive has more than {MAX_OPERATORS} operators")
-        } else {
-            continue;
-        };
-        return Err(exceeded(message).at(Span::new(at, at + 1)));
-    }
-    Ok(())
-}
-
-fn glsl_mark(token: &TokenValue) -> Mark {
-    match token {
-        TokenValue::Ident(word) => Mark::of_word(word.as_bytes()),
-        TokenValue::Punct(Punct::LeftBrace) => Mark::OpenBrace,
-        TokenValue::Punct(Punct::RightBrace) => Mark::CloseBrace,
-        TokenValue::Punct(Punct::LeftParen | Punct::LeftBracket) => Mark::Open,
-        TokenValue::Punct(Punct::RightParen) => Mark::Close,
-        TokenValue::Punct(Punct::RightBracket) => Mark::CloseIndex,
-        TokenValue::Punct(Punct::Comma) => Mark::Comma,
-        TokenValue::Punct(Punct::Semicolon) => Mark::Semicolon,
-        TokenValue::Punct(_) => Mark::Operator,
-        _ => Mark::Other,
-    }
 }

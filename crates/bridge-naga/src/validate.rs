@@ -4,6 +4,7 @@ use naga::valid::{Capabilities, ValidationFlags, Validator};
 use naga::{AddressSpace, Expression, Function, Handle, Module, Span, Statement, TypeInner};
 
 use crate::error::invalid;
+use crate::walk::{all_functions_mut, for_each_statement};
 use crate::with_large_stack;
 
 /// Checks a module as naga does with every capability on, but lets through what Reglet's passes
@@ -19,7 +20,7 @@ pub fn validate(module: &Module) -> Result<(), ir_core::Diagnostic> {
             validator.validate(module)
         }
     });
-    checked.map(drop).map_err(|error| invalid("invalid-shader", &error))
+    checked.map(drop).map_err(|error| invalid("invalid-shader", &error, module))
 }
 
 /// What a pointer type points to, and where, if naga refuses it as a parameter.
@@ -62,36 +63,22 @@ fn with_globals_for_shared_pointers(original: &Module) -> Module {
             }
         }
     }
-    let entry_points = module.entry_points.iter_mut().map(|entry| &mut entry.function);
-    for function in module.functions.iter_mut().map(|(_, function)| function).chain(entry_points) {
-        pass_stand_ins(original, function);
-    }
+    all_functions_mut(&mut module).for_each(|function| pass_stand_ins(original, function));
     module
 }
 
 fn pass_stand_ins(original: &Module, function: &mut Function) {
     let stand_in = Expression::Literal(naga::Literal::Bool(false));
     let stand_in = function.expressions.append(stand_in, Span::UNDEFINED);
-    let mut blocks = vec![&mut function.body];
-    while let Some(block) = blocks.pop() {
-        for statement in block.iter_mut() {
-            match statement {
-                Statement::Block(inner) => blocks.push(inner),
-                Statement::If { accept, reject, .. } => blocks.extend([accept, reject]),
-                Statement::Loop { body, continuing, .. } => blocks.extend([body, continuing]),
-                Statement::Switch { cases, .. } => {
-                    blocks.extend(cases.iter_mut().map(|case| &mut case.body));
+    for_each_statement(&mut function.body, &mut |statement| {
+        if let Statement::Call { function, arguments, .. } = statement
+            && let Ok(callee) = original.functions.try_get(*function)
+        {
+            for (argument, param) in arguments.iter_mut().zip(&callee.arguments) {
+                if shared_pointee(original, param.ty).is_some() {
+                    *argument = stand_in;
                 }
-                Statement::Call { function, arguments, .. } => {
-                    let Ok(callee) = original.functions.try_get(*function) else { continue };
-                    for (argument, param) in arguments.iter_mut().zip(&callee.arguments) {
-                        if shared_pointee(original, param.ty).is_some() {
-                            *argument = stand_in;
-                        }
-                    }
-                }
-                _ => {}
             }
         }
-    }
+    });
 }

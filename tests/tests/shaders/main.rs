@@ -10,6 +10,7 @@ mod layouts;
 mod naga_modules;
 mod optimising;
 mod overrides;
+mod refusals;
 mod spirv_shape;
 
 use reglet::{Diagnostic, Language, OptLevel, Options, Source, Target};

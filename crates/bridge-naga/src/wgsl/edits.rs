@@ -2,10 +2,6 @@
 
 use std::ops::Range;
 
-use naga::{Arena, Block, Function, Module, Span};
-
-use super::mend::blocks_of;
-
 /// Replacements of ranges that do not overlap, in the order of the source.
 #[derive(Default)]
 pub(super) struct Edits {
@@ -56,46 +52,5 @@ impl Edits {
         };
         let start = locate(range.start, false);
         start..locate(range.end, true).max(start)
-    }
-
-    /// Points every span of a module that was parsed from the changed text into the user's.
-    pub fn restore_spans(&self, module: &mut Module) {
-        let types = module.types.take();
-        for (handle, ty) in types.iter() {
-            module.types.insert(ty.clone(), self.span(types.get_span(handle)));
-        }
-        self.restore_arena(&mut module.constants);
-        self.restore_arena(&mut module.overrides);
-        self.restore_arena(&mut module.global_variables);
-        self.restore_arena(&mut module.global_expressions);
-        self.restore_arena(&mut module.functions);
-        module.functions.iter_mut().for_each(|(_, function)| self.restore_function(function));
-        module.entry_points.iter_mut().for_each(|entry| self.restore_function(&mut entry.function));
-    }
-
-    fn restore_function(&self, function: &mut Function) {
-        self.restore_arena(&mut function.local_variables);
-        self.restore_arena(&mut function.expressions);
-        self.restore_block(&mut function.body);
-    }
-
-    fn restore_block(&self, block: &mut Block) {
-        for (statement, span) in block.span_iter_mut() {
-            if let Some(span) = span {
-                *span = self.span(*span);
-            }
-            blocks_of(statement).for_each(|inner| self.restore_block(inner));
-        }
-    }
-
-    /// An arena's spans cannot be set, so it is filled again in the same order.
-    fn restore_arena<T>(&self, arena: &mut Arena<T>) {
-        for (_, item, span) in arena.take().drain() {
-            arena.append(item, self.span(span));
-        }
-    }
-
-    fn span(&self, span: Span) -> Span {
-        span.to_range().map_or(span, |range| self.original(range).into())
     }
 }

@@ -10,6 +10,7 @@ use naga::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::diagnostic;
+use crate::walk::{all_functions, all_functions_mut, blocks_of};
 
 pub(super) fn functions(module: &mut Module, source: &str) -> Result<(), Diagnostic> {
     let picks_lanes = source.contains("subgroup") || source.contains("quadBroadcast");
@@ -17,9 +18,7 @@ pub(super) fn functions(module: &mut Module, source: &str) -> Result<(), Diagnos
         true => all_functions(module).map(|function| signed_values(module, function)).collect(),
         false => Vec::new(),
     };
-    let functions = module.functions.iter_mut().map(|(_, function)| function);
-    let entry_points = module.entry_points.iter_mut().map(|entry| &mut entry.function);
-    for (index, function) in functions.chain(entry_points).enumerate() {
+    for (index, function) in all_functions_mut(module).enumerate() {
         close_dead_ends(function)?;
         if let Some(signed) = signed.get(index) {
             make_lanes_unsigned(&mut function.body, &mut function.expressions, signed);
@@ -45,11 +44,6 @@ pub(super) fn constant_lets(module: &Module) -> FxHashSet<&str> {
         }
     }
     names
-}
-
-pub(super) fn all_functions(module: &Module) -> impl Iterator<Item = &Function> {
-    let entry_points = module.entry_points.iter().map(|entry| &entry.function);
-    module.functions.iter().map(|(_, function)| function).chain(entry_points)
 }
 
 /// naga adds a bare `return` wherever it cannot see that a function has ended, as after a `loop`
@@ -176,15 +170,4 @@ fn make_lanes_unsigned(block: &mut Block, expressions: &mut Arena<Expression>, s
         }
         block.push(statement, span);
     }
-}
-
-pub(super) fn blocks_of(statement: &mut Statement) -> impl Iterator<Item = &mut Block> {
-    match statement {
-        Statement::Block(inner) => vec![inner],
-        Statement::If { accept, reject, .. } => vec![accept, reject],
-        Statement::Loop { body, continuing, .. } => vec![body, continuing],
-        Statement::Switch { cases, .. } => cases.iter_mut().map(|case| &mut case.body).collect(),
-        _ => Vec::new(),
-    }
-    .into_iter()
 }

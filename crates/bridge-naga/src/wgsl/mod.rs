@@ -1,5 +1,6 @@
 //! WGSL in and out: naga's front end with its faults mended, and a writer of our own.
 
+mod aliases;
 mod align;
 mod edits;
 mod flatten;

@@ -9,12 +9,24 @@ use rustc_hash::FxHashSet;
 
 use super::tokens::{Token, Tokens};
 use super::{align, diagnostic, mend, respell};
+use crate::error::catching_panics;
 use crate::limits::{Gauge, Mark, exceeded};
+use crate::places;
+use crate::walk::all_functions;
 
 const MAX_TYPE_DEPTH: u32 = 255;
 
 /// Parses and validates `source`. Spans are byte offsets into it. Call it on the large stack.
 pub(crate) fn read(source: &str) -> Result<Module, Diagnostic> {
+    read_with_aliases(source).or_else(|error| {
+        let may_help = error.code != "limit-exceeded" && source.contains("alias");
+        let edits = may_help.then(|| super::aliases::written_out(source));
+        let edits = edits.filter(|edits| !edits.is_empty()).ok_or(error)?;
+        places::restore(read_with_aliases(&edits.apply(source)), &|range| edits.original(range))
+    })
+}
+
+fn read_with_aliases(source: &str) -> Result<Module, Diagnostic> {
     let module = parse(source, &FxHashSet::default())?;
     let Err(error) = crate::validate(&module) else { return Ok(module) };
     // naga sees through `let`, and so refuses `let zero = 0; x / zero`. It does not see through `var`.
@@ -34,13 +46,8 @@ fn parse(source: &str, lets_as_vars: &FxHashSet<&str>) -> Result<Module, Diagnos
     if edits.is_empty() {
         return parse_respelled(source, has_align);
     }
-    let mut module = parse_respelled(&edits.apply(source), has_align).map_err(|mut error| {
-        let place = error.span.range().map(|range| edits.original(range));
-        error.span = place.map_or(Span::NONE, |place| Span::new(place.start, place.end));
-        error
-    })?;
-    edits.restore_spans(&mut module);
-    Ok(module)
+    let parsed = parse_respelled(&edits.apply(source), has_align);
+    places::restore(parsed, &|range| edits.original(range))
 }
 
 fn parse_respelled(text: &str, has_align: bool) -> Result<Module, Diagnostic> {
@@ -54,10 +61,9 @@ fn parse_respelled(text: &str, has_align: bool) -> Result<Module, Diagnostic> {
 }
 
 pub(super) fn parse_as_it_is(text: &str) -> Result<Module, Diagnostic> {
-    match std::panic::catch_unwind(|| naga::front::wgsl::parse_str(text)) {
-        Ok(parsed) => parsed.map_err(|error| syntax_error(&error)),
-        Err(_) => Err(Diagnostic::error("unsupported", "naga's WGSL reader failed on this shader")),
-    }
+    catching_panics("WGSL reader", || {
+        naga::front::wgsl::parse_str(text).map_err(|error| syntax_error(&error))
+    })
 }
 
 fn tokens_within_limits(source: &str) -> Result<Vec<Token<'_>>, Diagnostic> {
@@ -65,17 +71,9 @@ fn tokens_within_limits(source: &str) -> Result<Vec<Token<'_>>, Diagnostic> {
     let mut tokens = Vec::with_capacity(source.len() / 4);
     for token in Tokens::new(source) {
         let mark = match token.text.as_bytes() {
-            b"{" => Mark::OpenBrace,
-            b"}" => Mark::CloseBrace,
-            b"(" | b"[" => Mark::Open,
-            b")" => Mark::Close,
-            b"]" => Mark::CloseIndex,
-            b"," => Mark::Comma,
-            b";" => Mark::Semicolon,
-            [
-                b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'~' | b'!' | b'<' | b'>'
-                | b'=' | b'.',
-            ] => Mark::Operator,
+            symbol @ [first] if first.is_ascii_punctuation() && !b"@:_".contains(first) => {
+                Mark::of_symbol(symbol)
+            }
             word => Mark::of_word(word),
         };
         gauge.step(mark).map_err(|error| error.at(Span::new(token.start, token.range().end)))?;
@@ -119,7 +117,7 @@ fn place_of(module: &Module, ty: Handle<Type>) -> naga::Span {
         .iter()
         .filter(|(_, global)| global.ty == ty)
         .map(|(global, _)| globals.get_span(global));
-    let locals = mend::all_functions(module).flat_map(|function| {
+    let locals = all_functions(module).flat_map(|function| {
         let locals = &function.local_variables;
         locals.iter().filter(|(_, local)| local.ty == ty).map(|(local, _)| locals.get_span(local))
     });

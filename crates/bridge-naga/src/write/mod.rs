@@ -9,7 +9,8 @@ mod slots;
 use ir_core::{Diagnostic, Module, Target};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
-use crate::error::{Result, invalid, sentence};
+use crate::error::{Result, catching_panics, invalid};
+use crate::wording::sentence;
 use crate::{WriteOptions, export, wgsl, with_large_stack};
 
 /// Writes WGSL, MSL, HLSL or GLSL.
@@ -24,15 +25,16 @@ pub fn write(
     with_large_stack(|| {
         let exported = export(module, target)?;
         let info = analyze(&exported, target)?;
-        match target {
+        catching_panics("writer", || match target {
             Target::Wgsl => wgsl::write(&exported, &info).map(String::into_bytes),
             Target::Msl => msl::write(&exported, &info).map(String::into_bytes),
             Target::Hlsl => hlsl::write(&exported, &info).map(String::into_bytes),
             Target::Glsl => glsl::write(&exported, &info, options).map(String::into_bytes),
-            _ => {
-                Err(Diagnostic::error("unsupported", format!("{target} is not a shading language in text")))
-            }
-        }
+            _ => Err(Diagnostic::error(
+                "unsupported",
+                format!("{target} is not a shading language in text"),
+            )),
+        })
     })
 }
 
@@ -51,7 +53,7 @@ fn analyze(module: &naga::Module, target: Target) -> Result<ModuleInfo> {
         flags -= ValidationFlags::BINDINGS;
     }
     Validator::new(flags, capabilities).validate(module).map_err(|error| {
-        let mut fault = invalid("unsupported", &error);
+        let mut fault = invalid("unsupported", &error, module);
         fault.message = format!("{target} output cannot have this: {}", fault.message);
         fault
     })
@@ -64,9 +66,9 @@ fn shares_a_binding(module: &naga::Module) -> bool {
     bindings.any(|at| !seen.insert(at))
 }
 
-fn refused(target: Target, error: &dyn std::error::Error) -> Diagnostic {
+fn refused(target: Target, error: &(dyn std::error::Error + 'static)) -> Diagnostic {
     Diagnostic::error(
         "unsupported",
-        format!("{target} output cannot have this: {}", sentence(error)),
+        format!("{target} output cannot have this: {}", sentence(error, &naga::Module::default())),
     )
 }

@@ -25,6 +25,27 @@ fn align_moves_whatever_holds_its_struct() {
 }
 
 #[test]
+fn an_alias_is_its_type_in_pointers_and_arrays() {
+    let shader = |call: &str| {
+        format!(
+            "const N = 2; struct S {{ Pair: array<vec3f, 2>, m: mat2x2f }}
+             alias Pair = array<Point, N>; alias Point = vec3<f32>; alias Turn = mat2x2f;
+             alias Hidden = array<f32, N + 1>;
+             fn f(p: ptr<storage, Pair, read_write>, m: ptr<storage, Turn, read_write>) {{
+                 var copy: Pair= *p;
+                 *p = Pair(copy[1], Point(m[0], 1));
+             }}
+             fn g(Hidden: u32) -> u32 {{ return Hidden; }}
+             @group(0) @binding(0) var<storage, read_write> s: S;
+             @compute @workgroup_size(1) fn main() {{ {call}; }}"
+        )
+    };
+    read(&shader("f(&s.Pair, &s.m)")).unwrap();
+    assert_eq!(fault(&shader("f(&s.Pair, &s.m); missing()")).1, "missing");
+    assert!(read("alias A = array<B, 2>; alias B = array<A, 2>;").is_err());
+}
+
+#[test]
 fn layout_attributes_take_constant_expressions() {
     let module = read(
         "struct Inner { @ /* apart */ align(WIDE * 2,) @size(max(4, WIDE) // why not
