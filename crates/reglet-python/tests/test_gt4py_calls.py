@@ -53,6 +53,7 @@ def unaligned():
         (lambda: noise(dtype=np.float32), TypeError, "dtype of 'out' is 'float32'"),
         (lambda: noise(dtype=np.int64), TypeError, "dtype of 'out' is 'int64'"),
         (lambda: noise(dtype=">f8"), TypeError, "'out' has the wrong byte order"),
+        (lambda: noise().tolist(), TypeError, "'out' is a list"),
         (read_only, ValueError, "'out' is read-only"),
         (unaligned, ValueError, "'out' are not aligned"),
         (

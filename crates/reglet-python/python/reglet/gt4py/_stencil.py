@@ -49,6 +49,8 @@ class RegletStencil(StencilObject, Inspectable):
             for plan in self._kernel.plans.find(key):
                 if plan.run(field_args, parameter_args) is not None:
                     return
+        for name, field in field_args.items():
+            _refuse_sequence(name, field)
         super()._call_run(
             field_args,
             parameter_args,
@@ -166,11 +168,16 @@ def _are_plain(fields: dict[str, Any]) -> bool:
     return all(field is None or type(field) is np.ndarray for field in fields.values())
 
 
+def _refuse_sequence(name: str, field: Any) -> None:
+    """GT4Py would make an array of it, and the results would be lost with that."""
+    if isinstance(field, list | tuple):
+        raise TypeError(f"'{name}' is a {type(field).__name__}, not an array")
+
+
 def _as_array(name: str, field: Any) -> Array:
     if field is None:
         raise ValueError(f"Missing value for '{name}' field.")
-    if isinstance(field, list | tuple):
-        raise TypeError(f"'{name}' is a {type(field).__name__}, not an array")
+    _refuse_sequence(name, field)
     array: Array = storage_utils.asarray(field, device="cpu")
     return array
 
