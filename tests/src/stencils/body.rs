@@ -38,7 +38,8 @@ impl<'g> Body<'g> {
 
     pub fn write(mut self, target: usize) -> Stage {
         // A short formula alone in its stage is what gets recomputed where it is read.
-        let is_cheap = self.g.fields[target].is_temporary && self.g.rng.chance(40);
+        let Field { is_temporary, is_formula, .. } = self.g.fields[target];
+        let is_cheap = is_temporary && self.g.rng.chance(if is_formula { 80 } else { 40 });
         let more = if is_cheap { 0 } else { self.g.rng.weighted(&[7, 2, 1]) };
         let mut targets: Vec<usize> =
             (0..more).map(|_| self.g.target(false)).chain([target]).collect();
@@ -153,7 +154,8 @@ impl<'g> Body<'g> {
 
     fn offset(&mut self, field: usize) -> [i64; 3] {
         let (mut offset, stored) = ([0; 3], self.stage.stores.get(&field).copied());
-        let is_lagged = stored.is_some() || self.g.rng.chance(25);
+        let lags = if self.g.fields[field].is_formula { 10 } else { 25 };
+        let is_lagged = stored.is_some() || self.g.rng.chance(lags);
         if self.g.is_odd() || !self.g.fields[field].is_writable && self.g.rng.chance(20) {
             offset[2] = self.g.rng.range(-2..=2);
         } else if is_lagged && self.order != "parallel" {

@@ -27,9 +27,15 @@ pub(super) struct Field {
     pub is_writable: bool,
     /// Whether a stage so far stores to it.
     pub is_set: bool,
+    /// Whether one short stage sets it on all levels, so that its readers could recompute it.
+    pub is_formula: bool,
 }
 
 impl Field {
+    fn declaration(&self) -> String {
+        format!("{}: {} = temporary\n", self.name, self.ty())
+    }
+
     fn ty(&self) -> String {
         let data: String = self.data.iter().map(|size| format!(", {size}")).collect();
         format!(
@@ -67,15 +73,20 @@ pub fn stencil(seed: u64, profile: Profile) -> String {
     };
     let oddity = *rng.pick(&[0, 3, 8, 8, 20]);
     let mut generator = Generator { rng, profile, number, fields: Vec::new(), oddity, values: 0 };
-    let header = generator.declare(seed);
+    let solves = generator.rng.chance(40);
+    let header = generator.declare(seed, solves);
     let mut pieces = vec![Piece::Text(header)];
     let count = 1 + generator.rng.weighted(&[4, 5, 2, 1]);
     for index in 0..count {
+        if generator.rng.chance(if index == 0 { 35 } else { 15 }) {
+            generator.formulas(&mut pieces);
+        }
         generator.computation(&mut pieces, index + 1 == count);
         if generator.is_odd() {
             pieces.push(Piece::Text(generator.outside_code()));
         }
     }
+    pieces.extend(solves.then(|| Piece::Text(generator.column_solver())));
     generator.give_extents(&mut pieces);
     let text = pieces.into_iter().map(|piece| match piece {
         Piece::Text(text) => text,
@@ -105,6 +116,7 @@ impl Generator {
             is_temporary,
             is_writable,
             is_set: false,
+            is_formula: false,
         };
         if !is_plain && (self.is_odd() || self.is_odd()) {
             let others: &[_] = match self.profile {
@@ -127,7 +139,7 @@ impl Generator {
         self.fields.push(field);
     }
 
-    fn declare(&mut self, seed: u64) -> String {
+    fn declare(&mut self, seed: u64, solves: bool) -> String {
         for (prefix, most, is_temporary, is_writable) in
             [("in", 3, false, false), ("out", 2, false, true), ("t", 5, true, true)]
         {
@@ -139,9 +151,12 @@ impl Generator {
         let (mut params, mut temporaries) = (String::new(), String::new());
         for field in &self.fields {
             match field.is_temporary {
-                true => temporaries += &format!("{}: {} = temporary\n", field.name, field.ty()),
+                true => temporaries += &field.declaration(),
                 false => params += &format!("{}: {}{promise}, ", field.name, field.ty()),
             }
+        }
+        if solves {
+            params += &format!("%solved: field<{}, ijk>{promise}, ", self.number);
         }
         format!(
             "func @s{seed}({params}%scale: {}, %count: i32, %flag: bool) kernel {{\n{temporaries}%level: i64 = convert %count\n",
@@ -172,6 +187,34 @@ impl Generator {
         bounds.iter().map(&mut vary).collect()
     }
 
+    /// A sweep into `%solved`, in which each level starts from the result of an earlier one.
+    fn column_solver(&mut self) -> String {
+        let (order, behind) = *self.rng.pick(&[("forward", -1), ("backward", 1)]);
+        let usual = match order {
+            "forward" => ["start.start 0, 1", "start.end 1, 0"],
+            _ => ["end.end -1, 0", "start.end 0, -1"],
+        };
+        let intervals =
+            if self.is_odd() { self.intervals() } else { usual.map(String::from).into() };
+        let (mut text, ty) = (format!("computation.{order} {{\n"), self.number);
+        for (index, bounds) in intervals.iter().enumerate() {
+            let [here, carried, next] = [(); 3].map(|()| self.fresh());
+            let from = if index > 0 || self.is_odd() { "%solved" } else { "%in0" };
+            let level = if self.is_odd() { self.rng.range(-2..=2) } else { behind };
+            let mut store = format!("field_store %solved, 0, 0, 0, {next}\n");
+            if self.is_odd() {
+                store = format!("if %flag {{\n{store}}}\n");
+            }
+            text += &format!(
+                "interval.{bounds} {{\nstage 0, 0, 0, 0 {{\n\
+                 {here}: {ty} = field_load %out0, 0, 0, 0\n\
+                 {carried}: {ty} = field_load {from}, 0, 0, {level}\n\
+                 {next}: {ty} = sub {here}, {carried}\n{store}}}\n}}\n"
+            );
+        }
+        text + "}\n"
+    }
+
     fn computation(&mut self, pieces: &mut Vec<Piece>, is_last: bool) {
         let order = *self.rng.pick(&["parallel", "parallel", "forward", "backward"]);
         let mut intervals = self.intervals();
@@ -199,10 +242,26 @@ impl Generator {
         pieces.push(Piece::Text("}\n".into()));
     }
 
+    /// A computation that gives some new temporaries a short formula each, as for a flux.
+    fn formulas(&mut self, pieces: &mut Vec<Piece>) {
+        let fields = self.fields.len()..self.fields.len() + 1 + self.rng.weighted(&[3, 2, 1]);
+        for index in fields.clone() {
+            self.add_field(format!("%formula{index}"), true, true, true);
+            self.fields[index].is_formula = true;
+            pieces.push(Piece::Text(self.fields[index].declaration()));
+        }
+        pieces.push(Piece::Text("computation.parallel {\ninterval.start.end 0, 0 {\n".into()));
+        for field in fields {
+            pieces.push(Piece::Stage(Body::new(self, "parallel", true, false).write(field)));
+        }
+        pieces.push(Piece::Text("}\n}\n".into()));
+    }
+
     /// A field for a stage to store to.
     pub fn target(&mut self, is_result: bool) -> usize {
+        let is_odd = self.is_odd();
         let weight = |field: &Field| match (field.is_temporary, field.is_set) {
-            _ if !field.is_writable => 0,
+            _ if !field.is_writable || (field.is_formula && !is_odd) => 0,
             (false, _) => 2,
             _ if is_result => 0,
             (true, false) => 12,

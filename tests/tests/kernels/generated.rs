@@ -23,6 +23,19 @@ fn stencils_keep_their_meaning_through_the_passes_and_as_c() {
 }
 
 #[test]
+fn many_stencils_have_a_stage_to_recompute() {
+    let is_changed = |&seed: &u64| {
+        let mut module = ir_text::parse(&stencil(seed, Profile::Cpu)).unwrap();
+        passes_stencil::MergeOnTheFly
+            .run(&mut module, &mut PassContext::default())
+            .unwrap()
+            .is_yes()
+    };
+    let changed = (0..100).filter(is_changed).count();
+    assert!(changed >= 25, "only {changed} of 100");
+}
+
+#[test]
 fn records_are_clean_under_the_sanitizers() {
     if require_tool("gcc") {
         assert_none(Campaign::new(Kind::Records).for_c(0..25, true, true));
