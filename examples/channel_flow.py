@@ -29,6 +29,8 @@ def stream_and_collide(src: Any, dst: Any) -> reglet.pystencils.Kernel:
         method=lbmpy.Method.TRT,
         relaxation_rate=1 / (3 * VISCOSITY + 0.5),
         force=(FORCE, 0),
+        force_model=lbmpy.ForceModel.SIMPLE,
+        continuous_equilibrium=False,
     )
     fields = lbmpy.LBMOptimisation(symbolic_field=src, symbolic_temporary_field=dst)
     rule = lbmpy.create_lb_update_rule(lbm_config=config, lbm_optimisation=fields)
