@@ -2,6 +2,7 @@
 
 mod aliases;
 mod align;
+mod bitcast;
 mod edits;
 mod flatten;
 mod mend;

@@ -139,6 +139,24 @@ fn constant_vectors_made_of_vectors_keep_their_components() {
 }
 
 #[test]
+fn the_bit_cast_of_a_literal_is_a_constant() {
+    for (cast, value) in [
+        ("bitcast<f32>(0x7f7fffffu)", "3.4028234663852886e38f"),
+        ("bitcast<f32>(0x80000000u)", "-0.0f"),
+        ("bitcast<f32>(1)", "1e-45f"),
+        ("bitcast<u32>(-3)", "4294967293u"),
+        ("bitcast<u32>(-1.5f)", "3217031168u"),
+        ("bitcast<i32>(0x80000000u)", "i32(-2147483648)"),
+    ] {
+        let text = rewritten(&format!("const CAST = {cast};"));
+        assert_eq!(text, format!("const CAST = {value};\n"));
+    }
+    for cast in ["bitcast<f32>(0x7f800000u)", "bitcast<i32>(0x80000000)", "bitcast<u32>(-1u)"] {
+        assert!(read(&format!("const CAST = {cast};")).is_err(), "{cast}");
+    }
+}
+
+#[test]
 fn a_users_name_hides_a_ray_constant() {
     let text = rewritten(
         "const RAY_FLAG_NONE = 5u; fn f() -> u32 { return RAY_FLAG_NONE + RAY_FLAG_FORCE_OPAQUE; }",
