@@ -12,10 +12,10 @@ pub fn of_region(function: &Function, region: Region) -> u64 {
     function.insts_within(region).map(|inst| of_op(function.op(inst))).sum()
 }
 
-/// The first instruction that keeps a loop around this region from running in vector lanes.
-pub fn vector_obstacle(function: &Function, region: Region) -> Option<Op> {
-    let ops = function.insts_within(region).map(|inst| function.op(inst));
-    ops.into_iter().find(|op| matches!(op, Op::Loop | Op::For(_) | Op::Switch | Op::Call(_)))
+/// The part of that which goes to divisions, library functions and loops.
+pub fn of_slow_operations(function: &Function, region: Region) -> u64 {
+    let costs = function.insts_within(region).map(|inst| of_op(function.op(inst)));
+    costs.filter(|&cost| cost > STORE).sum()
 }
 
 fn of_op(op: Op) -> u64 {

@@ -44,6 +44,7 @@ mod merge_on_the_fly;
 mod merge_stages;
 mod placed;
 mod sink_field_stores;
+mod speculation;
 mod split_temporaries;
 mod trim_extents;
 

@@ -276,7 +276,7 @@ impl<'g> Body<'g> {
     fn operation(&mut self, depth: usize) -> String {
         let ty = self.g.number;
         let odd = usize::from(self.g.is_odd()) * 4;
-        let text = match self.g.rng.weighted(&[28, 2, 2, 2, odd]) {
+        let text = match self.g.rng.weighted(&[28, 2, 2, 2, 1, odd]) {
             0 => {
                 let ops =
                     ["add", "add", "add", "sub", "sub", "sub", "mul", "mul", "div", "min", "max"];
@@ -295,6 +295,7 @@ impl<'g> Body<'g> {
                 format!("select {}, {}, {}", self.condition(0), self.number(depth), self.number(0))
             }
             3 => return self.choice(depth),
+            4 => return self.iteration(depth),
             _ => return self.sum(),
         };
         self.value(ty, &text)
@@ -305,9 +306,40 @@ impl<'g> Body<'g> {
         let (condition, ty) = (self.condition(1), self.g.number);
         let result = self.value(ty, &format!("if {condition} {{"));
         for (depth, end) in [(depth, "} else {"), (0, "}")] {
-            let value = self.scoped(|body| body.number(depth));
+            let mut value = self.scoped(|body| body.number(depth));
+            // Enough divisions make an arm worth skipping.
+            for _ in 0..if self.g.rng.chance(25) { 8 } else { 0 } {
+                let divisor = if ty == "i32" { "2i".into() } else { format!("1.5{ty}") };
+                value = self.value(ty, &format!("div {value}, {divisor}"));
+            }
             self.line(&format!("yield {value}\n{end}"));
         }
+        result
+    }
+
+    /// A loop that only computes, with one or two exits that depend on the data.
+    fn iteration(&mut self, depth: usize) -> String {
+        let (ty, first) = (self.g.number, self.number(0));
+        let [turns, now, other] = [(); 3].map(|()| self.g.fresh());
+        let params = format!("{turns}: i32, {now}: {ty}, {other}: {ty}");
+        let result = self.value(ty, &format!("loop 0i, {first}, %scale ({params}) {{"));
+        let next = self.scoped(|body| {
+            body.visible.extend([now.clone(), other.clone()]);
+            let spent = body.value("bool", &format!("lt {turns}, 3i"));
+            body.line(&format!("if {spent} {{\n}} else {{\nbreak {other}\n}}"));
+            let next = body.number(depth);
+            if body.g.rng.chance(80) {
+                let (done, last) = (body.condition(0), body.g.rng.pick(&body.visible).clone());
+                body.line(&format!("if {done} {{\nbreak {last}\n}}"));
+            }
+            body.value(ty, &format!("sub {next}, {other}"))
+        });
+        let [turn, a, b] = [(); 3].map(|()| self.g.fresh());
+        self.line(&format!(
+            "continue {turns}, {next}, {now}\n}} continuing ({turn}: i32, {a}: {ty}, {b}: {ty}) {{"
+        ));
+        let turn = self.value("i32", &format!("add {turn}, 1i"));
+        self.line(&format!("yield {turn}, {a}, {b}\n}}"));
         result
     }
 

@@ -133,7 +133,7 @@ impl Code<'_> {
     /// Begins a loop, and moves the cursor into it until [`Self::close`]. Gives its index too.
     pub fn open_for(&mut self, mode: ForMode, span: Span, name: &str) -> (Open, Value) {
         let owner = self.b.raw(Op::For(mode), &[span.low, span.high], &[]);
-        let open = self.open_region(owner);
+        let open = self.open_region(owner, Op::Yield);
         let function = self.b.function_mut();
         let index = function.add_param(function.regions(owner)[0], Type::I64);
         (open, self.b.named(index, name))
@@ -143,9 +143,23 @@ impl Code<'_> {
     pub fn open_if(&mut self, conditions: impl IntoIterator<Item = Value>) -> Open {
         let Some(condition) = self.all(conditions) else { return Open(None) };
         let owner = self.b.raw(Op::If, &[condition], &[]);
-        let open = self.open_region(owner);
-        self.empty_region(owner);
+        let open = self.open_region(owner, Op::Yield);
+        self.empty_region(owner, Op::Yield);
         open
+    }
+
+    /// Begins a loop that only [`Self::break_unless`] ends.
+    pub fn open_loop(&mut self) -> Open {
+        let owner = self.b.raw(Op::Loop, &[], &[]);
+        let open = self.open_region(owner, Op::Continue);
+        self.empty_region(owner, Op::Yield);
+        open
+    }
+
+    pub fn break_unless(&mut self, condition: Value) {
+        let owner = self.b.raw(Op::If, &[condition], &[]);
+        self.empty_region(owner, Op::Yield);
+        self.empty_region(owner, Op::Break);
     }
 
     pub fn close(&mut self, Open(outside): Open) {
@@ -154,16 +168,16 @@ impl Code<'_> {
         }
     }
 
-    fn open_region(&mut self, owner: Inst) -> Open {
-        let (outside, end) = (self.b.position(), self.empty_region(owner));
+    fn open_region(&mut self, owner: Inst, jump: Op) -> Open {
+        let (outside, end) = (self.b.position(), self.empty_region(owner, jump));
         self.b.go_to(Position::Before(end));
         Open(Some((owner, outside)))
     }
 
-    /// Gives the `yield` of a new region.
-    fn empty_region(&mut self, owner: Inst) -> Inst {
+    /// Adds a region that holds only a jump, and gives that.
+    fn empty_region(&mut self, owner: Inst, jump: Op) -> Inst {
         let region = self.b.function_mut().add_region(owner);
-        self.b.at(Position::End(region), |b| b.raw(Op::Yield, &[], &[]))
+        self.b.at(Position::End(region), |b| b.raw(jump, &[], &[]))
     }
 }
 

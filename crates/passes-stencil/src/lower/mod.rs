@@ -1,11 +1,13 @@
 //! Lowers stencils to plain loops and pointers for a CPU.
 //!
-//! `plan` groups the stages into nests, `tile`, `row` and `strips` write their loops, `scratch`
+//! `plan` groups the stages into nests, `tile`, `row`, `strips` and `lanes` write their loops, `scratch`
 //! holds the temporaries, and `view` turns field accesses into addresses. The kernel is built anew,
 //! with the parameters that [`lowered_params`] lists.
 
 mod arguments;
 mod code;
+mod group;
+mod lanes;
 mod plan;
 mod report;
 mod row;
@@ -29,6 +31,8 @@ use self::code::{Code, Open, Span};
 use self::plan::{Nest, Planner};
 use self::view::{FieldAccess, Point, View};
 use crate::edit::hoist_loose_code;
+use crate::placed::Placed;
+use crate::speculation::Speculation;
 
 /// Which arrays a lowered kernel is fast on. It is right on all of them, but for `Unit`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -125,6 +129,8 @@ struct Lowering<'a> {
     unset: Vec<Points>,
     /// For each field, whether anything reads it.
     is_loaded: Vec<bool>,
+    /// For each stage.
+    speculations: Vec<Speculation>,
     /// The levels of each interval.
     levels: FxHashMap<usize, Span>,
 }
@@ -144,7 +150,10 @@ impl<'a> Lowering<'a> {
         for load in kernel.stages.iter().flat_map(|stage| stage.loads()) {
             is_loaded[load.touch.field] = true;
         }
+        let (function, placed) = (&b.module.funcs[original], Placed::of(&b.module.funcs[original]));
+        let speculation = |stage| Speculation::of(b.module, function, kernel, stage, &placed);
         Lowering {
+            speculations: kernel.stages.iter().map(speculation).collect(),
             is_loaded,
             sizes: [b.i64(0); 3],
             code: Code { b },

@@ -5,6 +5,7 @@ use ir_core::{Diagnostic, Op};
 use super::plan::Nest;
 use super::{Lowering, Version};
 use crate::edit::list_names;
+use crate::speculation::as_exit;
 
 impl Lowering<'_> {
     /// Describes the version for unit strides.
@@ -50,19 +51,27 @@ impl Lowering<'_> {
             for index in stages.clone() {
                 let stage = &kernel.stages[index];
                 let names = list_names(kernel, stage.stores().map(|store| store.touch.field));
-                if let Some(why) = self.why_scalar(stage) {
+                let divergent = &self.speculations[index].divergent;
+                let is_branch = |inst| {
+                    function.op(inst) == Op::If
+                        && !divergent.contains(&inst)
+                        && as_exit(function, inst).is_none()
+                };
+                if let Some(why) = self.why_scalar(index) {
                     note(
                         "not-vectorised",
                         index,
                         format!("the loop for {names} is not vectorised: {why}"),
                     );
-                } else if function.insts_within(stage.body).any(|inst| function.op(inst) == Op::If)
-                {
+                } else if function.insts_within(stage.body).any(is_branch) {
                     note(
                         "branches",
                         index,
                         format!("the loop for {names} keeps a branch, and may not vectorise"),
                     );
+                } else if !divergent.is_empty() {
+                    let how = "runs its loops and costly branches only for groups of points that need them";
+                    note("grouped", index, format!("the loop for {names} {how}"));
                 }
             }
         }

@@ -6,17 +6,16 @@ use ir_core::{Axis, Diagnostic, ForMode, Op, Value};
 use super::code::Span;
 use super::view::Point;
 use super::{Lowering, Version};
-use crate::cost::vector_obstacle;
 use crate::edit::children;
 
 impl Lowering<'_> {
     /// Why a stage's points cannot run in vector lanes, if they cannot.
-    pub(super) fn why_scalar(&self, stage: &Stage) -> Option<&'static str> {
-        match vector_obstacle(&self.code.b.module.funcs[self.original], stage.body) {
+    pub(super) fn why_scalar(&self, stage: usize) -> Option<&'static str> {
+        match self.speculations[stage].obstacle {
             Some(Op::Call(_)) => Some("it calls a function"),
             Some(Op::Switch) => Some("it holds a switch"),
-            Some(_) => Some("it holds a loop"),
-            None if stage.stores().any(|store| store.touch.may_alias) => {
+            Some(_) => Some("it holds a loop that could do harm at points that have left it"),
+            None if self.kernel.stages[stage].stores().any(|store| store.touch.may_alias) => {
                 Some("its arguments may overlap")
             }
             None => None,
@@ -32,8 +31,11 @@ impl Lowering<'_> {
         span: Span,
         version: Version,
     ) -> Result<(), Diagnostic> {
-        let stage = &self.kernel.stages[stage];
         let is_simd = version == Version::UnitI && self.why_scalar(stage).is_none();
+        if is_simd && !self.speculations[stage].divergent.is_empty() {
+            return self.row_in_groups(stage, at, span);
+        }
+        let stage = &self.kernel.stages[stage];
         let (open, index) =
             self.code.open_for(ForMode::default().simd(is_simd), span, Axis::ALL[axis].name());
         let mut point = Point::new(at, open.before().map(|before| (axis, before)));

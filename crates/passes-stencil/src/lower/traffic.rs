@@ -91,14 +91,13 @@ impl Lowering<'_> {
         sweep: Range<usize>,
         waits_for: &[Option<usize>],
     ) -> Vec<Range<usize>> {
-        let fills_vectors = |stage: usize| self.fills_vectors(&self.kernel.stages[stage]);
         let mut runs = Vec::<Range<usize>>::new();
         for (stage, &awaited) in sweep.zip(waits_for) {
             let can_join = |run: &&mut Range<usize>| {
                 run.len() < MOST_STAGES
                     && awaited < Some(run.start)
-                    && fills_vectors(run.start)
-                    && fills_vectors(stage)
+                    && self.fills_vectors(run.start)
+                    && self.fills_vectors(stage)
             };
             match runs.last_mut().filter(can_join) {
                 Some(run) => run.end += 1,
@@ -156,7 +155,7 @@ impl Lowering<'_> {
         let is_backward = self.kernel.interval_of(stages.start).order == Order::Backward;
         let upward = if is_backward && !tiling.is_flat { -1 } else { 1 };
         let mut leaders = BTreeMap::new();
-        for index in stages.filter(|&index| self.fills_vectors(&self.kernel.stages[index])) {
+        for index in stages.filter(|&index| self.fills_vectors(index)) {
             let (stage, own) = (&self.kernel.stages[index], index - first);
             traffic[own].ahead = if tiling.is_flat { [0, ROWS_AHEAD, 0] } else { [0, 0, upward] };
             for (position, access) in stage.accesses.iter().enumerate() {
@@ -181,10 +180,13 @@ impl Lowering<'_> {
         }
     }
 
-    fn fills_vectors(&self, stage: &Stage) -> bool {
+    fn fills_vectors(&self, index: usize) -> bool {
+        let stage = &self.kernel.stages[index];
         let runs_on_whole_rows =
             stage.active().is_some_and(|active| active.0[0] == stage.zone.0[0]);
-        runs_on_whole_rows && self.why_scalar(stage).is_none()
+        runs_on_whole_rows
+            && self.why_scalar(index).is_none()
+            && self.speculations[index].divergent.is_empty()
     }
 
     fn can_stream(&self, stage: &Stage, access: &Access) -> bool {

@@ -1,0 +1,256 @@
+//! Which branches and loops of a stage can run at points that do not need them, as vector lanes ask.
+//!
+//! Such code may hold only what is harmless there: no store, no load that may be out of bounds, and
+//! no integer division by a number that may be zero.
+
+use ir_analysis::stencil::{FieldKind, Kernel, Stage};
+use ir_builder::Builder;
+use ir_core::{Axes, Diagnostic, Event, Function, Inst, Module, Op, Region, Scalar, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::cost;
+use crate::placed::Placed;
+
+/// An arm whose slow operations cost this much is worth testing whether any lane needs it.
+const COSTLY: u64 = 80;
+/// Cut into several loops, a stage is up to a third slower where every branch is taken, as its long
+/// chains no longer overlap. So its costly branches must cost so many times the rest.
+const DOMINANT: u64 = 3;
+
+/// How a stage's control flow can run in vector lanes.
+#[derive(Default)]
+pub struct Speculation {
+    /// The first operation that keeps the stage from running in lanes. With one, the rest is empty.
+    pub obstacle: Option<Op>,
+    /// The `if`s whose arms had best both run at every point, inner ones first.
+    pub selects: Vec<Inst>,
+    /// The loops, and the `if`s with a costly arm, that can run while any of a few points needs them.
+    pub divergent: FxHashSet<Inst>,
+}
+
+/// What running an instruction where it was not meant to run would do.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Risk {
+    #[default]
+    None,
+    /// It reads the caller's array, which a horizontal region may keep it within.
+    ReadsArgument,
+    Harmful,
+}
+
+impl Speculation {
+    pub fn of(
+        module: &Module,
+        function: &Function,
+        kernel: &Kernel,
+        stage: &Stage,
+        placed: &Placed,
+    ) -> Self {
+        let insts = || function.insts_within(stage.body);
+        let harmless = harmless_control(module, function, kernel, stage, placed);
+        // Between two loops over the lanes, each value waits in an array.
+        let can_wait = insts()
+            .flat_map(|inst| function.results(inst))
+            .all(|&result| function.ty(result).as_scalar().is_some());
+        let mut divergent = FxHashSet::default();
+        for &inst in harmless.iter().rev().filter(|_| can_wait) {
+            let is_reached = |outer| outer == stage.inst || divergent.contains(&outer);
+            if function.ancestors(inst).next().is_some_and(is_reached)
+                && (function.op(inst) == Op::Loop
+                    || function.regions(inst).iter().any(|&arm| is_costly(function, arm)))
+            {
+                divergent.insert(inst);
+            }
+        }
+        let mut others =
+            insts().filter(|inst| !divergent.contains(inst)).map(|inst| function.op(inst));
+        match others.find(|op| matches!(op, Op::Loop | Op::For(_) | Op::Switch | Op::Call(_))) {
+            None => {
+                let kept = worth_keeping(function, stage.body, &divergent);
+                let selects = harmless.into_iter().filter(|inst| !kept.contains(inst)).collect();
+                Self { obstacle: None, selects, divergent }
+            }
+            obstacle => Self { obstacle, ..Self::default() },
+        }
+    }
+}
+
+/// The divergent instructions that should not become selects: loops and what holds them, and the
+/// outermost branches if they dominate the stage or go the same way at all points.
+fn worth_keeping(
+    function: &Function,
+    body: Region,
+    divergent: &FxHashSet<Inst>,
+) -> FxHashSet<Inst> {
+    let outermost = || function.insts(body).filter(|inst| divergent.contains(inst));
+    let arms = outermost().flat_map(|inst| function.regions(inst));
+    let within: u64 = arms.map(|&arm| cost::of_slow_operations(function, arm)).sum();
+    let dominates = within >= DOMINANT * (cost::of_slow_operations(function, body) - within);
+
+    let mut varying = FxHashSet::default();
+    for inst in function.insts(body) {
+        let is_fixed = function.op(inst).effects().is_pure() && !function.op(inst).has_regions();
+        if !is_fixed || function.args(inst).iter().any(|arg| varying.contains(arg)) {
+            varying.extend(function.results(inst).iter().copied());
+        }
+    }
+    let is_uniform = |inst| function.args(inst).iter().all(|arg| !varying.contains(arg));
+    let mut kept: FxHashSet<Inst> =
+        outermost().filter(|&inst| dominates || is_uniform(inst)).collect();
+    for inst in function.insts_within(body).filter(|&inst| function.op(inst) == Op::Loop) {
+        kept.extend([inst].into_iter().chain(function.ancestors(inst)));
+    }
+    kept
+}
+
+pub fn is_costly(function: &Function, arm: Region) -> bool {
+    cost::of_slow_operations(function, arm) >= COSTLY
+}
+
+/// For an `if` in a loop's body that does nothing but leave it: the `break`, and whether that is
+/// taken where the condition is true.
+pub fn as_exit(function: &Function, inst: Inst) -> Option<(Inst, bool)> {
+    let body = function.parent(inst).filter(|&body| function.region_index(body) == 0)?;
+    let (Op::If, Op::Loop) = (function.op(inst), function.op(function.owner(body)?)) else {
+        return None;
+    };
+    let &[if_true, if_false] = function.regions(inst) else { return None };
+    let [if_true, if_false] = [function.first(if_true)?, function.first(if_false)?];
+    match [if_true, if_false].map(|first| function.op(first)) {
+        _ if !function.results(inst).is_empty() => None,
+        [Op::Break, Op::Yield] => Some((if_true, true)),
+        [Op::Yield, Op::Break] => Some((if_false, false)),
+        _ => None,
+    }
+}
+
+/// The `if`s and loops whose contents can run anywhere, inner ones first.
+fn harmless_control(
+    module: &Module,
+    function: &Function,
+    kernel: &Kernel,
+    stage: &Stage,
+    placed: &Placed,
+) -> Vec<Inst> {
+    let loads: FxHashMap<Inst, Risk> = stage
+        .loads()
+        .filter(|load| {
+            load.touch.element.is_some() && function.op(load.inst) == Op::FieldLoad(Axes::NONE)
+        })
+        .map(|load| match kernel.fields[load.touch.field].kind {
+            FieldKind::Argument(_) => (load.inst, Risk::ReadsArgument),
+            FieldKind::Temporary(_) => (load.inst, Risk::None),
+        })
+        .collect();
+    let (mut harmless, mut open) = (Vec::new(), Vec::new());
+    for event in function.walk(stage.body) {
+        let risk = match event {
+            Event::Inst(inst) if function.op(inst).has_regions() => {
+                open.push(Risk::None);
+                continue;
+            }
+            Event::Inst(inst) if is_plain_jump(function, inst) => continue,
+            Event::Inst(inst) => {
+                loads.get(&inst).copied().unwrap_or_else(|| risk_of(module, function, inst))
+            }
+            Event::Done(inst) => match open.pop().unwrap_or(Risk::Harmful) {
+                _ if as_exit(function, inst).is_some() => continue,
+                risk if is_harmless(function, placed, inst, risk) => {
+                    harmless.push(inst);
+                    risk
+                }
+                _ => Risk::Harmful,
+            },
+            Event::Enter(_) | Event::Leave(_) => continue,
+        };
+        if let Some(outer) = open.last_mut() {
+            *outer = risk.max(*outer);
+        }
+    }
+    harmless
+}
+
+/// Whether it ends the body of a loop, or is the `break` of an exit.
+fn is_plain_jump(function: &Function, inst: Inst) -> bool {
+    function.ancestors(inst).next().is_some_and(|owner| match function.op(inst) {
+        Op::Continue => function.op(owner) == Op::Loop,
+        Op::Break => as_exit(function, owner).is_some(),
+        _ => false,
+    })
+}
+
+/// Whether an instruction with regions, whose contents have this risk, can run anywhere.
+fn is_harmless(function: &Function, placed: &Placed, inst: Inst, risk: Risk) -> bool {
+    let tests: Vec<Inst> = match function.op(inst) {
+        Op::If => vec![inst],
+        Op::Loop => {
+            let body = function.insts(function.regions(inst)[0]);
+            body.filter(|&each| as_exit(function, each).is_some()).collect()
+        }
+        _ => Vec::new(),
+    };
+    let guards_no_bounds = |&test: &Inst| placed.guards_no_bounds(function, function.args(test)[0]);
+    let carried = function.regions(inst).iter().flat_map(|&region| function.region_params(region));
+    !tests.is_empty()
+        && (risk == Risk::None
+            || (risk == Risk::ReadsArgument && tests.iter().all(guards_no_bounds)))
+        && function.results(inst).iter().all(|&result| function.ty(result).shape().is_some())
+        && carried.into_iter().all(|&param| function.ty(param).as_scalar().is_some())
+}
+
+fn risk_of(module: &Module, function: &Function, inst: Inst) -> Risk {
+    let (op, args) = (function.op(inst), function.args(inst));
+    let is_harmless = match op {
+        Op::Yield | Op::Position(_) => true,
+        Op::Access => stays_in_bounds(module, function, args),
+        Op::Div | Op::Rem
+            if function.ty(args[1]).shape().is_some_and(|(scalar, _)| scalar.is_int()) =>
+        {
+            function.as_int(&module.consts, args[1]).is_some_and(|divisor| divisor > 0)
+        }
+        _ => op.effects().is_pure(),
+    };
+    if is_harmless { Risk::None } else { Risk::Harmful }
+}
+
+/// A constant index may be out of bounds too, under the very condition that keeps it from running.
+fn stays_in_bounds(module: &Module, function: &Function, args: &[Value]) -> bool {
+    let (types, base) = (&module.types, function.ty(args[0]));
+    let part = |ty, &index: &Value| {
+        let index = u32::try_from(function.as_int(&module.consts, index)?).ok()?;
+        types.part(ty, index).filter(|_| Some(index) < types.part_count(ty))
+    };
+    args[1..].iter().try_fold(types.as_pointer(base).map_or(base, |to| to.pointee), part).is_some()
+}
+
+/// Gives a library function a harmless first operand where `condition` is not `needed_if`.
+pub fn tame(
+    b: &mut Builder<'_>,
+    inst: Inst,
+    condition: Value,
+    needed_if: bool,
+) -> Result<(), Diagnostic> {
+    if let Some(tame) = tame_operand(b, inst) {
+        let wanted = b.function().args(inst)[0];
+        let [if_true, if_false] = if needed_if { [wanted, tame] } else { [tame, wanted] };
+        let operand = b.op(Op::Select, &[condition, if_true, if_false])?;
+        b.function_mut().args_mut(inst)[0] = operand;
+    }
+    Ok(())
+}
+
+/// A first operand for the points that do not need a library function. The branch is often there to
+/// keep them out of its domain, where a vector library falls back to slow scalar code.
+fn tame_operand(b: &mut Builder<'_>, inst: Inst) -> Option<Value> {
+    let (function, args) = (b.function(), b.function().args(inst));
+    let scalar = function.ty(*args.first()?).as_scalar()?;
+    let tame = match function.op(inst) {
+        // C has these inline, at the same speed on any operand.
+        Op::Log if scalar == Scalar::F64 => return None,
+        Op::Pow if scalar == Scalar::F64 && function.as_const(args[1]).is_some() => return None,
+        Op::Pow | Op::Log | Op::Log2 | Op::Log10 | Op::Acosh => 1.0,
+        Op::Asin | Op::Acos | Op::Atanh => 0.0,
+        _ => return None,
+    };
+    Some(b.float(scalar, tame))
+}
