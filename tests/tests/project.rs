@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use reglet::{OptLevel, Pipeline, Target};
 use reglet_tests::filetest::check_round_trip;
 use reglet_tests::tools::{files_under, repository_root};
 
@@ -52,6 +53,15 @@ fn every_pass_has_file_tests_and_a_line_in_the_docs() {
         assert!(page.contains(&format!("| `{name}` |")), "docs/passes.md lacks `{name}`");
         let tests = files_under(&repository_root().join("tests/filetests").join(name), &["rir"]);
         assert!(!tests.is_empty(), "tests/filetests/{name}/ holds no test");
+    }
+}
+
+#[test]
+fn every_step_of_a_standard_pipeline_can_be_named() {
+    for &target in Target::ALL {
+        for pass in Pipeline::standard(target, OptLevel::O2).passes() {
+            assert!(reglet::find_pass(pass.name()).is_ok(), "{target}: `{}`", pass.name());
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use reglet::{Language, Options, Source, Target};
+use reglet::{Language, OptLevel, Options, Pipeline, Source, Target, find_pass};
 use reglet_benches::measure::{least_costs, milliseconds};
 use reglet_benches::table::Table;
 use reglet_benches::{Result, exit_code, naga_alone};
@@ -88,13 +88,22 @@ impl Gpu {
     }
 }
 
-/// A shader as naga reads it, as Reglet's naga module, and as Reglet's SPIR-V, which wgpu reads with naga.
-fn versions(name: &str, wgsl: &str) -> Result<[naga::Module; 3]> {
+/// A shader as naga reads it, as Reglet's naga module without and with tables in variables, and as
+/// Reglet's SPIR-V, which wgpu reads with naga.
+fn versions(name: &str, wgsl: &str) -> Result<[naga::Module; 4]> {
     let plain = naga_alone::parse(wgsl)?;
     let as_module = reglet::compile_naga(&plain, &Options::default())?;
+    let native =
+        Pipeline::standard(Target::Naga, OptLevel::O2).then(find_pass("var-for-dynamic-index")?);
+    let with_tables = reglet::compile_naga_with(&plain, &native, &Options::default(), &mut [])?;
     let source = Source::new(name, Language::Wgsl, wgsl.as_bytes())?;
     let spirv = reglet::compile(&source, Target::Spirv, &Options::default())?.bytes;
-    Ok([plain, as_module, naga::front::spv::parse_u8_slice(&spirv, &Default::default())?])
+    Ok([
+        plain,
+        as_module,
+        with_tables,
+        naga::front::spv::parse_u8_slice(&spirv, &Default::default())?,
+    ])
 }
 
 fn run() -> Result<()> {
@@ -109,12 +118,16 @@ fn run() -> Result<()> {
     let mut rows = Vec::new();
     for &(name, wgsl) in SHADERS {
         let jobs = versions(name, wgsl)?.map(|module| gpu.prepare(module));
-        let [mut plain, mut as_module, mut as_spirv] = jobs.each_ref().map(|job| {
-            let gpu = &gpu;
-            move || gpu.run(job)
-        });
-        let [naga, ours @ ..] =
-            least_costs(milliseconds, ROUNDS, [&mut plain, &mut as_module, &mut as_spirv])?;
+        let [mut plain, mut as_module, mut with_tables, mut as_spirv] =
+            jobs.each_ref().map(|job| {
+                let gpu = &gpu;
+                move || gpu.run(job)
+            });
+        let [naga, ours @ ..] = least_costs(
+            milliseconds,
+            ROUNDS,
+            [&mut plain, &mut as_module, &mut with_tables, &mut as_spirv],
+        )?;
         let expected = gpu.download(&jobs[0])?;
         for job in &jobs[1..] {
             if gpu.download(job)? != expected {
@@ -131,7 +144,8 @@ fn run() -> Result<()> {
         ""
     };
     let title = format!("Time of a dispatch on {} ({}){caveat}", info.name, info.backend);
-    let mut table = Table::new(title, &["shader", "naga, ms", "-O2 module", "-O2 SPIR-V"]);
+    let mut table =
+        Table::new(title, &["shader", "naga, ms", "-O2 module", "with tables", "-O2 SPIR-V"]);
     table.ratio_rows(&rows);
     println!("{table}");
     Ok(())

@@ -287,7 +287,6 @@ fn bit_helper(op: Op, signed: bool) -> Option<(&'static str, &'static str)> {
     Some(("$T a", body))
 }
 
-/// Whether both libm and libmvec have the operation under its own name.
 /// Whether `inline_math.h` has it. The error of its `pow` grows with the exponent.
 fn has_inline_form(op: Op, scalar: Scalar, args: &[&str]) -> bool {
     let is_small =
@@ -297,6 +296,7 @@ fn has_inline_form(op: Op, scalar: Scalar, args: &[&str]) -> bool {
         && args.get(1).is_none_or(|exponent| is_small(exponent))
 }
 
+/// Whether both libm and libmvec have the operation under its own name.
 fn is_transcendental(op: Op) -> bool {
     use Op::*;
     matches!(

@@ -3,6 +3,7 @@
 import numpy as np
 from gt4py.cartesian import gtscript
 from gt4py.cartesian.gtscript import BACKWARD, PARALLEL, computation, interval
+
 from gt4py_support import F64, compare
 
 Directions = gtscript.Field[gtscript.IJK, (np.float64, (7,))]

@@ -1,12 +1,14 @@
 //! Keeping one entry point of several.
 
-use ir_core::{Diagnostic, EntitySet, Func, Module};
+use ir_core::{Diagnostic, Func, Module};
+
+use crate::run::reachable;
 
 /// Removes every function that the entry points of this name do not need.
 pub fn keep_only(module: &mut Module, name: &str) -> Result<(), Diagnostic> {
     let is_chosen = |&func: &Func| module.funcs[func].name.as_deref() == Some(name);
-    let mut waiting: Vec<Func> = module.entry_points().filter(is_chosen).collect();
-    if waiting.is_empty() {
+    let chosen: Vec<Func> = module.entry_points().filter(is_chosen).collect();
+    if chosen.is_empty() {
         let names: Vec<_> = module.entry_points().map(|func| module.funcs[func].label()).collect();
         let help = match names.is_empty() {
             true => "this module has no entry points".into(),
@@ -15,13 +17,7 @@ pub fn keep_only(module: &mut Module, name: &str) -> Result<(), Diagnostic> {
         let message = format!("there is no entry point named `{name}`");
         return Err(Diagnostic::error("unknown-entry", message).with_help(help));
     }
-    waiting.extend(module.initializers());
-    let mut needed = EntitySet::new();
-    while let Some(func) = waiting.pop() {
-        if needed.insert(func) {
-            waiting.extend(module.funcs[func].callees());
-        }
-    }
-    module.retain_funcs(|func| needed.contains(func));
+    let needed = reachable(module, chosen.into_iter().chain(module.initializers()));
+    module.retain_funcs(|func| needed.binary_search(&func).is_ok());
     Ok(())
 }

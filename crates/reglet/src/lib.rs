@@ -30,7 +30,7 @@ mod standard;
 mod standard_stencils;
 pub mod verify;
 
-pub use compile::{Output, compile, compile_naga, compile_with, dispatch_plans};
+pub use compile::{Output, compile, compile_naga, compile_naga_with, compile_with, dispatch_plans};
 pub use emit_c::Options as COptions;
 pub use formats::write;
 pub use ir_core::{self as ir, Bounds, Diagnostic, Module, Pass, Target};

@@ -26,6 +26,7 @@ static PASSES: &[&dyn Pass] = &[
     &passes_scalar::LocalizePrivates,
     &passes_scalar::DemoteLocalTemporaries,
     &passes_scalar::DemoteWriteBeforeRead,
+    &crate::standard_stencils::TidyStages,
     &passes_stencil::SplitTemporaries,
     &passes_stencil::TrimExtents,
     &passes_stencil::MergeStages,

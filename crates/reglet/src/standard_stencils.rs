@@ -51,7 +51,7 @@ fn merging(level: OptLevel) -> Passes {
 
 /// Turns the variables that stencil passes leave into values, so that the next sees true costs.
 /// It is one step so that modules without stencils can skip it.
-struct TidyStages;
+pub struct TidyStages;
 
 impl Pass for TidyStages {
     fn name(&self) -> &'static str {
@@ -59,7 +59,7 @@ impl Pass for TidyStages {
     }
 
     fn summary(&self) -> &'static str {
-        "the scalar clean-up between two stencil passes"
+        "a module with stencils has had the scalar clean-up that the next stencil pass expects"
     }
 
     fn is_idempotent(&self) -> bool {

@@ -257,7 +257,7 @@ fn data_mask(types: &Types, ty: Type) -> Vec<bool> {
     mask
 }
 
-/// The functions that a function calls at any depth, and itself.
+/// The functions that a function calls at any depth, and itself, in the module's order.
 pub(crate) fn reachable(module: &Module, roots: impl IntoIterator<Item = Func>) -> Vec<Func> {
     let (mut seen, mut waiting) = (EntitySet::new(), Vec::from_iter(roots));
     while let Some(func) = waiting.pop() {
