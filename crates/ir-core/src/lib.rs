@@ -26,6 +26,8 @@ mod op;
 mod pass;
 mod print;
 mod types;
+// Hidden items serve Reglet's own crates, and may change in any release.
+#[doc(hidden)]
 pub mod typing;
 mod walk;
 
@@ -43,7 +45,6 @@ pub use op::{
     Order, Reduction, Sample, Scan, Side, Swizzle,
 };
 pub use pass::{Changed, Pass, PassContext, Target};
-pub use print::quote_name;
 pub use types::{
     Access, ArrayLen, ArrayType, FieldType, LayoutRules, Major, MatrixType, Member, PointerType,
     Scalar, Space, StructType, TexelFormat, TextureClass, TextureDim, TextureType, Type, TypeData,

@@ -123,6 +123,7 @@ impl OverrideData {
     }
 
     /// The error for a target that needs a value for an override that has none.
+    #[doc(hidden)]
     pub fn missing_value(&self) -> Diagnostic {
         let id = self.id.map(|id| id.to_string());
         let key = self.name.as_deref().or(id.as_deref()).unwrap_or("unnamed");

@@ -73,6 +73,7 @@ impl Walk {
     }
 
     /// Makes this the next event.
+    #[doc(hidden)]
     pub fn resume_at(&mut self, event: Event) {
         self.upcoming = Some(event);
     }

@@ -49,6 +49,7 @@ impl Fault {
     }
 
     /// A fault of the caller's: see [`FaultKind::BadCall`].
+    #[doc(hidden)]
     pub fn bad_call(message: impl Into<String>) -> Self {
         Self::new(FaultKind::BadCall, message)
     }

@@ -152,6 +152,7 @@ impl<'m> Machine<'m> {
     }
 
     /// The bits of each override that has a value, given or by default.
+    #[doc(hidden)]
     pub fn override_values(&mut self) -> Result<SecondaryMap<Override, Option<u64>>, Fault> {
         self.state.fuel = self.state.options.fuel;
         self.settle_overrides().map(|()| self.program.overrides.clone())

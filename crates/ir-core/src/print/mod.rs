@@ -8,8 +8,7 @@ use std::fmt::{self, Display, Formatter, from_fn};
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use function::FunctionPrinter;
-use names::Namer;
-pub use names::quote_name;
+use names::{Namer, quote_name};
 use rustc_hash::FxHashMap;
 use types::Speller;
 

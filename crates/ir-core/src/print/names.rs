@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::Name;
 
 /// A name as `.rir` spells it after a sigil: bare if it is a word, else quoted.
-pub fn quote_name(name: &str) -> Cow<'_, str> {
+pub(super) fn quote_name(name: &str) -> Cow<'_, str> {
     let is_word = name.chars().all(|c| c == '_' || c.is_alphanumeric());
     if is_word && name.starts_with(|c: char| !c.is_ascii_digit()) {
         return name.into();

@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display, from_fn};
 
-use super::{Symbols, quote_name, separated};
+use super::names::quote_name;
+use super::{Symbols, separated};
 use crate::{
     ArrayLen, Const, ConstData, Consts, Major, MatrixType, Scalar, TextureClass, TextureType, Type,
     TypeData, Types,
