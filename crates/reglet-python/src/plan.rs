@@ -9,9 +9,9 @@
 use std::mem::MaybeUninit;
 
 use pyo3::exceptions::{PyMemoryError, PyValueError};
-use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyType};
+use pyo3::types::{PyDict, PyFloat, PyString, PyType};
+use pyo3::{ffi, intern};
 use smallvec::SmallVec;
 
 /// The uniform entry point that `emit-c` gives every kernel: one word per parameter.
@@ -97,8 +97,8 @@ impl ScalarArgument {
         let spare = 8u32.checked_sub(self.size).filter(|&bytes| bytes < 8)? * 8;
         match (self.kind, self.size) {
             ('b', _) => value.extract::<bool>().ok().map(u64::from),
-            ('f', 8) => value.extract::<f64>().ok().map(f64::to_bits),
-            ('f', 4) => value.extract::<f64>().ok().map(|x| u64::from((x as f32).to_bits())),
+            ('f', 8) => real_number(value).map(f64::to_bits),
+            ('f', 4) => real_number(value).map(|x| u64::from((x as f32).to_bits())),
             ('i', _) => {
                 let number = value.extract::<i64>().ok()?;
                 (number << spare >> spare == number).then_some(number as u64)
@@ -107,6 +107,13 @@ impl ScalarArgument {
             _ => None,
         }
     }
+}
+
+/// NumPy's complex numbers would convert too, and lose their imaginary part.
+fn real_number(value: &Bound<'_, PyAny>) -> Option<f64> {
+    let imaginary = || value.getattr(intern!(value.py(), "imag")).ok()?.extract::<f64>().ok();
+    let is_real = value.is_instance_of::<PyFloat>() || imaginary() == Some(0.0);
+    is_real.then(|| value.extract().ok())?
 }
 
 /// Two arguments whose touched bytes interleave, and the distance between their addresses.

@@ -303,3 +303,13 @@ def test_what_is_not_supported_is_refused_by_name():
     ]:
         with pytest.raises(reglet.UnsupportedError, match=words):
             reglet.pystencils.compile(update, **options)
+
+
+def test_a_complex_number_is_refused_on_a_repeated_call_too():
+    field = ps.fields("field: float64[1D]")
+    kernel = reglet.pystencils.compile(ps.Assignment(field.center, sp.Symbol("value")))
+    array = np.zeros(3)
+    kernel(field=array, value=np.float32(2))
+    with pytest.raises(TypeError, match="'value'"):
+        kernel(field=array, value=np.complex64(3 + 1j))
+    assert array.tolist() == [2, 2, 2]
