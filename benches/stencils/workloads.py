@@ -127,6 +127,28 @@ def ice_growth(kelvin: Field, pascal: Field, humidity: Field, ice: Field, *, dt:
         kelvin = kelvin + 2822.0 * change
 
 
+def saturation(kelvin: Field, pascal: Field, humidity: Field) -> None:
+    """Newton's method for the saturated state, in place: a loop whose turns differ by point."""
+    with computation(PARALLEL), interval(...):
+        guess = kelvin
+        step = 1.0
+        while abs(step) > 1.0e-7:
+            saturated = 380.0 / pascal * exp(17.27 * (guess - 273.0) / (guess - 36.0))
+            slope = 1.0 + 2490.0 * saturated * 4093.0 / ((guess - 36.0) * (guess - 36.0))
+            step = (guess - kelvin - 2490.0 * (humidity - saturated)) / slope
+            guess = guess - step
+        humidity = humidity - (guess - kelvin) / 2490.0
+        kelvin = guess
+
+
+def hail_melting(kelvin: Field, hail: Field, *, dt: float) -> None:
+    """A costly branch that few points take."""
+    with computation(PARALLEL), interval(...):
+        if kelvin > 280.0:
+            ventilation = 0.78 * sqrt(hail) + 0.31 * hail**0.6875
+            hail = hail * exp(-dt * ventilation * log(kelvin / 273.15))
+
+
 WORKLOADS = [
     Workload(time_step, {"dt": 0.1}),
     Workload(smagorinsky, {"length": 0.3}),
@@ -143,4 +165,9 @@ WORKLOADS = [
             "ice": (0.0, 5.0e-4),
         },
     ),
+    Workload(
+        saturation,
+        ranges={"kelvin": (270.0, 300.0), "pascal": (6.0e4, 1.0e5), "humidity": (1.0e-3, 2.0e-2)},
+    ),
+    Workload(hail_melting, {"dt": 5.0}, {"kelvin": (235.0, 283.0), "hail": (0.0, 1.0e-3)}),
 ]
