@@ -1,9 +1,9 @@
 //! GLSL as input.
 
 use reglet::ir::Stage;
-use reglet::{Language, Options, Source, Target};
+use reglet::{Language, OptLevel, Options, Source, Target};
 
-use crate::{ALL_ROUTES, Route, check_routes, has_tools, refusal, text, valid_spirv};
+use crate::{ALL_ROUTES, Route, at_level, check_routes, has_tools, refusal, text, valid_spirv};
 
 fn glsl(stage: Stage, text: &str) -> Source {
     Source::new("test", Language::Glsl(stage), text.as_bytes()).unwrap()
@@ -167,15 +167,176 @@ fn push_constants_are_std430_unless_they_say_otherwise() {
 }
 
 #[test]
+fn out_arguments_are_copied_in_and_out() {
+    let main = "int global = 1;
+        void add(inout int x, inout int y) { x += 1; y += 10; n[5] += global; }
+        void both(inout ivec2 v, inout int lane) { v += 1; lane += 10; }
+        void pass_on(inout int x) { add(x, x); }
+        void main() {
+            int a = 1, b[2] = int[2](2, 0);
+            ivec2 v = ivec2(3);
+            pass_on(a);
+            add(b[n[0]], b[0]);
+            both(v, v.x);
+            add(global, global);
+            n[0] = a; n[1] = b[0]; n[2] = v.x; n[3] = v.y; n[4] = global;
+        }";
+    check_words(WORDS, main, &[0; 6], &[11, 12, 13, 4, 11, 3]);
+}
+
+#[test]
+fn a_name_ends_with_its_switch_or_branch() {
+    let main = "void main() {
+            int x = 1;
+            { switch (n[0]) { case 0: int x = 2; n[1] = x; } n[2] = x; }
+            { if (n[0] == 0) int x = 3; else const int x = 4; n[3] = x; }
+            { while (n[0] == 1) int x = 5; n[4] = x; }
+            int pair[2], single = 6, triple[3];
+            n[5] = single + triple.length() * pair.length();
+        }";
+    check_words(WORDS, main, &[0; 6], &[0, 2, 1, 1, 1, 12]);
+}
+
+#[test]
+fn the_members_of_a_named_block_are_not_global() {
+    let block = "const int size = 4; struct Box { int size; };
+        layout(binding = 0) buffer Data { int size, data[2]; } data;";
+    let main = "void main() { data.data[0] = size; data.data[1] = data.size + Box(2).size; }";
+    check_words(block, main, &[7, 0, 0], &[7, 4, 9]);
+    let module = glsl(Stage::Compute, &format!("#version 450\n{block}{main}")).read().unwrap();
+    assert!(!module.to_string().contains("_member"), "{module}");
+}
+
+#[test]
+fn a_conversion_of_booleans_has_the_shape_that_it_names() {
+    let main = "void main() {
+            bool yes = n[0] == 0;
+            n[1] = int(dot(vec3(yes), vec3(yes)));
+            n[2] = int(dot(vec2(bvec4(yes)), vec2(bvec4(yes))));
+            n[3] = int(length(float(bvec4(yes))));
+            n[4] = int(length(vec4(true)));
+            n[5] = int((mat2(yes) * vec2(3, 4)).y);
+        }";
+    check_words(WORDS, main, &[0; 6], &[0, 3, 2, 1, 2, 4]);
+}
+
+#[test]
+fn a_count_of_bits_is_signed() {
+    let main = "void main() {
+            n[1] = int(bitCount(uint(n[0])) - 3 < 0);
+            n[2] = (bitCount(uvec2(n[0])) - 4).y / -2;
+            n[3] = bitCount(-n[0]);
+        }";
+    check_words(WORDS, main, &[3, 0, 0, 0, 0, 0], &[3, 1, 1, 31, 0, 0]);
+}
+
+#[test]
+fn the_macros_of_vulkan_are_defined() {
+    let main = "void main() {
+        #if defined(GL_core_profile) && __VERSION__ >= 450
+            n[0] = VULKAN; n[1] = __VERSION__;
+        #endif
+        }";
+    check_words(WORDS, main, &[0; 6], &[100, 450, 0, 0, 0, 0]);
+}
+
+/// Checks that the optimised WGSL for a shader holds each of `parts`.
+#[track_caller]
+fn check_wgsl(stage: Stage, source: &str, parts: &[&str]) {
+    let shader = glsl(stage, &format!("#version 450\n{source}"));
+    let wgsl = text(&shader, Target::Wgsl, &at_level(OptLevel::O2));
+    let wgsl = wgsl.split_whitespace().collect::<Vec<_>>().join(" ");
+    for part in parts {
+        assert!(wgsl.contains(part), "no `{part}` in {wgsl}");
+    }
+}
+
+#[test]
+fn the_index_of_a_vertex_is_signed() {
+    let source = "out gl_PerVertex { vec4 gl_Position; float gl_PointSize; };
+        void main() { gl_Position = vec4(gl_VertexIndex - 1); }";
+    check_wgsl(Stage::Vertex, source, &["@builtin(position)", ") - 1i)"]);
+}
+
+#[test]
+fn the_parts_of_an_input_or_output_keep_its_interpolation() {
+    let source = "layout(location = 0) flat in float pair[2];
+        layout(location = 2) noperspective centroid in Block { float inner; };
+        layout(location = 0) out float sum;
+        void main() { sum = pair[1] + inner; }";
+    let parts = ["@location(1) @interpolate(flat)", "@location(2) @interpolate(linear, centroid)"];
+    check_wgsl(Stage::Fragment, source, &parts);
+    let source = "layout(location = 3) flat out Block { float inner; } block;
+        void main() { block.inner = 1.0; gl_Position = vec4(0); }";
+    check_wgsl(Stage::Vertex, source, &["@location(3) @interpolate(flat)"]);
+}
+
+#[test]
+fn an_array_of_blocks_is_an_array_of_bindings() {
+    let source = "layout(binding = 0) buffer Data { int x; } all[2]; void main() { all[1].x = 1; }";
+    check_wgsl(Stage::Compute, source, &["binding_array<Data, 2>"]);
+}
+
+const TEXTURES: &str = "layout(binding = 1) uniform texture2D plain;
+    layout(binding = 2) uniform texture2DArray layers;
+    layout(binding = 3) uniform sampler near;
+    layout(binding = 4) uniform sampler far;
+    layout(binding = 5) uniform samplerShadow less;";
+
+#[test]
+fn a_texture_function_keeps_its_offset_and_takes_the_nearest_layer() {
+    let cases = [
+        ("texelFetchOffset(sampler2D(plain, near), ivec2(1, 2), 0, ivec2(3, 5))", "(4i, 7i)"),
+        ("texelFetchOffset(sampler2DArray(layers, near), ivec3(1), 0, ivec2(3, 5))", "6i), 1i"),
+        ("texture(sampler2DArray(layers, near), vec3(0, 0, 1.75))", ", 2i)"),
+        ("vec4(texture(sampler2DArrayShadow(layers, less), vec4(0, 0, 1.75, 1)))", ", 2i,"),
+        ("vec4(textureLod(sampler2DShadow(plain, less), vec3(1), 0.0))", "CompareLevel"),
+    ];
+    for (value, part) in cases {
+        let main = format!("layout(location = 0) out vec4 o; void main() {{ o = {value}; }}");
+        check_wgsl(Stage::Fragment, &format!("{TEXTURES}{main}"), &[part]);
+    }
+}
+
+#[test]
 fn what_would_be_misread_is_refused_at_its_place() {
     let cases = [
         ("void main() { int i = 0; n[i++] += 1; }", "a side effect in the target of `+=`", "++"),
         ("void main() { n[int(count())] *= 2; }", "a side effect in the target of `*=`", "count"),
+        ("void set(out int x) {} void main() { set(n[n[0]++]); }", "index of an `out`", "++"),
+        ("void set(out int x, int y) {} void main() { int i; set(n[i], i--); }", "`out`", "--"),
+        ("void main() { int i, a[2][2]; n[0] = a[i++][i]; }", "one index on another", "++"),
+        ("const int A[2] = int[2](1, 2), B = A[1];", "an index in a constant expression", "["),
+        ("const int N = 2; void main() { const int N = 4; int a[N]; }", "local and global", "N"),
+        ("struct S { int x; }; void main() { struct S { uint x; }; }", "a local struct", "S"),
+        ("void main() { for (int a[2], b; false;) {} }", "a name after an array", "b"),
+        ("out float gl_ClipDistance[1];", "the built-in `gl_ClipDistance`", "gl_ClipDistance"),
+        ("int bitCount(float x) { return 1; }", "a function named `bitCount`", "bitCount"),
+        ("void main() { float16_t h; n[0] = int(h * 0.1); }", "mixing `float16_t`", "0.1"),
+        ("layout(location = 0) in dvec3 wide[2]; void main() {}", "after a `dvec3`", "dvec3"),
+        ("void main() { textureLod(sampler2DShadow(plain, less), vec3(0), 1.0); }", "level", "Lod"),
+        ("void main() { textureGrad(sampler2DShadow(plain, less)); }", "gradients", "Grad"),
+        ("void main() { texture(sampler1DShadow(line, less), vec3(0)); }", "one dimension", "tex"),
+        ("void main() { texelFetchOffset(plain, ivec2(0), 0, ivec2(1)); }", "constructor", "Off"),
+        (
+            "void main() { texture(sampler2D(plain, near), texture(sampler2D(plain, far), p).xy); }",
+            "one texture with two samplers",
+            "sampler2D",
+        ),
+        (
+            "void main() {
+                n[0] = int(length(texelFetch(sampler2D(plain, near), ivec2(0), 0)));
+                textureLod(sampler2DShadow(plain, less), vec3(0), 0.0);
+            }",
+            "with and without a comparison",
+            "plain",
+        ),
+        ("#error stop", "an `#error` directive was reached", "error"),
         ("void main() { n[0] > 0 && count(); n[6] = 1; }", "index 6 is out of bounds", "[6]"),
         ("void main() { n[0] = 1 }", "expected `;`, found `}`", "}"),
     ];
     for (main, cause, place) in cases {
-        let source = format!("#version 450\n{WORDS}\n{main}");
+        let source = format!("#version 450\n{WORDS}{TEXTURES}\n{main}");
         let fault = refusal(&glsl(Stage::Compute, &source), Target::Spirv, &Options::default());
         assert!(fault.message.contains(cause), "{fault}");
         assert!(source[fault.span.range().unwrap()].contains(place), "{main}");

@@ -2,7 +2,7 @@
 
 use ir_core::Diagnostic;
 use naga::front::glsl::{Error, ErrorKind, ExpectedToken, TokenValue};
-use pp_rs::token::PreprocessorError;
+use pp_rs::token::{Location, PreprocessorError};
 
 use crate::error::span;
 use crate::wording::{sentence, spaced};
@@ -24,6 +24,11 @@ pub(super) fn explain(fault: &Error, source: &str) -> Diagnostic {
     Diagnostic::error("glsl", message).at(place).with_help(
         "if this is valid GLSL, compile it with `glslangValidator -V` and give Reglet the SPIR-V",
     )
+}
+
+pub(super) fn in_preprocessor(error: PreprocessorError, at: Location, source: &str) -> Diagnostic {
+    let meta = naga::Span::new(at.start, at.end);
+    explain(&Error { kind: ErrorKind::PreprocessorError(error), meta }, source)
 }
 
 fn describe(expected: &ExpectedToken) -> String {

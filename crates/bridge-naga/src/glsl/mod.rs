@@ -1,10 +1,19 @@
 //! Reads GLSL through naga's front end, with its faults mended.
 
+mod aliasing;
+mod builtins;
+mod constants;
+mod effects;
 mod faults;
+mod halves;
+mod interface;
 mod lines;
+mod outline;
 mod rehearsal;
 mod respell;
 mod rewrite;
+mod sampling;
+mod scopes;
 mod std140;
 mod tokens;
 
@@ -12,6 +21,9 @@ use ir_core::Stage;
 use naga::Module;
 use naga::front::glsl::{Frontend, Options};
 
+use self::effects::Effects;
+use self::outline::Outline;
+use self::rewrite::{Rewrite, Rewritten};
 use self::tokens::Tokens;
 use crate::error::{Result, catching_panics, malformed};
 use crate::{places, twins, validate};
@@ -22,20 +34,36 @@ const MAX_TOKENS: usize = 8 << 20;
 /// Parses and validates `source`. Spans are byte offsets into it. Call it on the large stack.
 pub(crate) fn read(source: &str, stage: Stage) -> Result<Module> {
     let tokens = catching_panics("GLSL preprocessor", || Tokens::within_limits(source))?;
-    let mut module = parse(source, stage)?;
-    let rewrite = respell::for_naga(&tokens, &mut module)?;
-    if !rewrite.is_empty() {
-        let respelled = rewrite.apply(&tokens);
-        module =
-            places::restore(parse(&respelled.text, stage), &|range| respelled.original(range))?;
+    let outline = Outline::of(&tokens);
+    let mut rewrite = Rewrite::default();
+    constants::check(&outline)?;
+    let hidden_members = scopes::respell(&outline, &mut rewrite)?;
+    builtins::respell(&outline, &mut rewrite)?;
+    sampling::respell(&tokens, &mut rewrite)?;
+    let first = rewrite.apply(&tokens);
+    let mut module = parse(&first, stage)?;
+
+    // The rest depends on what the functions do, which takes a module to tell.
+    let effects = Effects::of(&outline, &mut module);
+    effects.check_order()?;
+    respell::for_naga(&outline, &effects, &module, &mut rewrite);
+    let second = rewrite.apply(&tokens);
+    if second.text != first.text {
+        module = parse(&second, stage)?;
     }
+
+    sampling::check_depth_reads(&module)?;
+    hidden_members.restore(&mut module);
     std140::mend(&tokens, &mut module)?;
+    interface::mend(&tokens, &mut module)?;
+    aliasing::mend(&mut module);
     validate(&module).map(|()| module)
 }
 
-fn parse(text: &str, stage: Stage) -> Result<Module> {
-    let options = Options::from(twins::export_stage(stage)?);
-    catching_panics("GLSL reader", || {
+/// The module, with spans in the user's text.
+fn parse(respelled: &Rewritten, stage: Stage) -> Result<Module> {
+    let (options, text) = (Options::from(twins::export_stage(stage)?), &respelled.text);
+    let parsed = catching_panics("GLSL reader", || {
         Frontend::default().parse(&options, text).map_err(|faults| {
             let first = faults.errors.first();
             first.map_or_else(
@@ -43,5 +71,7 @@ fn parse(text: &str, stage: Stage) -> Result<Module> {
                 |fault| faults::explain(fault, text),
             )
         })
-    })
+    });
+    let checked = parsed.and_then(|module| halves::check(&module, text).map(|()| module));
+    places::restore(checked, &|range| respelled.original(range))
 }

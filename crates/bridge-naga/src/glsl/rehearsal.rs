@@ -10,17 +10,20 @@ use ir_core::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::MAX_TOKENS;
-use super::lines::{take_token, tokens, without_comments};
+use super::lines::{take_token, tokens};
 use crate::error::Result;
 use crate::limits::{MAX_BRACKETS, exceeded};
 
 /// The preprocessor recurses over the tokens of a condition.
 const MAX_DIRECTIVE_TOKENS: usize = 16_384;
 
-/// Refuses a source whose macros would take too much time, memory or stack.
-pub(super) fn rehearse(source: &str) -> Result<()> {
-    let text = without_comments(source);
-    let mut rehearsal = Rehearsal { rest: &text, ..Rehearsal::default() };
+/// Refuses a source whose macros would take too much time, memory or stack. `text` is the
+/// source without its comments.
+pub(super) fn rehearse(source: &str, text: &str, predefined: &[(&str, &str)]) -> Result<()> {
+    let mut rehearsal = Rehearsal { rest: text, ..Rehearsal::default() };
+    for &(name, value) in predefined {
+        rehearsal.macros.insert(name, Rc::new(Macro { params: None, body: vec![value] }));
+    }
     rehearsal.expand(Input { pending: Vec::new(), reads_source: true }, 0).map(drop).map_err(
         |error| {
             let start = rehearsal.cause.as_ptr().addr().saturating_sub(text.as_ptr().addr());

@@ -37,10 +37,6 @@ pub(super) struct Rewritten {
 }
 
 impl Rewrite {
-    pub fn is_empty(&self) -> bool {
-        self.replaced.is_empty()
-    }
-
     pub fn replace(&mut self, run: Range<usize>, pieces: impl Into<Vec<Piece>>) {
         self.replaced.insert(run.start, (run.end, pieces.into()));
     }

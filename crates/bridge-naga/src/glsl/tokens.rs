@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use ir_core::Span;
+use ir_core::{Diagnostic, Span};
 use pp_rs::token::{Token, TokenValue};
 
-use super::{MAX_TOKENS, rehearsal};
-use crate::error::Result;
+use super::{MAX_TOKENS, faults, lines, rehearsal};
+use crate::error::{Result, unsupported};
 use crate::limits::{Gauge, Mark, exceeded};
 
 pub(super) struct Tokens<'s> {
@@ -20,13 +20,21 @@ pub(super) struct Tokens<'s> {
 }
 
 impl<'s> Tokens<'s> {
-    /// Refuses a source that is past the limits. Other faults are for the parser to report.
+    /// Refuses a source that is past the limits, or that the preprocessor finds a fault in.
     pub fn within_limits(source: &'s str) -> Result<Self> {
         let mut gauge = Gauge::new(source)?;
-        rehearsal::rehearse(source)?;
+        let text = lines::without_comments(source);
+        let predefined = predefined_macros(&text);
+        rehearsal::rehearse(source, &text, &predefined)?;
+        let mut preprocessor = pp_rs::pp::Preprocessor::new(source);
+        let explain = |(error, at)| faults::in_preprocessor(error, at, source);
+        for (name, value) in predefined {
+            preprocessor.add_define(name, value).map_err(explain)?;
+        }
         let mut tokens = Self { texts: Vec::new(), places: Vec::new(), partners: Vec::new() };
         let mut open = Vec::new();
-        for token in pp_rs::pp::Preprocessor::new(source).map_while(|token| token.ok()) {
+        for token in preprocessor {
+            let token = token.map_err(explain)?;
             let (index, text, place) = (tokens.len(), spelling(&token, source), place(&token));
             let mark = match token.value {
                 TokenValue::Punct(_) => Mark::of_symbol(text.as_bytes()),
@@ -93,6 +101,43 @@ impl<'s> Tokens<'s> {
         let start = (0..index).rfind(is_boundary).map_or(0, |at| at + 1);
         start..(index..self.len()).find(is_boundary).unwrap_or(self.len())
     }
+
+    /// Whether a token is a name or a keyword.
+    pub fn is_word(&self, index: usize) -> bool {
+        self.text(index).starts_with(|c: char| c.is_alphabetic() || c == '_')
+    }
+
+    pub fn is_directive(&self, index: usize) -> bool {
+        self.text(index).starts_with('\n')
+    }
+
+    /// What lies between the commas of the list that a bracket opens.
+    pub fn arguments(&self, open: usize) -> Vec<Range<usize>> {
+        let ends =
+            self.onwards(open + 1).filter(|&at| self.text(at) == "," || self.partner(at) < at);
+        let mut start = open + 1;
+        let lists = ends.map(|end| std::mem::replace(&mut start, end + 1)..end);
+        lists.filter(|argument| !argument.is_empty()).collect()
+    }
+
+    /// A name that begins with `stem` and is no part of any token.
+    pub fn unused_name(&self, stem: &str) -> String {
+        let longest = self.texts.iter().filter(|text| text.contains(stem)).map(|text| text.len());
+        format!("{stem:x<0$}", longest.max().map_or(0, |length| length + 1))
+    }
+
+    /// Refuses by name what starts at this token.
+    pub fn refuse(&self, index: usize, what: &str) -> Diagnostic {
+        let place = self.place(index);
+        unsupported(format_args!("in GLSL, {what}")).at(Span::new(place.start, place.end))
+    }
+}
+
+/// The macros of Vulkan GLSL that naga lacks, for a source without comments.
+fn predefined_macros(text: &str) -> [(&'static str, &str); 4] {
+    let version = lines::tokens(text).nth(2).filter(|word| word.parse::<u16>().is_ok());
+    let version = version.unwrap_or("450");
+    [("VULKAN", "100"), ("GL_core_profile", "1"), ("__FILE__", "0"), ("__VERSION__", version)]
 }
 
 fn place(token: &Token) -> Range<usize> {
@@ -105,7 +150,10 @@ fn spelling<'s>(token: &Token, source: &'s str) -> Cow<'s, str> {
         TokenValue::Version(directive) => ("version", &directive.tokens),
         TokenValue::Extension(directive) => ("extension", &directive.tokens),
         TokenValue::Pragma(directive) => ("pragma", &directive.tokens),
-        TokenValue::Integer(line) if written == "__LINE__" => return line.value.to_string().into(),
+        // The value of a predefined macro is written nowhere.
+        TokenValue::Integer(number) if !written.starts_with(|c: char| c.is_ascii_digit()) => {
+            return number.value.to_string().into();
+        }
         _ if written.contains('\\') => return written.replace(['\\', '\r', '\n'], "").into(),
         _ => return written.into(),
     };
