@@ -151,6 +151,56 @@ fn valid_wgsl_that_naga_refuses_or_misreads_runs_rightly() {
 }
 
 #[test]
+fn assignment_to_a_swizzle_evaluates_each_side_once_and_in_order() {
+    if !require_vulkan() {
+        return;
+    }
+    let shader = "
+        requires swizzle_assignment;
+        struct Pair { rg: u32, v: vec2u }
+        @group(0) @binding(0) var<storage, read_write> rows: array<vec4u, 3>;
+        var<private> lanes0: u32;
+        fn next() -> u32 { lanes0++; rows[1].y = 50; rows[1].z = 60; return lanes0; }
+        fn swap(p: ptr<function, vec2u>) { p.yx = *p; (*p).xy <<= vec2(1, 2); }
+        @compute @workgroup_size(1) fn main() {
+            rows[next()].zx += vec2(next(), lanes0);
+            var pair = Pair(0, rows[0].xy);
+            pair.rg = 7;
+            pair.v.yx *= 10;
+            swap(&pair.v);
+            for (var i = 0; i < 1; i++) { rows[2].abg = vec3(pair.v, pair.rg); }
+        }";
+    let before: Vec<_> = (1..=12).collect();
+    expect_words(Language::Wgsl, shader, &before, &[1, 2, 3, 4, 7, 50, 62, 8, 9, 7, 40, 40]);
+}
+
+#[test]
+fn effects_happen_from_left_to_right() {
+    if !require_vulkan() {
+        return;
+    }
+    let shader = "
+        @group(0) @binding(0) var<storage, read_write> words: array<u32, 7>;
+        var<private> count: u32;
+        fn next() -> u32 { count++; return count; }
+        fn bump(p: ptr<function, u32>) -> u32 { *p += 10; return 1; }
+        @compute @workgroup_size(1) fn main() {
+            words[next()] += next();
+            var x = words[0];
+            words[0] = x + bump(&x);
+            x += bump(&x);
+            words[2] = x;
+            words[3] = select(next(), next(), next() == 5) * 10 + count;
+            words[4] = count + u32(next() == 0 && next() == 0) + count;
+            let last = &words[count];
+            count = 5;
+            *last = 1;
+            loop { let before = count; continuing { words[5] = next(); break if before == 7; } }
+        }";
+    expect_words(Language::Wgsl, shader, &[1, 5, 0, 0, 0, 0, 0], &[2, 7, 12, 45, 11, 8, 1]);
+}
+
+#[test]
 fn glsl_functions_that_wgsl_lacks_are_supplied() {
     if !require_vulkan() {
         return;

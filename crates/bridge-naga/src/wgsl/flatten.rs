@@ -53,7 +53,9 @@ impl<'t, 's> Flattener<'t, 's> {
                     _ = this.declared.insert(name, Declared::Alias(tokens.get(index + 3)?.text))
                 }
                 "select" if name == "(" => miscounting.push(index + 1),
-                callee if is_matrix(callee) && name == "<" => miscounting.push(index + 4),
+                callee if is_matrix(callee) && name == "<" => {
+                    miscounting.extend(after_template(tokens, index))
+                }
                 callee if is_matrix(callee) && name == "(" && window[2].text != ")" => {
                     miscounting.push(index + 1)
                 }
@@ -63,7 +65,10 @@ impl<'t, 's> Flattener<'t, 's> {
                 _ => {}
             }
         }
-        let miscounts = miscounting.into_iter().any(|open| this.constant_call_end(open).is_some());
+        let has_matrix_alias =
+            this.declared.values().any(|kind| matches!(kind, Declared::Alias(of) if is_matrix(of)));
+        let miscounts = has_matrix_alias
+            || miscounting.into_iter().any(|open| this.constant_call_end(open).is_some());
         this.guards_all = miscounts || empty_calls.iter().any(|&(_, in_constant)| in_constant);
         let is_type = |callee: &str| {
             !callee.ends_with("Barrier") && this.declared.get(callee) != Some(&Declared::Function)
@@ -89,8 +94,12 @@ impl<'t, 's> Flattener<'t, 's> {
         if !(2..size).contains(&arguments.len()) || !(holds_zero || self.guards_all) {
             return Ok(None);
         }
+        let place = Span::new(self.tokens[start].start, self.tokens[close].range().end);
+        if self.declared.contains_key("select") {
+            let what = "a constant vector built from vectors, in a shader that declares `select`";
+            return Err(crate::error::unsupported(what).at(place));
+        }
         if depth == MAX_NESTED {
-            let place = Span::new(self.tokens[start].start, self.tokens[close].range().end);
             return Err(exceeded(format!(
                 "constant vectors are built from vectors more than {MAX_NESTED} deep"
             ))
@@ -122,7 +131,7 @@ impl<'t, 's> Flattener<'t, 's> {
     fn constant_vector(&self, start: usize) -> Option<(usize, usize, usize)> {
         let open = match self.tokens.get(start + 1)?.text {
             "(" => start + 1,
-            "<" if self.tokens.get(start + 3)?.text == ">" => start + 4,
+            "<" => after_template(self.tokens, start)?,
             _ => return None,
         };
         let mut name = self.tokens[start].text;
@@ -179,6 +188,12 @@ impl<'t, 's> Flattener<'t, 's> {
         // An empty argument is a syntax error, for naga to report.
         if arguments.iter().any(Range::is_empty) { Vec::new() } else { arguments }
     }
+}
+
+/// The token after the `<T>` or `<T,>` that follows the name at `start`.
+fn after_template(tokens: &[Token], start: usize) -> Option<usize> {
+    let close = start + 3 + usize::from(tokens.get(start + 3)?.text == ",");
+    (tokens.get(close)?.text == ">").then_some(close + 1)
 }
 
 fn vector_size(name: &str) -> Option<usize> {

@@ -2,12 +2,13 @@
 
 mod aliases;
 mod align;
-mod bitcast;
 mod edits;
 mod flatten;
+mod fold;
 mod mend;
 mod read;
 mod respell;
+mod swizzles;
 #[cfg(test)]
 mod tests;
 mod tokens;

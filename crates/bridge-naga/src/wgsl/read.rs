@@ -8,7 +8,7 @@ use naga::{Handle, Module, Type, TypeInner};
 use rustc_hash::FxHashSet;
 
 use super::tokens::{Token, Tokens};
-use super::{align, diagnostic, mend, respell};
+use super::{align, diagnostic, fold, mend, respell};
 use crate::error::catching_panics;
 use crate::limits::{Gauge, Mark, exceeded};
 use crate::places;
@@ -18,6 +18,14 @@ const MAX_TYPE_DEPTH: u32 = 255;
 
 /// Parses and validates `source`. Spans are byte offsets into it. Call it on the large stack.
 pub(crate) fn read(source: &str) -> Result<Module, Diagnostic> {
+    read_with_swizzles(source).or_else(|error| {
+        let edits = (error.code == "invalid-wgsl").then(|| super::swizzles::written_out(source));
+        let edits = edits.filter(|edits| !edits.is_empty()).ok_or(error)?;
+        places::restore(read_with_swizzles(&edits.apply(source)), &|range| edits.original(range))
+    })
+}
+
+fn read_with_swizzles(source: &str) -> Result<Module, Diagnostic> {
     read_with_aliases(source).or_else(|error| {
         let may_help = error.code != "limit-exceeded" && source.contains("alias");
         let edits = may_help.then(|| super::aliases::written_out(source));
@@ -40,6 +48,21 @@ fn read_with_aliases(source: &str) -> Result<Module, Diagnostic> {
 
 fn parse(source: &str, lets_as_vars: &FxHashSet<&str>) -> Result<Module, Diagnostic> {
     let tokens = tokens_within_limits(source)?;
+    let edits = fold::constants(&tokens)?;
+    if edits.is_empty() {
+        return parse_folded(source, tokens, lets_as_vars);
+    }
+    drop(tokens);
+    let folded = edits.apply(source);
+    let parsed = parse_folded(&folded, Tokens::new(&folded).collect(), lets_as_vars);
+    places::restore(parsed, &|range| edits.original(range))
+}
+
+pub(super) fn parse_folded(
+    source: &str,
+    tokens: Vec<Token>,
+    lets_as_vars: &FxHashSet<&str>,
+) -> Result<Module, Diagnostic> {
     let edits = respell::for_naga(source, &tokens, lets_as_vars)?;
     let has_align = tokens.iter().any(|token| token.text == "align");
     drop(tokens);

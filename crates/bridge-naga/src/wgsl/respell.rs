@@ -3,7 +3,6 @@
 use ir_core::{Diagnostic, Span};
 use rustc_hash::FxHashSet;
 
-use super::bitcast;
 use super::edits::Edits;
 use super::flatten::Flattener;
 use super::tokens::{Token, closing_parenthesis};
@@ -13,6 +12,7 @@ const ENABLED: &[&str] = &["subgroups"];
 const REQUIRED: &[&str] = &[
     "subgroup_id",
     "subgroup_uniformity",
+    "swizzle_assignment",
     "texture_formats_tier1",
     "uniform_buffer_standard_layout",
     "unrestricted_pointer_parameters",
@@ -30,12 +30,9 @@ pub(super) fn for_naga(
     let mut edits = Edits::default();
     let flattener = Flattener::if_needed(source, tokens);
     let hidden = redeclared_ray_constants(tokens)?;
-    let (mut has_own_elect, mut has_own_bitcast) = (None, None);
-    let (mut index, mut assertion_end, mut in_constant) = (0, None, false);
+    let (mut index, mut assertion_end, mut has_own_elect) = (0, None, None);
     while let Some(token) = tokens.get(index) {
         let rest = &tokens[index..];
-        in_constant &= !matches!(token.text, ";" | "{");
-        in_constant |= matches!(token.text, "const" | "override" | "private");
         match token.text {
             "let" if rest.get(1).is_some_and(|name| lets_as_vars.contains(name.text)) => {
                 edits.replace(token.range(), "var")
@@ -54,14 +51,6 @@ pub(super) fn for_naga(
                 assertion_end = Some(index + end);
             }
             ";" if assertion_end == Some(index) => edits.replace(token.range(), ");"),
-            "bitcast"
-                if let Some((count, value)) = bitcast::of_literal(rest, in_constant)
-                    && !*has_own_bitcast.get_or_insert_with(|| {
-                        ["bitcast", "f32", "i32", "u32"].iter().any(|name| declares(tokens, name))
-                    }) =>
-            {
-                edits.replace(token.start..rest[count - 1].range().end, value);
-            }
             "subgroupElect"
                 if let [_, Token { text: "(", .. }, close @ Token { text: ")", .. }, ..] = rest
                     && !*has_own_elect.get_or_insert_with(|| declares(tokens, token.text)) =>

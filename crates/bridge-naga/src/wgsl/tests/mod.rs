@@ -1,5 +1,6 @@
 //! The reader and the writer on their own, with naga's module between them.
 
+mod folding;
 mod reading;
 mod writing;
 

@@ -103,7 +103,7 @@ fn f(lane: i32, x: f16) -> f16 {
 #[test]
 fn what_is_wrong_or_missing_is_still_refused() {
     assert_eq!(fault("enable subgroups, levitation;").1, "levitation");
-    assert_eq!(fault("requires swizzle_assignment;").1, "swizzle_assignment");
+    assert_eq!(fault("requires levitation;").1, "levitation");
     assert!(fault("const_assert (1 + 1) == 3;").0.contains("const_assert"));
     assert!(fault("fn f(x: i32) -> i32 { let one = 1; return x / 0; }").0.contains("by zero"));
 }
