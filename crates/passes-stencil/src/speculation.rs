@@ -33,6 +33,8 @@ pub struct Speculation {
 enum Risk {
     #[default]
     None,
+    /// It reads a temporary, which is zeroed only where a horizontal region lets it be read.
+    ReadsTemporary,
     /// It reads the caller's array, which a horizontal region may keep it within.
     ReadsArgument,
     Harmful,
@@ -53,7 +55,11 @@ impl Speculation {
             .flat_map(|inst| function.results(inst))
             .all(|&result| function.ty(result).as_scalar().is_some());
         let mut divergent = FxHashSet::default();
-        for &inst in harmless.iter().rev().filter(|_| can_wait) {
+        // A select's loads count when temporaries are zeroed. These stay under their condition.
+        let finds_set = |&&(inst, risk): &&(Inst, Risk)| {
+            risk == Risk::None || guards_no_bounds(function, placed, &tests_of(function, inst))
+        };
+        for &(inst, _) in harmless.iter().rev().filter(|_| can_wait).filter(finds_set) {
             let is_reached = |outer| outer == stage.inst || divergent.contains(&outer);
             if function.ancestors(inst).next().is_some_and(is_reached)
                 && (function.op(inst) == Op::Loop
@@ -67,7 +73,8 @@ impl Speculation {
         match others.find(|op| matches!(op, Op::Loop | Op::For(_) | Op::Switch | Op::Call(_))) {
             None => {
                 let kept = worth_keeping(function, stage.body, &divergent);
-                let selects = harmless.into_iter().filter(|inst| !kept.contains(inst)).collect();
+                let harmless = harmless.into_iter().map(|(inst, _)| inst);
+                let selects = harmless.filter(|inst| !kept.contains(inst)).collect();
                 Self { obstacle: None, selects, divergent }
             }
             obstacle => Self { obstacle, ..Self::default() },
@@ -124,14 +131,14 @@ pub fn as_exit(function: &Function, inst: Inst) -> Option<(Inst, bool)> {
     }
 }
 
-/// The `if`s and loops whose contents can run anywhere, inner ones first.
+/// The `if`s and loops whose contents can run anywhere, inner ones first, with their risks.
 fn harmless_control(
     module: &Module,
     function: &Function,
     kernel: &Kernel,
     stage: &Stage,
     placed: &Placed,
-) -> Vec<Inst> {
+) -> Vec<(Inst, Risk)> {
     let loads: FxHashMap<Inst, Risk> = stage
         .loads()
         .filter(|load| {
@@ -139,7 +146,7 @@ fn harmless_control(
         })
         .map(|load| match kernel.fields[load.touch.field].kind {
             FieldKind::Argument(_) => (load.inst, Risk::ReadsArgument),
-            FieldKind::Temporary(_) => (load.inst, Risk::None),
+            FieldKind::Temporary(_) => (load.inst, Risk::ReadsTemporary),
         })
         .collect();
     let (mut harmless, mut open) = (Vec::new(), Vec::new());
@@ -156,7 +163,7 @@ fn harmless_control(
             Event::Done(inst) => match open.pop().unwrap_or(Risk::Harmful) {
                 _ if as_exit(function, inst).is_some() => continue,
                 risk if is_harmless(function, placed, inst, risk) => {
-                    harmless.push(inst);
+                    harmless.push((inst, risk));
                     risk
                 }
                 _ => Risk::Harmful,
@@ -179,21 +186,29 @@ fn is_plain_jump(function: &Function, inst: Inst) -> bool {
     })
 }
 
-/// Whether an instruction with regions, whose contents have this risk, can run anywhere.
-fn is_harmless(function: &Function, placed: &Placed, inst: Inst, risk: Risk) -> bool {
-    let tests: Vec<Inst> = match function.op(inst) {
+/// The `if`s that decide what runs of an `if` or a loop.
+fn tests_of(function: &Function, inst: Inst) -> Vec<Inst> {
+    match function.op(inst) {
         Op::If => vec![inst],
         Op::Loop => {
             let body = function.insts(function.regions(inst)[0]);
             body.filter(|&each| as_exit(function, each).is_some()).collect()
         }
         _ => Vec::new(),
-    };
-    let guards_no_bounds = |&test: &Inst| placed.guards_no_bounds(function, function.args(test)[0]);
+    }
+}
+
+fn guards_no_bounds(function: &Function, placed: &Placed, tests: &[Inst]) -> bool {
+    tests.iter().all(|&test| placed.guards_no_bounds(function, function.args(test)[0]))
+}
+
+/// Whether an instruction with regions, whose contents have this risk, can run anywhere.
+fn is_harmless(function: &Function, placed: &Placed, inst: Inst, risk: Risk) -> bool {
+    let tests = tests_of(function, inst);
     let carried = function.regions(inst).iter().flat_map(|&region| function.region_params(region));
     !tests.is_empty()
-        && (risk == Risk::None
-            || (risk == Risk::ReadsArgument && tests.iter().all(guards_no_bounds)))
+        && (risk < Risk::ReadsArgument
+            || (risk == Risk::ReadsArgument && guards_no_bounds(function, placed, &tests)))
         && function.results(inst).iter().all(|&result| function.ty(result).shape().is_some())
         && carried.into_iter().all(|&param| function.ty(param).as_scalar().is_some())
 }
