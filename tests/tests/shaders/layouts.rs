@@ -2,8 +2,9 @@
 
 use naga::TypeInner;
 use reglet::{Options, Target};
+use reglet_tests::vulkan::Job;
 
-use crate::{ALL_ROUTES, check_routes, rir, text, wgsl};
+use crate::{ALL_ROUTES, Route, can_run, check_routes, rir, spirv_by, text, wgsl, words};
 
 /// Words: `id` at 1, `at` at 4 to 6, `flag` at 7, `taps` at 8 and 12; an item takes 20, at a stride of 24.
 const SHADER: &str = "
@@ -30,6 +31,43 @@ fn a_copy_moves_the_members_and_no_padding() {
         after[24 + word] = before[word];
     }
     check_routes(&ALL_ROUTES, &rir(SHADER), &[&before], &after);
+}
+
+#[test]
+fn a_short_struct_before_a_gap_may_be_in_a_uniform_and_a_storage_buffer() {
+    let shader = rir("
+        struct $Light { power: u32 }
+        struct $Scene size(48) align(4) {
+          light: $Light offset(0)
+          more: array<$Light, 2, stride 16> offset(16)
+        }
+        struct $Out size(56) align(4) {
+          scene: $Scene offset(0)
+          packed: array<$Light, 2> offset(48)
+        }
+        global @from: $Scene uniform binding(0, 0)
+        global @to: $Out storage binding(0, 1)
+        func @main() compute(1, 1, 1) {
+          %scene: $Scene = load @from
+          %whole: ptr<storage, $Scene> = access @to, 0u
+          store %whole, %scene
+          %light: $Light = access %scene, 1u, 1u
+          %last: ptr<storage, $Light> = access @to, 1u, 1u
+          store %last, %light
+          return
+        }");
+    if !can_run() {
+        return;
+    }
+    // glslang lays out HLSL's constant buffers by std140, and not by Direct3D's rules.
+    for route in [Route::Direct, Route::Naga, Route::Wgsl, Route::Glsl] {
+        let spirv = spirv_by(route, &shader, &Options::default());
+        let from: Vec<u8> = (1..=12).flat_map(u32::to_le_bytes).collect();
+        let job = Job::new(&spirv).uniform(0, 0, from).storage(0, 1, vec![0; 56]);
+        let buffers = job.dispatch("main", [1; 3]).run().unwrap();
+        let expected = [1, 0, 0, 0, 5, 0, 0, 0, 9, 0, 0, 0, 0, 9];
+        assert_eq!(words(buffers.last().unwrap()), expected, "{route:?}");
+    }
 }
 
 #[test]

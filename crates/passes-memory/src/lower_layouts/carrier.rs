@@ -96,13 +96,15 @@ pub struct Planner<'a> {
     types: &'a mut Types,
     target: Target,
     rules: Rules,
+    /// Structs that a buffer with rows may not share with others.
+    copied: &'a [Type],
     done: FxHashMap<(Type, u32, Rules), Option<Carrier>>,
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(types: &'a mut Types, target: Target) -> Self {
+    pub fn new(types: &'a mut Types, target: Target, copied: &'a [Type]) -> Self {
         let rules = Rules::of(Space::Storage, target);
-        Self { types, target, rules, done: FxHashMap::default() }
+        Self { types, target, rules, copied, done: FxHashMap::default() }
     }
 
     /// The carrier of a global, if it needs one.
@@ -221,7 +223,9 @@ impl<'a> Planner<'a> {
             |form: &Form| matches!(form, Form::Member(_, inner) if matches!(**inner, Form::Same));
         let is_aligned = (self.largest_align(&data)..=align).contains(&data.align)
             && data.size.is_multiple_of(data.align);
-        if is_aligned && data.members.len() == old.len() && forms.iter().all(is_kept) {
+        if self.rules.has_rows && self.copied.contains(&ty) {
+            data.name = Some(format!("uniform_{}", short_name(self.types, ty)).into());
+        } else if is_aligned && data.members.len() == old.len() && forms.iter().all(is_kept) {
             return Ok(Carrier { ty, form: Form::Same });
         }
         data.members.iter_mut().for_each(|member| member.io = None);

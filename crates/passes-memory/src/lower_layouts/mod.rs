@@ -26,7 +26,7 @@ mod rewrite;
 mod words;
 
 use carrier::{Carrier, Planner};
-use ir_core::{Changed, Diagnostic, Global, Module, Pass, PassContext, Target};
+use ir_core::{Changed, Diagnostic, Global, Module, Pass, PassContext, Target, Type};
 
 use crate::{ApplyBounds, SpecializePointerParams};
 
@@ -44,30 +44,42 @@ impl Pass for LowerLayouts {
     }
 
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
-        let mut carriers = find_carriers(module, context.target)?;
-        let mut changed = Changed::from(!carriers.is_empty());
-        if changed.is_yes() {
-            // Indices are about to become cases and byte offsets, which no bounds policy covers.
-            ApplyBounds.run(module, context)?;
-            if takes_buffer_pointers(module) {
-                SpecializePointerParams.run(module, context)?;
-            }
-        }
-        // Push constants that become an array of words need a second round, to lose that array.
-        while !carriers.is_empty() {
-            rewrite::use_carriers(module, &carriers)?;
-            carriers = find_carriers(module, context.target)?;
-        }
+        let mut changed = carry_buffers(module, context, &[])?;
         changed |= natural::lay_out_values(module)?;
         Ok(changed)
     }
 }
 
+/// Gives each buffer that needs one its carrier. Uniform buffers also get their own copies of the
+/// structs in `copied`.
+pub(crate) fn carry_buffers(
+    module: &mut Module,
+    context: &mut PassContext,
+    copied: &[Type],
+) -> Result<Changed, Diagnostic> {
+    let mut carriers = find_carriers(module, context.target, copied)?;
+    let changed = Changed::from(!carriers.is_empty());
+    if changed.is_yes() {
+        // Indices are about to become cases and byte offsets, which no bounds policy covers.
+        ApplyBounds.run(module, context)?;
+        if takes_buffer_pointers(module) {
+            SpecializePointerParams.run(module, context)?;
+        }
+    }
+    // Push constants that become an array of words need a second round, to lose that array.
+    while !carriers.is_empty() {
+        rewrite::use_carriers(module, &carriers)?;
+        carriers = find_carriers(module, context.target, &[])?;
+    }
+    Ok(changed)
+}
+
 fn find_carriers(
     module: &mut Module,
     target: Target,
+    copied: &[Type],
 ) -> Result<Vec<(Global, Carrier)>, Diagnostic> {
-    let mut planner = Planner::new(&mut module.types, target);
+    let mut planner = Planner::new(&mut module.types, target, copied);
     let mut carriers = Vec::new();
     for (global, data) in module.globals.iter().filter(|(_, data)| data.space.is_host_visible()) {
         let carrier = planner.buffer(data.ty, data.space).map_err(|error| error.at(data.span))?;

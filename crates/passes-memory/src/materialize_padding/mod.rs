@@ -24,6 +24,7 @@ use ir_core::{
 };
 use survey::Survey;
 
+use crate::lower_layouts::carry_buffers;
 use crate::pad_array_elements::place_of;
 use crate::reshape::{Parts, Reshape};
 use crate::{PreservePadding, SpecializePointerParams};
@@ -46,7 +47,12 @@ impl Pass for MaterializePadding {
             return Ok(Changed::No);
         }
         let survey = Survey::of(module, target);
-        let plan = plan(module, &survey, target)?;
+        let mut torn = Vec::new();
+        let plan = plan(module, &survey, target, &mut torn)?;
+        if !torn.is_empty() {
+            carry_buffers(module, context, &torn)?;
+            return self.run(module, context).map(|_| Changed::Yes);
+        }
         if plan.is_empty() {
             return Ok(Changed::No);
         }
@@ -59,12 +65,18 @@ impl Pass for MaterializePadding {
     }
 }
 
-fn plan(module: &mut Module, survey: &Survey, target: Target) -> Result<Reshape, Diagnostic> {
+/// Notes in `torn` the structs that need other fillers in a uniform than in a storage buffer.
+fn plan(
+    module: &mut Module,
+    survey: &Survey,
+    target: Target,
+    torn: &mut Vec<Type>,
+) -> Result<Reshape, Diagnostic> {
     let mut latest = None;
     let planned = Reshape::plan(&mut module.types, |types, old, data| match data {
         TypeData::Struct(data) if survey.is_host_visible(old) => {
             latest = Some(old);
-            Filling { types, survey, target, old, data }.fill()
+            Filling { types, survey, target, old, data, torn }.fill()
         }
         _ => Ok(None),
     });
@@ -81,6 +93,7 @@ struct Filling<'a> {
     target: Target,
     old: Type,
     data: &'a StructType,
+    torn: &'a mut Vec<Type>,
 }
 
 impl Filling<'_> {
@@ -161,11 +174,7 @@ impl Filling<'_> {
                 if self.survey.is_uniform(self.old) && !end.is_multiple_of(16) =>
             {
                 if self.survey.is_storage(self.old) && self.target != Target::Hlsl {
-                    return Err(self.refuse(
-                        "unsupported",
-                        to,
-                        "follows a short struct in both a uniform and a storage buffer",
-                    ));
+                    self.torn.push(self.old);
                 }
                 Some(end.next_multiple_of(16)..to).filter(|gap| !gap.is_empty())
             }
