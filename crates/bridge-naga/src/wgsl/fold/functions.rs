@@ -1,4 +1,4 @@
-//! The built-in functions that WGSL works out on constants and naga does not.
+//! The built-in functions that WGSL works out on constants and naga does not, or only in `f32`.
 
 use half::f16;
 use naga::{MathFunction, Scalar, ScalarKind};
@@ -12,6 +12,10 @@ pub(super) fn is_left_by_naga(name: &str) -> bool {
             name,
             "bitcast"
                 | "determinant"
+                | "distance"
+                | "faceForward"
+                | "reflect"
+                | "refract"
                 | "frexp"
                 | "ldexp"
                 | "mix"
@@ -47,6 +51,38 @@ pub(super) fn apply(function: MathFunction, arguments: &[Value]) -> Option<Value
         }
         _ => pack(function, first).or_else(|| unpack(function, first)),
     }
+}
+
+/// None unless every operand is abstract: naga is right on the others.
+pub(super) fn geometric(function: &str, operands: &[Value]) -> Option<Value> {
+    let [a, b, rest @ ..] = operands else { return None };
+    let size = a.lanes.len();
+    if b.lanes.len() != size || !operands.iter().all(|x| x.is_abstract() && x.columns == 1) {
+        return None;
+    }
+    let dot = |x: &Value, y: &Value| (0..size).map(|i| x.lane(i) * y.lane(i)).sum::<f64>();
+    let sum = |of_a: f64, of_b: f64| {
+        Value::new(a.scalar, (0..size).map(|i| of_a * a.lane(i) + of_b * b.lane(i)))
+    };
+    Some(match (function, rest) {
+        ("distance", []) => {
+            Value::new(a.scalar, [sum(1.0, -1.0).lanes.into_iter().fold(0.0, f64::hypot)])
+        }
+        _ if size == 1 => return None,
+        ("faceForward", [c]) if c.lanes.len() == size => {
+            sum(if dot(b, c) < 0.0 { 1.0 } else { -1.0 }, 0.0)
+        }
+        ("reflect", []) => sum(1.0, -2.0 * dot(a, b)),
+        ("refract", [ratio]) if let [ratio] = ratio.lanes[..] => {
+            let k = 1.0 - ratio * ratio * (1.0 - dot(a, b) * dot(a, b));
+            if k < 0.0 {
+                Value::new(a.scalar, vec![0.0; size])
+            } else {
+                sum(ratio, -(ratio * dot(a, b) + k.sqrt()))
+            }
+        }
+        _ => return None,
+    })
 }
 
 /// A member of the result of `frexp` or `modf`.

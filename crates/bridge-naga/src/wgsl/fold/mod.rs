@@ -31,6 +31,9 @@ const MAX_PROBED_BYTES: usize = 32 << 20;
 
 /// What to change in the source that has these tokens.
 pub(super) fn constants(tokens: &[Token]) -> Result<Edits> {
+    if !sites::may_lie_in(tokens) {
+        return Ok(Edits::default());
+    }
     let syntax = Syntax::new(tokens);
     let mut folder =
         Folder { syntax: &syntax, values: FxHashMap::default(), depth: 0, probed_bytes: 0 };
@@ -124,6 +127,10 @@ impl Folder<'_, '_> {
                 Some(operands) => functions::apply(MathFunction::Ldexp, &operands),
                 None => probe.call(),
             },
+            (Kind::Call, name @ ("distance" | "faceForward" | "reflect" | "refract")) => {
+                let operands = self.abstract_operands(&site)?;
+                operands.and_then(|operands| functions::geometric(name, &operands))
+            }
             (Kind::Call, "frexp" | "modf") => self.split(site, &probe)?,
             (Kind::Call, _) => probe.call(),
         })
@@ -151,7 +158,8 @@ impl Folder<'_, '_> {
     fn abstract_operands(&mut self, call: &Range<usize>) -> Result<Option<Vec<Value>>> {
         let mut operands = Vec::new();
         for argument in self.syntax.arguments(call.start + 1) {
-            let conversion = if operands.is_empty() { "* 1.0" } else { "* 1i" };
+            let is_exponent = self.syntax.text(call.start) == "ldexp" && !operands.is_empty();
+            let conversion = if is_exponent { "* 1i" } else { "* 1.0" };
             operands.push(self.probe(argument, None)?.unconverted(conversion));
         }
         let operands: Option<Vec<_>> = operands.into_iter().collect();

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::functions::is_left_by_naga;
 use super::syntax::{Role, Syntax, is_name};
+use crate::wgsl::tokens::Token;
 
 /// In the order in which they enclose one another where they start at the same token.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -14,6 +15,21 @@ pub(super) enum Kind {
     ShiftCount,
     /// A call of a built-in function, with the member that is taken of `frexp` or `modf`.
     Call,
+}
+
+/// A quick look that spares most sources the search.
+pub(super) fn may_lie_in(tokens: &[Token]) -> bool {
+    let mut depth = 0;
+    tokens.windows(2).any(|pair| match (pair[0].text, pair[1].text) {
+        ("&", "&") | ("|", "|") | (">", ">") => true,
+        (brace @ ("{" | "}"), _) => {
+            depth += if brace == "{" { 1 } else { -1 };
+            false
+        }
+        ("const", _) => depth > 0,
+        (name, "(" | "<") => is_left_by_naga(name),
+        _ => false,
+    })
 }
 
 impl Syntax<'_, '_> {
