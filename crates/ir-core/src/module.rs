@@ -151,6 +151,9 @@ pub struct Module {
     pub bounds: Bounds,
     /// Whether a driver must be told not to contract or reassociate floating point. No pass does.
     pub precise: bool,
+    /// Whether a discarded fragment must run on as a helper, for its neighbours' derivatives, as in
+    /// WGSL. Otherwise a target may also end it.
+    pub demotes: bool,
     /// WGSL diagnostic filters for the whole module.
     pub filters: Vec<Filter>,
 }

@@ -48,6 +48,7 @@ impl Parser<'_> {
                 "global" => self.global()?,
                 "func" => self.function()?,
                 _ if self.eat("precise") => self.module.precise = true,
+                _ if self.eat("demotes") => self.module.demotes = true,
                 _ if self.eat("bounds") => {
                     self.module.bounds = self.keyword("a bounds policy", Bounds::from_name)?;
                 }

@@ -13,6 +13,7 @@
 //! Each pass takes a valid module. None moves a byte that the host can see.
 
 mod apply_bounds;
+mod defer_discards;
 mod erase_structs;
 mod lower_layouts;
 mod materialize_padding;
@@ -23,6 +24,7 @@ mod separate_sampler_bindings;
 mod specialize_pointer_params;
 
 pub use apply_bounds::ApplyBounds;
+pub use defer_discards::DeferDiscards;
 pub use erase_structs::EraseStructs;
 pub use lower_layouts::LowerLayouts;
 pub use materialize_padding::MaterializePadding;

@@ -10,6 +10,7 @@ static PASSES: &[&dyn Pass] = &[
     &passes_memory::SeparateSamplerBindings,
     &passes_memory::PreservePadding,
     &passes_memory::SpecializePointerParams,
+    &passes_memory::DeferDiscards,
     &passes_memory::PadArrayElements,
     &passes_memory::MaterializePadding,
     &passes_scalar::VarForDynamicIndex,

@@ -50,6 +50,10 @@ fn for_gpu(target: Target, level: OptLevel) -> Passes {
     }
     passes.push(&passes_memory::PreservePadding);
     passes.push(&passes_memory::SpecializePointerParams);
+    // The other languages' own `discard` leaves a helper running.
+    if matches!(target, Target::Spirv | Target::Glsl | Target::Naga) {
+        passes.push(&passes_memory::DeferDiscards);
+    }
     // SPIR-V says every stride and offset itself.
     if target != Target::Spirv {
         passes.push(&passes_memory::PadArrayElements);

@@ -105,6 +105,21 @@ fn regions_that_control_never_reaches_or_leaves_are_valid() {
 }
 
 #[test]
+fn a_fragment_is_killed_only_after_its_last_derivative() {
+    let shader = wgsl(
+        "
+        fn cut(x: f32) { if x < 0 { discard; } }
+        @fragment fn main(@location(0) x: f32) -> @location(0) f32 { cut(x); return dpdx(x * x); }",
+    );
+    if has_tools() {
+        let words = crate::words(&valid_spirv(&shader, &at_level(OptLevel::O2)));
+        // An instruction's first word is its length and its opcode.
+        let place = |op: Op, length: u32| words.iter().position(|&w| w == length << 16 | op as u32);
+        assert!(place(Op::DPdx, 4).unwrap() < place(Op::Kill, 1).unwrap());
+    }
+}
+
+#[test]
 fn a_discard_in_a_continuing_block_is_valid() {
     let shader = wgsl(
         "

@@ -192,6 +192,7 @@ impl Display for Module {
             writeln!(f, "bounds {}", self.bounds)?;
         }
         f.write_str(if self.precise { "precise\n" } else { "" })?;
+        f.write_str(if self.demotes { "demotes\n" } else { "" })?;
         self.filters.iter().try_for_each(|each| writeln!(f, "{}", filter(each)))?;
         for (ty, data) in structs {
             writeln!(f)?;

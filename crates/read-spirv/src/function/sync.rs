@@ -15,7 +15,10 @@ impl Translator<'_, '_> {
         match inst.op {
             Sp::ControlBarrier => self.control_barrier(inst)?,
             Sp::MemoryBarrier => self.fence(inst.word(1)?, Semantics::all())?,
-            Sp::DemoteToHelperInvocation => _ = self.b.emit(Op::Discard, &[])?,
+            Sp::DemoteToHelperInvocation => {
+                self.b.module.demotes = true;
+                self.b.emit(Op::Discard, &[])?;
+            }
             op if is_atomic(op) => self.ordered_atomic(inst)?,
             _ => return Ok(false),
         }
