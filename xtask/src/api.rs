@@ -39,7 +39,8 @@ pub fn check() -> Outcome {
 }
 
 fn lists() -> Result<Vec<(PathBuf, String)>, Box<dyn Error>> {
-    let mut doc = cargo(&["doc", "--workspace", "--no-deps", "--lib", "--all-features"]);
+    let mut doc = cargo(&["doc", "--no-deps", "--lib", "--all-features"]);
+    doc.args(library_crates()?.iter().map(|name| format!("--package={name}")));
     finish(doc.env("RUSTDOCFLAGS", "-D warnings"))?;
     let list = |name: String| {
         let pages = target_folder().join("doc").join(name.replace('-', "_"));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use reglet_tests::tools::{repository_root, require_tool};
 
-use super::python::{Environment, PACKAGE};
+use super::python::{Environment, PACKAGE, quick_build};
 use super::target_folder;
 use crate::Outcome;
 use crate::process::{cargo, command, finish, library_crates};
@@ -44,11 +44,7 @@ fn install_command(url: &str, away: &Path) -> Outcome {
 fn install_python(environment: &Environment, url: &str, away: &Path) -> Outcome {
     let (site, mut pip) = (away.join("site"), environment.pip_install());
     pip.args(["--no-deps", "--target"]).arg(&site).arg(format!("git+{url}#subdirectory={PACKAGE}"));
-    // How fast our own crates run is not in question here, and optimising them takes minutes.
-    let unoptimised = library_crates()?.into_iter();
-    let unoptimised =
-        unoptimised.map(|name| format!("--config=profile.release.package.{name}.opt-level=0"));
-    pip.env("MATURIN_PEP517_ARGS", unoptimised.collect::<Vec<_>>().join(" "));
+    pip.env("MATURIN_PEP517_ARGS", quick_build().join(" "));
     finish(pip.env("CARGO_TARGET_DIR", target_folder()).current_dir(away))?;
     let run = |arguments: &[&str]| {
         let mut python = environment.python();

@@ -78,12 +78,10 @@ fn run_in_turn(stages: &[Stage]) -> Outcome {
     if failures.is_empty() { Ok(()) } else { Err(failures.join("\n").into()) }
 }
 
-/// Builds `reglet` or `xtask` for speed, and gives its path.
-fn release_build(program: &str) -> Result<PathBuf, Box<dyn std::error::Error>> {
-    // Naming the wheel's crate gives the dependencies the same features, so both share one build.
-    let packages = ["--package=reglet", "--package=xtask", "--package=reglet-python"];
-    finish(cargo(&["build", "--locked", "--release", "--bin", program]).args(packages))?;
-    Ok(target_folder().join("release").join(program))
+/// Builds a package's program, and gives its path. A release build would take longer than it saves.
+fn program(name: &str) -> Result<PathBuf, Box<dyn std::error::Error>> {
+    finish(&mut cargo(&["build", "--locked", "--package", name, "--bin", name]))?;
+    Ok(target_folder().join("debug").join(name))
 }
 
 /// A `PATH` on which this folder comes first.

@@ -5,13 +5,19 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::OnceLock;
 
-use reglet_tests::tools::{files_under, skip};
+use reglet_tests::tools::{files_under, repository_root, skip};
 
 use super::target_folder;
 use crate::Outcome;
 use crate::process::{command, finish};
 
 pub const PACKAGE: &str = "crates/reglet-python";
+
+/// For maturin. The package reads no shaders, so its naga need not be optimised.
+pub fn quick_build() -> [String; 2] {
+    let settings = repository_root().join("xtask/unoptimised-naga.toml");
+    ["--profile=dev".into(), format!("--config={}", settings.display())]
+}
 
 /// A virtual environment with the package and what its tests need.
 pub struct Environment {
@@ -36,14 +42,8 @@ impl Environment {
         finish(made.pip_install().arg("maturin"))?;
         let wheels = tempfile::tempdir()?;
         let mut maturin = made.module("maturin");
-        maturin.args([
-            "build",
-            "--quiet",
-            "--release",
-            "--manifest-path",
-            &format!("{PACKAGE}/Cargo.toml"),
-        ]);
-        finish(maturin.arg("--out").arg(wheels.path()))?;
+        maturin.args(["build", "--quiet", "--manifest-path", &format!("{PACKAGE}/Cargo.toml")]);
+        finish(maturin.args(quick_build()).arg("--out").arg(wheels.path()))?;
         let wheel = files_under(wheels.path(), &["whl"]).pop().ok_or("maturin wrote no wheel")?;
         finish(made.pip_install().args(["--force-reinstall", "--no-deps"]).arg(&wheel))?;
         finish(made.pip_install().arg(format!("{}[test]", wheel.display())))?;
@@ -67,7 +67,7 @@ impl Environment {
 
     pub fn pip_install(&self) -> Command {
         let mut pip = self.module("pip");
-        pip.args(["install", "--quiet", "--disable-pip-version-check"]);
+        pip.args(["install", "--quiet", "--no-compile", "--disable-pip-version-check"]);
         pip
     }
 }
@@ -100,7 +100,7 @@ pub fn check() -> Outcome {
     let Some(environment) = Environment::get()? else { return Ok(()) };
     finish(environment.module("ruff").args(["format", "--check", "."]))?;
     finish(environment.module("ruff").args(["check", "."]))?;
-    let package = reglet_tests::tools::repository_root().join(PACKAGE);
+    let package = repository_root().join(PACKAGE);
     finish(environment.module("mypy").current_dir(&package))?;
     finish(environment.module("pytest").arg("-q").current_dir(&package))
 }

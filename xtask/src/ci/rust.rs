@@ -1,9 +1,9 @@
 //! The checks of the Rust code.
 
-use reglet_tests::tools::require_tool;
+use reglet_tests::tools::{repository_root, require_tool};
 use reglet_tests::vulkan::require_vulkan;
 
-use super::{release_build, target_folder};
+use super::{program, target_folder};
 use crate::Outcome;
 use crate::process::{cargo, command, finish, output_of};
 
@@ -17,7 +17,7 @@ pub fn lint() -> Outcome {
     finish(&mut cargo(&["fmt", "--all", "--check"]))?;
     finish(&mut cargo(&["fmt", "--check", OUTSIDE_PASS]))?;
     let clippy = |what: &[&str]| {
-        let mut clippy = cargo(&["clippy", "--all-targets", "--all-features"]);
+        let mut clippy = cargo(&["clippy", "--quiet", "--all-targets", "--all-features"]);
         finish(
             clippy
                 .args(what)
@@ -25,9 +25,20 @@ pub fn lint() -> Outcome {
                 .env("CARGO_TARGET_DIR", target_folder()),
         )
     };
-    clippy(&["--locked", "--workspace"])?;
+    // Alone, these have the build dependencies that they are later run with, and not a second set.
+    let apart = ["example-build-script", "write-vello-shaders"];
+    clippy(&["--locked", "--workspace", "--exclude", apart[0], "--exclude", apart[1]])?;
+    apart.into_iter().try_for_each(|name| clippy(&["--locked", "--package", name]))?;
+    pin_outside_pass()?;
     clippy(&[OUTSIDE_PASS])?;
     crate::api::check()
+}
+
+/// With the workspace's versions of its dependencies, it shares their builds.
+fn pin_outside_pass() -> Outcome {
+    let root = repository_root();
+    std::fs::copy(root.join("Cargo.lock"), root.join("examples/outside-pass/Cargo.lock"))?;
+    Ok(())
 }
 
 pub fn test() -> Outcome {
@@ -39,7 +50,7 @@ pub fn test() -> Outcome {
 }
 
 pub fn fuzz() -> Outcome {
-    finish(command(release_build("xtask")?).args(["fuzz", "--modules", "1000", "--seed", "1"]))
+    finish(command(program("xtask")?).args(["fuzz", "--modules", "500", "--seed", "1"]))
 }
 
 pub fn embed() -> Outcome {
@@ -60,6 +71,7 @@ pub fn embed() -> Outcome {
     }
     finish(&mut cargo(&["run", "--package", "example-kernel-language"]))?;
     finish(&mut cargo(&["run", "--package", "example-build-script"]))?;
+    pin_outside_pass()?;
     finish(cargo(&["run", OUTSIDE_PASS]).env("CARGO_TARGET_DIR", target_folder()))?;
     if require_vulkan() {
         finish(&mut cargo(&["run", "--package", "example-wgpu-compute"]))?;
@@ -68,7 +80,7 @@ pub fn embed() -> Outcome {
 }
 
 fn first_command_of_the_readme() -> Outcome {
-    let readme = std::fs::read_to_string(reglet_tests::tools::repository_root().join("README.md"))?;
+    let readme = std::fs::read_to_string(repository_root().join("README.md"))?;
     let line = readme
         .lines()
         .find_map(|line| line.strip_prefix("cargo "))

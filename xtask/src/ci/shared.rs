@@ -9,7 +9,7 @@ use reglet_tests::tools::{files_under, repository_root, require_tool, skip};
 use reglet_tests::vulkan::require_vulkan;
 
 use super::python::{Environment, PACKAGE};
-use super::{path_with, release_build};
+use super::{path_with, program};
 use crate::Outcome;
 use crate::process::{command, finish};
 
@@ -23,11 +23,11 @@ pub fn check() -> Outcome {
         return Ok(());
     }
     if ["python3", "spirv-val", "spirv-as", "glslangValidator"].into_iter().all(require_tool) {
-        let template = |program: &Path, task: &str| {
-            format!("'{}' {task} {{input}} -o {{output}}", program.display())
+        let template = |path: &Path, task: &str| {
+            format!("'{}' {task} {{input}} -o {{output}}", path.display())
         };
-        let reglet = template(&release_build("reglet")?, "compile");
-        let xtask = release_build("xtask")?;
+        let reglet = template(&program("reglet")?, "compile");
+        let xtask = program("xtask")?;
         let naga = template(&xtask, "naga");
         finish(command(&xtask).args(["interpret", "cases"]).arg(shared.join("cases")))?;
         finish(
