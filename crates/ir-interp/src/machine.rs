@@ -105,6 +105,7 @@ impl<'m> Machine<'m> {
             state.domain = domain.map(i64::from);
             let lanes = argument_lanes(program, state, func, arguments)?;
             let result = execute::call(program, state, func, &lanes)?;
+            let result = if state.discarded { Vec::new() } else { result };
             result.iter().for_each(|&lane| state.publish(lane));
             Ok(result.into_iter().map(Lane::known).collect())
         })
@@ -126,7 +127,7 @@ impl<'m> Machine<'m> {
         self.state.read_nan_bits
     }
 
-    /// Whether the last run ended in `discard`.
+    /// Whether the last run met a `discard`.
     pub fn discarded(&self) -> bool {
         self.state.discarded
     }
@@ -145,6 +146,7 @@ impl<'m> Machine<'m> {
         (self.state.fuel, self.state.allocated) = (self.state.options.fuel, 0);
         self.state.discarded = false;
         let outcome = self.settle_overrides().and_then(|()| body(&self.program, &mut self.state));
+        self.state.end_helping();
         self.state.buffers.truncate(self.state.lasting_buffers);
         self.state.fields.clear();
         self.state.scratch.clear();

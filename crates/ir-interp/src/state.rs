@@ -59,6 +59,8 @@ pub(crate) struct State {
     pub first_undefined_output: Option<Fault>,
     pub read_nan_bits: bool,
     pub discarded: bool,
+    /// What the caller is to see, while a discarded fragment runs on as a helper.
+    before_helping: Option<(Vec<Buffer>, Option<Fault>)>,
 }
 
 impl State {
@@ -77,6 +79,20 @@ impl State {
             first_undefined_output: None,
             read_nan_bits: false,
             discarded: false,
+            before_helping: None,
+        }
+    }
+
+    /// Lets the run go on, until [`Self::end_helping`] takes back all that it does from here.
+    pub fn begin_helping(&mut self) {
+        self.before_helping.get_or_insert_with(|| {
+            (self.buffers[..self.lasting_buffers].to_vec(), self.first_undefined_output.clone())
+        });
+    }
+
+    pub fn end_helping(&mut self) {
+        if let Some(before) = self.before_helping.take() {
+            (self.buffers, self.first_undefined_output) = before;
         }
     }
 

@@ -130,6 +130,9 @@ impl<'a> Thread<'a> {
 
     fn discard(&mut self) {
         self.state.discarded = true;
+        if self.program.module.demotes {
+            return self.state.begin_helping();
+        }
         self.own.in_transit.clear();
         self.own.wait = Wait::Finished;
     }
