@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use reglet::ir::Stage;
 use reglet::run::{Call, Literal};
-use reglet::verify::Verifier;
+use reglet::verify::{self, Verifier};
 use reglet::{Language, Module, OptLevel, Pipeline, Source, Target};
 use reglet_tests::spirv_tools::{assemble, glslang};
 use reglet_tests::tools::files_under;
@@ -26,6 +26,9 @@ pub enum Interpret {
         /// The levels to try
         #[arg(long, value_delimiter = ',', default_value = "0,1,2", value_parser = 0..=2)]
         levels: Vec<i64>,
+        /// How many steps each run may take
+        #[arg(long, default_value_t = verify::Options::default().fuel)]
+        fuel: u64,
     },
 }
 
@@ -33,12 +36,13 @@ impl Interpret {
     pub fn run(&self) -> Outcome {
         match self {
             Self::Cases { folder } => for_each_shader(folder, run_case),
-            Self::Corpus { folder, levels } => {
+            Self::Corpus { folder, levels, fuel } => {
                 let all = [OptLevel::O0, OptLevel::O1, OptLevel::O2];
                 let levels: Vec<OptLevel> =
                     levels.iter().map(|&level| all[level as usize]).collect();
                 let mut counts = BTreeMap::new();
-                let outcome = for_each_shader(folder, |path| verify(path, &levels, &mut counts));
+                let outcome =
+                    for_each_shader(folder, |path| verify(path, &levels, *fuel, &mut counts));
                 for ((stage, fate), count) in counts {
                     println!("{count:6} {stage} entry points: {fate}");
                 }
@@ -106,13 +110,15 @@ fn run_case(shader: &Path) -> Outcome {
 fn verify(
     path: &Path,
     levels: &[OptLevel],
+    fuel: u64,
     counts: &mut BTreeMap<(Stage, String), usize>,
 ) -> Outcome {
     let module = read(path)?;
-    let mut fates = BTreeMap::new();
+    let (mut fates, mut options) = (BTreeMap::new(), verify::Options::default());
+    options.fuel = fuel;
     for &level in levels {
         for target in [Target::Spirv, Target::Wgsl] {
-            let mut verifier = Verifier::new(Default::default());
+            let mut verifier = Verifier::new(options.clone());
             let ran = Pipeline::standard(target, level)
                 .run_observed(&mut module.clone(), &mut [&mut verifier]);
             ran.map_err(|error| format!("for {target} at -{level:?}: {}", error.message))?;

@@ -9,15 +9,23 @@ use super::target_folder;
 use crate::Outcome;
 use crate::process::{cargo, command, finish, library_crates};
 
-pub fn check() -> Outcome {
+pub fn crates() -> Outcome {
     package_libraries()?;
+    from_git(install_command)
+}
+
+pub fn python() -> Outcome {
+    Environment::get()?
+        .map_or(Ok(()), |environment| from_git(|url, away| install_python(environment, url, away)))
+}
+
+/// Calls `install` with the repository's URL and an empty folder.
+fn from_git(install: impl FnOnce(&str, &Path) -> Outcome) -> Outcome {
     if !require_tool("git") {
         return Ok(());
     }
-    let away = tempfile::tempdir()?;
     let url = format!("file://{}", repository_root().canonicalize()?.display());
-    install_command(&url, away.path())?;
-    Environment::get()?.map_or(Ok(()), |environment| install_python(environment, &url, away.path()))
+    install(&url, tempfile::tempdir()?.path())
 }
 
 fn package_libraries() -> Outcome {

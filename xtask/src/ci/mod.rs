@@ -35,8 +35,10 @@ enum Stage {
     Fuzz,
     /// The shader corpus, cases and stencils in `../shared`, if that folder is there
     Shared,
-    /// Packaging, and installing from the latest commit
+    /// Packaging the crates, and installing the command from the latest commit
     Install,
+    /// Installing the Python package from the latest commit
+    Pip,
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
@@ -48,9 +50,9 @@ pub fn run(arguments: &Arguments) -> Outcome {
 fn run_all() -> Outcome {
     let mut log = tempfile::tempfile()?;
     let mut second = command(std::env::current_exe()?);
-    second.args(["ci", "python", "fuzz", "shared", "install"]);
+    second.args(["ci", "python", "fuzz", "shared", "pip"]);
     let mut second = second.stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
-    let first = run_in_turn(&[Stage::Lint, Stage::Test, Stage::Embed]);
+    let first = run_in_turn(&[Stage::Lint, Stage::Test, Stage::Embed, Stage::Install]);
     let status = second.wait()?;
     log.rewind()?;
     std::io::copy(&mut log, &mut std::io::stdout())?;
@@ -69,7 +71,8 @@ fn run_in_turn(stages: &[Stage]) -> Outcome {
             Stage::Python => python::check(),
             Stage::Fuzz => rust::fuzz(),
             Stage::Shared => shared::check(),
-            Stage::Install => install::check(),
+            Stage::Install => install::crates(),
+            Stage::Pip => install::python(),
         };
         let verdict = if outcome.is_ok() { "passed" } else { "FAILED" };
         println!("== {stage:?} {verdict} in {} s", start.elapsed().as_secs());

@@ -31,7 +31,9 @@ pub fn check() -> Outcome {
         let naga = template(&xtask, "naga");
         finish(command(&xtask).args(["interpret", "cases"]).arg(shared.join("cases")))?;
         finish(
-            command(&xtask).args(["interpret", "corpus", "--levels=2"]).arg(shared.join("corpus")),
+            command(&xtask)
+                .args(["interpret", "corpus", "--levels=2", "--fuel=300000"])
+                .arg(shared.join("corpus")),
         )?;
         corpus(&shared.join("corpus"), &reglet, &naga)?;
         if require_vulkan() {
