@@ -268,6 +268,12 @@ fn a_uniformity_check_is_switched_off_only_under_a_branch() {
 }
 
 #[test]
+fn code_after_a_return_stays_unreachable() {
+    let text = rewritten("fn f(x: i32) { return; if x > 0 { workgroupBarrier(); } }");
+    assert!(text.contains("{\n    return;\n    if x > 0i {"), "{text}");
+}
+
+#[test]
 fn a_loop_that_ends_by_discarding_gets_a_way_out() {
     assert!(rewritten("fn f() -> i32 { loop { discard; } }").contains("break if false;"));
 }

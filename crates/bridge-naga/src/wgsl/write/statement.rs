@@ -168,7 +168,11 @@ impl Body<'_, '_> {
             condition = condition.negated();
             std::mem::swap(&mut accept, &mut reject);
         }
-        if !self.short_circuit(&condition, &accept, &reject) {
+        if condition.code == "true" && reject.is_empty() && matches!(accept[..], [Node::Return(_)])
+        {
+            // The IR's form of dead code. WGSL's uniformity rules skip it only after a bare return.
+            self.nodes.append(&mut accept);
+        } else if !self.short_circuit(&condition, &accept, &reject) {
             self.nodes.push(Node::If { condition, accept, reject });
         }
         Ok(())
