@@ -20,6 +20,7 @@ mod materialize_padding;
 mod pad_array_elements;
 mod preserve_padding;
 mod reshape;
+mod resources;
 mod separate_sampler_bindings;
 mod specialize_pointer_params;
 

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::place::{Mover, Place, Source, member_number};
 use super::refusal;
 use super::types::Erasure;
+use crate::resources::keep_unused;
 
 /// A parameter that points into an erased array. It becomes the base, with an offset at the end.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -67,6 +68,12 @@ pub(super) fn rewrite(
         return Ok(());
     }
     let insts: Vec<Inst> = function.all_insts().collect();
+    let is_buffer = |&base: &Value| match function.def(base) {
+        ValueDef::Global(global) => module.globals[global].space.is_host_visible(),
+        _ => false,
+    };
+    let accesses = insts.iter().filter(|&&inst| function.op(inst) == Op::Access);
+    let pointed_into = accesses.map(|&inst| function.args(inst)[0]).filter(is_buffer).collect();
     let (first_new, span, body) = (function.inst_capacity(), function.span, function.body());
     let mover =
         Mover { erasure, widened: FxHashMap::default(), most_insts: (1 << 18) + 256 * first_new };
@@ -79,6 +86,7 @@ pub(super) fn rewrite(
     }
     b.function_mut().resolve_aliases();
     remove_unused_parts(b, first_new);
+    keep_unused(b.function_mut(), pointed_into);
     Ok(())
 }
 

@@ -1,15 +1,13 @@
 //! Sends every use of a buffer through its carrier.
 
 use ir_builder::Builder;
-use ir_core::{
-    Case, Diagnostic, EntitySet, Func, Function, Global, Inst, Module, Op, Position, Type, Value,
-    ValueDef,
-};
+use ir_core::{Case, Diagnostic, Func, Global, Inst, Module, Op, Type, Value, ValueDef};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::carrier::{Carrier, Form};
 use super::words;
+use crate::resources::keep_unused;
 
 /// Nested structs can double the code of a whole load at each level.
 const MAX_INSTS: usize = 1 << 22;
@@ -85,16 +83,6 @@ fn rewrite_function(
     module.funcs[func].resolve_aliases();
     keep_unused(&mut module.funcs[func], pointed_into);
     Ok(())
-}
-
-/// A pointer that was never followed may have been a buffer's only use.
-fn keep_unused(function: &mut Function, buffers: Vec<Value>) {
-    let mut used = EntitySet::new();
-    used.extend(function.all_insts().flat_map(|inst| function.args(inst)).copied());
-    for buffer in buffers.into_iter().filter(|&buffer| used.insert(buffer)) {
-        let keep = function.create_inst(Op::Keep, &[buffer], &[], function.span);
-        function.insert(keep, Position::Start(function.body()));
-    }
 }
 
 /// The number of a constant index. One that is out of bounds may as well be the last.
