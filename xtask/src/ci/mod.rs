@@ -84,7 +84,11 @@ fn run_in_turn(stages: &[Stage]) -> Outcome {
 /// Builds a package's program, and gives its path. A release build would take longer than it saves.
 fn program(name: &str) -> Result<PathBuf, Box<dyn std::error::Error>> {
     finish(&mut cargo(&["build", "--locked", "--package", name, "--bin", name]))?;
-    Ok(target_folder().join("debug").join(name))
+    // The other lane's `cargo install` moves the built file away, so this lane runs a copy.
+    let folder = target_folder().join("ci");
+    std::fs::create_dir_all(&folder)?;
+    std::fs::copy(target_folder().join("debug").join(name), folder.join(name))?;
+    Ok(folder.join(name))
 }
 
 /// A `PATH` on which this folder comes first.
