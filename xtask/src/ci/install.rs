@@ -1,4 +1,4 @@
-//! Packaging, and installing as a user would: from git, and away from the checkout.
+//! Installing as a user would: from git, and away from the checkout.
 
 use std::path::Path;
 
@@ -7,10 +7,9 @@ use reglet_tests::tools::{repository_root, require_tool};
 use super::python::{Environment, PACKAGE, quick_build};
 use super::target_folder;
 use crate::Outcome;
-use crate::process::{cargo, command, finish, library_crates};
+use crate::process::{cargo, command, finish};
 
-pub fn crates() -> Outcome {
-    package_libraries()?;
+pub fn the_command() -> Outcome {
     from_git(install_command)
 }
 
@@ -26,11 +25,6 @@ fn from_git(install: impl FnOnce(&str, &Path) -> Outcome) -> Outcome {
     }
     let url = format!("file://{}", repository_root().canonicalize()?.display());
     install(&url, tempfile::tempdir()?.path())
-}
-
-fn package_libraries() -> Outcome {
-    let packages = library_crates()?.into_iter().map(|name| format!("--package={name}"));
-    finish(cargo(&["package", "--allow-dirty"]).args(packages))
 }
 
 fn install_command(url: &str, away: &Path) -> Outcome {

@@ -1,19 +1,20 @@
 //! `cargo xtask ci`: every test and check, in stages that also run alone.
 
 mod install;
+mod lanes;
+mod package;
 mod python;
 mod rust;
 mod shared;
 
 use std::ffi::OsString;
-use std::io::Seek;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::{Args, ValueEnum};
 
 use crate::Outcome;
-use crate::process::{cargo, command, finish, target_folder};
+use crate::process::{cargo, finish, target_folder};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -42,21 +43,7 @@ enum Stage {
 }
 
 pub fn run(arguments: &Arguments) -> Outcome {
-    if arguments.stages.is_empty() { run_all() } else { run_in_turn(&arguments.stages) }
-}
-
-/// Runs the stages in two lanes, as each spends much of its time on one core or waiting. The second
-/// lane's output is shown when it ends.
-fn run_all() -> Outcome {
-    let mut log = tempfile::tempfile()?;
-    let mut second = command(std::env::current_exe()?);
-    second.args(["ci", "python", "fuzz", "shared", "pip"]);
-    let mut second = second.stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?;
-    let first = run_in_turn(&[Stage::Lint, Stage::Test, Stage::Embed, Stage::Install]);
-    let status = second.wait()?;
-    log.rewind()?;
-    std::io::copy(&mut log, &mut std::io::stdout())?;
-    first.and(if status.success() { Ok(()) } else { Err("a stage above failed".into()) })
+    if arguments.stages.is_empty() { lanes::run_all() } else { run_in_turn(&arguments.stages) }
 }
 
 fn run_in_turn(stages: &[Stage]) -> Outcome {
@@ -71,7 +58,7 @@ fn run_in_turn(stages: &[Stage]) -> Outcome {
             Stage::Python => python::check(),
             Stage::Fuzz => rust::fuzz(),
             Stage::Shared => shared::check(),
-            Stage::Install => install::crates(),
+            Stage::Install => package::check().and_then(|()| install::the_command()),
             Stage::Pip => install::python(),
         };
         let verdict = if outcome.is_ok() { "passed" } else { "FAILED" };
@@ -81,14 +68,13 @@ fn run_in_turn(stages: &[Stage]) -> Outcome {
     if failures.is_empty() { Ok(()) } else { Err(failures.join("\n").into()) }
 }
 
-/// Builds a package's program, and gives its path. A release build would take longer than it saves.
+/// The path of a package's program, freshly built. A release build would take longer than it saves.
 fn program(name: &str) -> Result<PathBuf, Box<dyn std::error::Error>> {
+    if let Some(copies) = std::env::var_os(lanes::PROGRAMS) {
+        return Ok(Path::new(&copies).join(name));
+    }
     finish(&mut cargo(&["build", "--locked", "--package", name, "--bin", name]))?;
-    // The other lane's `cargo install` moves the built file away, so this lane runs a copy.
-    let folder = target_folder().join("ci");
-    std::fs::create_dir_all(&folder)?;
-    std::fs::copy(target_folder().join("debug").join(name), folder.join(name))?;
-    Ok(folder.join(name))
+    Ok(target_folder().join("debug").join(name))
 }
 
 /// A `PATH` on which this folder comes first.
