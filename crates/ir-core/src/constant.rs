@@ -94,6 +94,9 @@ impl Consts {
     }
 
     /// A vector with this scalar in each of one to four lanes.
+    ///
+    /// # Panics
+    /// If there are more than four lanes.
     pub fn splat(&mut self, lane: Const, lanes: u32) -> Const {
         match self.ty(lane).as_scalar() {
             Some(scalar) if lanes > 1 && self.is_zero(lane) => {

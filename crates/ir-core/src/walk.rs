@@ -19,8 +19,7 @@ pub enum Event {
 ///
 /// The next step is worked out when an event is given. So the instruction of the latest event may
 /// be removed, moved or have others put around it, which are not visited; if it owns regions that
-/// should then be left out, call [`Walk::skip_regions`] first. To change what comes later, use
-/// [`Walk::resume_at`].
+/// should then be left out, call [`Walk::skip_regions`] first.
 #[derive(Clone, Copy, Debug)]
 pub struct Walk {
     root: Region,

@@ -52,6 +52,9 @@ fn impossible_types() {
     assert_error("global @g: «array<u32, 0>» private", "at least one element");
     assert_error("global @g: «array<array<u32>, 2>» private", "a size that is known");
     assert_error("global @g: «atomic<u8>» workgroup", "there is no atomic u8");
+    assert_error("global @g: «texture<d2, f64>» handle", "there is no texture of f64");
+    assert_error("global @g: «texture<d3, f32, arrayed>» handle", "cannot have layers");
+    assert_error("global @g: «texture<cube, f32, multisampled>» handle", "cannot be multisampled");
     assert_error("«struct $S» { }", "at least one member");
     assert_error("«struct $S» { a: array<u32>, b: u32 }", "only the last");
     assert_error("«struct $S size(8) align(3)» { a: u32 offset(0) }", "not a power of two");

@@ -1,7 +1,7 @@
 //! Globals, overrides and their first values.
 
 use ir_core::{
-    Access, ArrayLen, GlobalData, Init, Module, Op, Override, OverrideData, Space, Type, TypeData,
+    Access, ArrayLen, Func, GlobalData, Init, Module, Op, Override, OverrideData, Space, Type, TypeData,
     ValueDef,
 };
 use rustc_hash::FxHashSet;
@@ -9,22 +9,20 @@ use rustc_hash::FxHashSet;
 use crate::{Checked, ensure};
 
 pub fn check(module: &Module) -> Checked {
-    let mut ids = FxHashSet::default();
+    let (mut ids, mut plain) = (FxHashSet::default(), FxHashSet::default());
     for (which, data) in module.overrides.iter() {
-        check_override(module, which, data, &mut ids).map_err(|error| error.at(data.span))?;
+        check_override(module, data, &mut ids)
+            .and_then(|()| check_init(module, data.init, data.ty, Some(which), &mut plain))
+            .map_err(|error| error.at(data.span))?;
     }
-    module
-        .globals
-        .values()
-        .try_for_each(|data| check_global(module, data).map_err(|error| error.at(data.span)))
+    module.globals.values().try_for_each(|data| {
+        check_global(module, data)
+            .and_then(|()| check_init(module, data.init, data.ty, None, &mut plain))
+            .map_err(|error| error.at(data.span))
+    })
 }
 
-fn check_override(
-    module: &Module,
-    which: Override,
-    data: &OverrideData,
-    ids: &mut FxHashSet<u32>,
-) -> Checked {
+fn check_override(module: &Module, data: &OverrideData, ids: &mut FxHashSet<u32>) -> Checked {
     ensure!(
         data.ty.as_scalar().is_some(),
         "override-type",
@@ -36,7 +34,7 @@ fn check_override(
         "override-id",
         "two overrides have the same id"
     );
-    check_init(module, data.init, data.ty, Some(which))
+    Ok(())
 }
 
 /// Requires that an override which gives a size exists and is an integer.
@@ -106,19 +104,22 @@ fn check_global(module: &Module, data: &GlobalData) -> Checked {
         "initializer",
         "a global in {space} space takes no first value"
     );
-    check_init(module, data.init, data.ty, None)
+    Ok(())
 }
 
-/// `of_override` limits the value to earlier overrides, which rules out cycles.
+/// `of_override` limits the value to earlier overrides, which rules out cycles. A function in
+/// `plain` has passed for an earlier override or global, and so would pass again.
 fn check_init(
     module: &Module,
     init: Option<Init>,
     ty: Type,
     of_override: Option<Override>,
+    plain: &mut FxHashSet<Func>,
 ) -> Checked {
     let given = match init {
         None => return Ok(()),
         Some(Init::Const(constant)) => Some(module.consts.ty(constant)),
+        Some(Init::Computed(func)) if !plain.insert(func) => module.funcs[func].result,
         Some(Init::Computed(func)) => {
             ensure!(
                 module.funcs.is_valid(func),

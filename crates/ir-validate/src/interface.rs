@@ -3,6 +3,7 @@
 use ir_core::{Dimension, EntryPoint, Function, Io, Module, Space, Stage, Type, TypeData};
 use rustc_hash::FxHashSet;
 
+use crate::builtins::{self, Direction};
 use crate::{Checked, ensure, globals};
 
 pub fn check(module: &Module) -> Checked {
@@ -70,8 +71,9 @@ fn check_entry(
     );
     let inputs =
         function.params().iter().map(|&param| (function.ty(param), function.param(param).io));
-    check_io(module, name, inputs)?;
-    check_io(module, name, function.result.map(|ty| (ty, function.result_io)).into_iter())
+    let outputs = function.result.map(|ty| (ty, function.result_io)).into_iter();
+    check_io(module, name, (stage, Direction::Input), inputs)?;
+    check_io(module, name, (stage, Direction::Output), outputs)
 }
 
 fn check_kernel(module: &Module, function: &Function) -> Checked {
@@ -96,6 +98,7 @@ fn check_kernel(module: &Module, function: &Function) -> Checked {
 fn check_io(
     module: &Module,
     name: &str,
+    place: (Stage, Direction),
     items: impl Iterator<Item = (Type, Option<Io>)>,
 ) -> Checked {
     let mut taken = FxHashSet::default();
@@ -111,6 +114,10 @@ fn check_io(
             "each input and output of `{name}` needs a builtin or a location, or is a struct of such"
         );
         ensure!(taken.insert(slot), "entry-io", "`{name}` uses a builtin or location twice");
+        if let Some(Io::Builtin(builtin)) = io {
+            return builtins::check(&module.types, builtin, ty, place);
+        }
+        ensure!(place.0 != Stage::Compute, "entry-io", "a compute shader takes only builtins");
         Ok(())
     };
     for (ty, io) in items {

@@ -7,12 +7,15 @@
 //! # Ok::<(), ir_core::Diagnostic>(())
 //! ```
 //!
-//! Each rule's record is its failing test. A function's structure is checked first, and its types
-//! only if that held. The first fault found is reported.
+//! A function's structure is checked first, and its types only if that held. The first fault found
+//! is reported.
 
+mod builtins;
 mod control;
 mod globals;
 mod interface;
+mod races;
+mod stages;
 mod stencil;
 mod structure;
 mod target;

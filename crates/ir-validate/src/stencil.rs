@@ -6,6 +6,7 @@ use ir_core::{
 };
 use rustc_hash::FxHashMap;
 
+use crate::races::{Use, Uses};
 use crate::{Checked, ensure};
 
 /// The largest offset or extent, so that index arithmetic cannot overflow.
@@ -70,14 +71,6 @@ fn written_roots<'a>(
         }
         pointer
     })
-}
-
-/// One load or store of a field in a stage.
-struct Use {
-    is_store: bool,
-    /// `None` where the index is absolute or the field lacks the axis.
-    offset: [Option<i64>; 3],
-    data: Vec<Option<i64>>,
 }
 
 struct Checker<'a> {
@@ -174,7 +167,7 @@ impl Checker<'_> {
             "a stage's extent must be constants of at most {FARTHEST} either way"
         );
         let levels_at_once = self.runs_levels_at_once(stage);
-        let mut uses = FxHashMap::<Value, Vec<Use>>::default();
+        let mut uses = FxHashMap::<Value, Uses>::default();
         for inst in function.insts_within(function.regions(stage)[0]) {
             let checked = match function.op(inst) {
                 Op::FieldLoad(absolute) | Op::FieldStore(absolute) => {
@@ -228,7 +221,7 @@ impl Checker<'_> {
         inst: Inst,
         absolute: Axes,
         levels_at_once: bool,
-        earlier: &mut Vec<Use>,
+        earlier: &mut Uses,
     ) -> Checked {
         let this = self.read_use(inst, absolute)?;
         let name = self.name(self.function.args(inst)[0]);
@@ -240,28 +233,12 @@ impl Checker<'_> {
                 format!("points that differ only in {axis} may store to one place of `{name}`");
             return Err(Diagnostic::error("stage-race", message));
         }
-        for other in earlier.iter().filter(|other| other.is_store || this.is_store) {
-            let differ =
-                |pair: (&Option<i64>, &Option<i64>)| matches!(pair, (Some(a), Some(b)) if a != b);
-            let apart = axes
-                .iter()
-                .find(|&&axis| this.offset[axis as usize] != other.offset[axis as usize]);
-            if let Some(axis) = apart.filter(|_| !this.data.iter().zip(&other.data).any(differ)) {
-                let message = format!(
-                    "this stage stores to `{name}` and also uses it at another offset along {axis}"
-                );
-                return Err(
-                    Diagnostic::error("stage-race", message).with_help("split it into two stages")
-                );
-            }
-        }
-        let is_same = |other: &Use| {
-            (other.is_store, other.offset, &other.data) == (this.is_store, this.offset, &this.data)
-        };
-        if !earlier.iter().any(is_same) {
-            earlier.push(this);
-        }
-        Ok(())
+        earlier.add(this, axes).map_err(|axis| {
+            let message = format!(
+                "this stage stores to `{name}` and also uses it at another offset along {axis}"
+            );
+            Diagnostic::error("stage-race", message).with_help("split it into two stages")
+        })
     }
 
     fn read_use(&self, inst: Inst, absolute: Axes) -> Result<Use, Diagnostic> {

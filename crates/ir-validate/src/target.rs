@@ -5,7 +5,7 @@ use ir_core::{
     Types,
 };
 
-use crate::{Checked, ensure};
+use crate::{Checked, ensure, stages};
 
 pub fn check(module: &Module, target: Target) -> Checked {
     if target == Target::Rir {
@@ -15,6 +15,7 @@ pub fn check(module: &Module, target: Target) -> Checked {
         check_function(module, function, target).map_err(|error| error.at(function.span))?;
     }
     if target.is_gpu() {
+        stages::check(module)?;
         let mut seen = EntitySet::new();
         for global in module.globals.values().filter(|global| global.space.is_host_visible()) {
             check_layout(&module.types, global.ty, target, &mut seen)

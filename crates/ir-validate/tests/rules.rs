@@ -2,9 +2,9 @@
 //! Longer examples are the file tests under `validate/`.
 
 use ir_core::{
-    Case, Dimension, EntityRef, Func, Function, Inst, MAX_REGION_DEPTH, Module, Op, Type,
+    Case, Dimension, EntityRef, Func, Function, Inst, MAX_REGION_DEPTH, Module, Op, Target, Type,
 };
-use ir_validate::validate;
+use ir_validate::{validate, validate_for_target};
 
 #[track_caller]
 fn assert_refused(module: &Module, expected: &str) {
@@ -85,6 +85,7 @@ fn memory_is_used_as_its_type_allows() {
         ("%r: u32 = array_length %p", "a runtime-sized array"),
         ("%r: u32 = load_at %p, 0", "array<u8>"),
         ("%r: ptr<storage, u32> = scratch 4", "a runtime-sized array"),
+        ("stream %p", "five operands"),
         ("keep %i", "a global or an override"),
     ]);
 }
@@ -108,6 +109,44 @@ fn intrinsics_get_what_they_take() {
         ("%r: bool = ray_proceed %p", "a ray query"),
         ("%r: f32 = field_load %p, 0", "a field first"),
     ]);
+}
+
+#[test]
+fn a_texture_is_used_as_its_type_allows() {
+    const LOAD: &str = "%r: vec4<f32> = texture_load %t, vec3<i32>()";
+    const STORE: &str = "texture_store %t, vec2<i32>(), vec4<f32>()";
+    let sample = |kind: &str| format!("%r: vec4<f32> = texture_sample.zero{kind} %t, %s");
+    for (texture, body, expected) in [
+        ("cube, f32", LOAD, "no cube"),
+        ("d3, rgba8unorm, write", LOAD, "may be read"),
+        ("d2, f32", STORE, "may be written"),
+        ("d2, rgba8unorm, read", STORE, "may be written"),
+        ("d2, rg32uint, atomic", "texture_atomic.add %t, vec2<i32>(), 1u", "one channel"),
+        ("d2, r32float, atomic", "texture_atomic.xor %t, vec2<i32>(), 1.0f", "takes integers"),
+        ("d2, f32, multisampled", &sample(""), "nor multisampled"),
+        ("d2, r32float, read", &sample(""), "neither for storage"),
+        ("d2, u32", &sample(".compare"), "of depths"),
+        ("d3, f32", &sample(".gather.x"), "a d2 or cube"),
+        ("cube, f32", &sample(".offset"), "no cube"),
+        ("d2, r32float, read", "%r: u32 = texture_levels %t", "neither for storage"),
+        ("d2, f32", "%r: u32 = texture_layers %t", "with layers"),
+        ("d2, f32", "%r: u32 = texture_samples %t", "a multisampled texture"),
+    ] {
+        let text = format!("func @f(%t: texture<{texture}>, %s: sampler) {{\n{body}\nreturn\n}}");
+        assert_text_refused(&text, expected);
+    }
+}
+
+#[test]
+fn a_wrong_result_is_an_error_with_any_number_of_operands() {
+    let ops = Op::NAMES.iter().filter_map(|name| Op::from_mnemonic(name));
+    for op in ops.filter(|op| !op.has_regions()) {
+        for count in 0..7 {
+            let operands = vec!["1u"; count].join(", ");
+            let text = format!("func @f() {{\n%r: sampler = {op} {operands}\nreturn\n}}");
+            assert!(validate(&ir_text::parse(&text).unwrap()).is_err(), "{text}");
+        }
+    }
 }
 
 #[test]
@@ -170,10 +209,57 @@ fn entry_points_say_what_their_values_mean() {
         ("(%x: f32 location(0))", "is no shader entry point"),
         ("() -> f32 location(0) compute(1, 1, 1)", "returns nothing"),
         ("() vertex early_depth_test(force)", "only fragment shaders"),
+        ("(%x: f32 location(0)) compute(1, 1, 1)", "takes only builtins"),
+        ("(%x: u32 builtin(workgroup_id)) compute(1, 1, 1)", "`workgroup_id` cannot be a u32"),
+        ("(%x: u32 builtin(vertex_index)) fragment", "cannot take `vertex_index`"),
+        ("() -> vec4<f32> builtin(position) fragment", "cannot give `position`"),
         ("(%x: vec2<f32>) kernel", "kernel-parameter"),
     ] {
         assert_text_refused(&format!("func @main{header} {{ unreachable }}"), expected);
     }
+}
+
+#[test]
+fn a_gpu_runs_some_operations_in_one_stage_only() {
+    let check = |stage: &str, op: &str| {
+        let text = format!(
+            "func @inner() {{\n{op}\nreturn\n}}\nfunc @main() {stage} {{\ncall @inner()\nreturn\n}}"
+        );
+        validate_for_target(&ir_text::parse(&text).unwrap(), Target::Spirv).map_err(|e| e.code)
+    };
+    for (op, own, other) in [
+        ("discard", "fragment", "vertex"),
+        ("%r: f32 = dpdx.any 1.0f", "fragment", "compute(1, 1, 1)"),
+        ("barrier.workgroup", "compute(1, 1, 1)", "fragment"),
+    ] {
+        assert_eq!((check(own, op), check(other, op)), (Ok(()), Err("wrong-stage")), "{op}");
+    }
+}
+
+#[test]
+fn a_stage_races_only_where_data_indices_may_meet() {
+    let races = |uses: &[(&str, i64, &str)]| {
+        let line = |(number, &(op, offset, data)): (usize, &(&str, i64, &str))| match op {
+            "load" => format!("%v{number}: f32 = field_load %f, {offset}, 0, 0, {data}\n"),
+            _ => format!("field_store %f, {offset}, 0, 0, {data}, 1.0f\n"),
+        };
+        let text = format!(
+            "func @k(%f: field<f32, ijk, 4, 4>, %n: i64) kernel {{
+               computation.parallel {{ interval.start.end 0, 0 {{ stage 0, 0, 0, 0 {{\n{} }} }} }}
+               return
+             }}",
+            uses.iter().enumerate().map(line).collect::<String>()
+        );
+        let outcome = validate(&ir_text::parse(&text).unwrap());
+        outcome.inspect_err(|error| assert_eq!(error.code, "stage-race")).is_err()
+    };
+    assert!(!races(&[("store", 0, "0, 0"), ("store", 1, "0, 1"), ("load", 0, "0, 0")]));
+    assert!(!races(&[("store", 0, "0, %n"), ("load", 1, "1, %n"), ("load", 2, "1, 0")]));
+    assert!(races(&[("store", 0, "0, %n"), ("load", 1, "0, 3")]));
+    assert!(races(&[("load", 1, "0, 3"), ("store", 0, "%n, 3")]));
+    assert!(races(&[("store", 0, "0, %n"), ("store", 1, "%n, 1")]));
+    let loads = [("load", 0, "0, 0"), ("load", 0, "0, 0"), ("load", 1, "0, 0")];
+    assert!(races(&[&loads[..], &[("store", 0, "0, 0")]].concat()));
 }
 
 /// Breaks a valid module in a way that text cannot.

@@ -1,6 +1,9 @@
 //! What is worked out once about each type, and the checks that keep impossible types out.
 
-use super::{ArrayLen, ArrayType, MatrixType, Scalar, StructType, Type, TypeData, Types};
+use super::{
+    ArrayLen, ArrayType, MatrixType, Scalar, StructType, TextureDim, TextureType, Type, TypeData,
+    Types,
+};
 use crate::{Diagnostic, MAX_TYPE_DEPTH};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -63,6 +66,7 @@ impl Facts {
                 return Err(bad_type("a pointer cannot point to a pointer"));
             }
             TypeData::Pointer(pointer) => Self::opaque(types.facts(pointer.pointee).depth),
+            TypeData::Texture(texture) => check_texture(texture).map(|()| Self::opaque(0))?,
             _ => Self::opaque(0),
         };
         if facts.depth > MAX_TYPE_DEPTH {
@@ -141,6 +145,19 @@ impl Facts {
         size.checked_next_multiple_of(align).ok_or_else(overflow)?;
         facts.padding |= size > end;
         Ok(facts)
+    }
+}
+
+fn check_texture(texture: TextureType) -> Result<(), Diagnostic> {
+    let (dim, channel) = (texture.dim, texture.channel());
+    if channel.size() < 4 || channel == Scalar::F64 {
+        Err(bad_type(format!("there is no texture of {channel}")))
+    } else if texture.multisampled && dim != TextureDim::D2 {
+        Err(bad_type(format!("a {dim} texture cannot be multisampled")))
+    } else if texture.arrayed && dim == TextureDim::D3 {
+        Err(bad_type(format!("a {dim} texture cannot have layers")))
+    } else {
+        Ok(())
     }
 }
 

@@ -165,7 +165,15 @@ impl Site<'_> {
 }
 
 fn count_wanted(count: usize) -> Wanted {
-    ["no operands", "one operand", "two operands", "three operands", "four operands"][count]
+    match count {
+        0 => "no operands",
+        1 => "one operand",
+        2 => "two operands",
+        3 => "three operands",
+        4 => "four operands",
+        5 => "five operands",
+        _ => "another number of operands",
+    }
 }
 
 fn require(holds: bool, wanted: Wanted) -> Result<(), Wanted> {

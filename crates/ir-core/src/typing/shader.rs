@@ -5,7 +5,8 @@ use super::{
     two,
 };
 use crate::{
-    Level, Op, Reduction, Scalar, Space, TextureClass, TextureDim, TextureType, Type, TypeData,
+    Access, AtomicOp, Level, Op, Reduction, Sample, Scalar, Space, TexelFormat, TextureClass,
+    TextureDim, TextureType, Type, TypeData,
 };
 
 const BALLOT: Type = Type::vector(Scalar::U32, 4);
@@ -38,7 +39,15 @@ pub fn atomic(site: &Site<'_>) -> Typed {
         _ => (1, one(ty)),
     };
     require(count == 0 || pointer.access.can_write(), "a pointer that may be written")?;
+    if let Op::Atomic(update) = site.op {
+        updates(update, scalar)?;
+    }
     require(values == &[ty; 2][..count], WANTED).and(results)
+}
+
+fn updates(update: AtomicOp, scalar: Scalar) -> Result<(), Wanted> {
+    let is_bitwise = matches!(update, AtomicOp::And | AtomicOp::Or | AtomicOp::Xor);
+    require(!is_bitwise || scalar.is_int(), "integers")
 }
 
 pub fn derivative(site: &Site<'_>) -> Typed {
@@ -97,9 +106,52 @@ fn texel_type(texture: TextureType) -> Type {
     Type::vector(texture.channel(), if texture.class == TextureClass::Depth { 1 } else { 4 })
 }
 
+/// The format of a storage texture, and what may be done to it.
+fn storage(texture: TextureType) -> Option<(TexelFormat, Access)> {
+    match texture.class {
+        TextureClass::Storage(format, access) => Some((format, access)),
+        TextureClass::Atomic(format) => Some((format, Access::ReadWrite)),
+        _ => None,
+    }
+}
+
+fn has_levels(texture: TextureType) -> Result<(), Wanted> {
+    let fits = storage(texture).is_none() && !texture.multisampled;
+    require(fits, "a texture that is neither for storage nor multisampled")
+}
+
+fn can_sample(texture: TextureType, sample: Sample) -> Result<(), Wanted> {
+    has_levels(texture)?;
+    let has_depths = texture.channel() == Scalar::F32 && texture.dim != TextureDim::D3;
+    require(!sample.compare || has_depths, "a texture of depths that is not d3")?;
+    let has_quads = matches!(texture.dim, TextureDim::D2 | TextureDim::Cube);
+    require(sample.gather.is_none() || has_quads, "a d2 or cube texture")?;
+    require(!sample.offset || texture.dim != TextureDim::Cube, "a texture that is no cube")
+}
+
+fn can_reach_texel(texture: TextureType, op: Op) -> Result<(), Wanted> {
+    use TexelFormat::{R32Float, R32Sint, R32Uint, R64Uint};
+    match (op, storage(texture)) {
+        (Op::TextureLoad, None) => {
+            require(texture.dim != TextureDim::Cube, "a texture that is no cube")
+        }
+        (Op::TextureLoad, Some((_, access))) => {
+            require(access.can_read(), "a texture that may be read")
+        }
+        (_, None | Some((_, Access::Read))) => Err("a texture that may be written"),
+        (Op::TextureAtomic(update), Some((format, _))) => {
+            let is_word = matches!(format, R32Uint | R32Sint | R32Float | R64Uint);
+            require(is_word, "a texture with one channel of 32 or 64 bits")?;
+            updates(update, format.channel())
+        }
+        _ => Ok(()),
+    }
+}
+
 pub fn texture_sample(site: &Site<'_>) -> Typed {
     let (texture, mut rest) = texture(site)?;
     let Op::TextureSample(sample) = site.op else { return Err("a kind of sample") };
+    can_sample(texture, sample)?;
     let lanes = texture.dim.coordinates();
     let is_coordinate = |ty| has_lanes(ty, FLOAT, lanes);
     rest.take("a sampler second", |ty| matches!(site.types[ty], TypeData::Sampler { .. }))?;
@@ -124,6 +176,7 @@ pub fn texture_sample(site: &Site<'_>) -> Typed {
 
 pub fn texel(site: &Site<'_>) -> Typed {
     let (texture, mut rest) = texture(site)?;
+    can_reach_texel(texture, site.op)?;
     let lanes = texture.dim.coordinates();
     rest.take("an integer coordinate per dimension", |ty| has_lanes(ty, INT, lanes))?;
     rest.take_int(texture.arrayed, "an integer layer")?;
@@ -140,6 +193,12 @@ pub fn texel(site: &Site<'_>) -> Typed {
 
 pub fn texture_query(site: &Site<'_>) -> Typed {
     let (texture, mut rest) = texture(site)?;
+    match site.op {
+        Op::TextureLevels => has_levels(texture)?,
+        Op::TextureLayers => require(texture.arrayed, "a texture with layers")?,
+        Op::TextureSamples => require(texture.multisampled, "a multisampled texture")?,
+        _ => {}
+    }
     if site.op != Op::TextureSize {
         return rest.finish(one(Type::U32));
     }
