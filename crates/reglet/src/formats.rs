@@ -1,5 +1,7 @@
 //! Which crate reads each language, and which writes each target.
 
+use std::borrow::Cow;
+
 use ir_core::{Diagnostic, Module, Space, Target};
 
 use crate::{Language, Options, Source, overrides};
@@ -21,9 +23,13 @@ impl Source {
 pub fn write(module: &Module, target: Target, options: &Options) -> Result<Vec<u8>, Diagnostic> {
     let _span = tracing::debug_span!("write").entered();
     ir_validate::validate_for_target(module, target)?;
+    let mut module = overrides::with_values(module, &options.overrides)?;
     match target {
         Target::Rir => Ok(module.to_string().into_bytes()),
-        Target::C => Ok(emit_c::emit(module, &options.c)?.source.into_bytes()),
+        Target::C => {
+            overrides::compute_defaults(&mut module)?;
+            Ok(emit_c::emit(&module, &options.c)?.source.into_bytes())
+        }
         _ => write_shader(module, target, options),
     }
 }
@@ -43,8 +49,11 @@ pub(crate) fn lost_guarantees(module: &Module, target: Target) -> Vec<Diagnostic
     guarantees.into_iter().filter(|&(is_asked, _)| is_asked && is_lost).map(warning).collect()
 }
 
-fn write_shader(module: &Module, target: Target, options: &Options) -> Result<Vec<u8>, Diagnostic> {
-    let mut module = overrides::with_values(module, &options.overrides)?;
+fn write_shader(
+    mut module: Cow<'_, Module>,
+    target: Target,
+    options: &Options,
+) -> Result<Vec<u8>, Diagnostic> {
     if target == Target::Spirv {
         overrides::make_constants(&mut module, emit_spirv::unspecializable)?;
         let mut chosen = emit_spirv::Options::default();

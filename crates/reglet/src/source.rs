@@ -51,11 +51,17 @@ impl Language {
             return Some(Self::Spirv);
         }
         let text = decode(bytes).ok()?;
-        let first =
-            text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with("//"));
-        match first.unwrap_or_default() {
-            line if line.starts_with("rir ") => Some(Self::Rir),
-            line if line.starts_with('#') => None,
+        let code = text.lines().map(str::trim).filter(|line| !line.starts_with("//"));
+        let mut words = code.clone().flat_map(str::split_whitespace);
+        match (words.next().unwrap_or_default(), words.next().unwrap_or_default()) {
+            ("rir" | "bounds" | "precise" | "demotes", _) => Some(Self::Rir),
+            ("func" | "global" | "const" | "override" | "struct" | "record", name)
+                if name.starts_with(['@', '$']) =>
+            {
+                Some(Self::Rir)
+            }
+            (first, _) if first.starts_with('#') => None,
+            _ if code.clone().any(|line| line.starts_with("#version")) => None,
             _ => Some(Self::Wgsl),
         }
     }
@@ -74,8 +80,8 @@ impl Source {
     /// The largest input, in bytes.
     pub const MAX_BYTES: usize = 256 << 20;
 
-    /// An input from a file's contents. Text may be UTF-8, UTF-16 or Latin-1, with or without a
-    /// byte order mark, and with any line ends. The name is only shown in messages.
+    /// An input from a file's contents. Text may be UTF-8, UTF-16 or Windows-1252, with or without
+    /// a byte order mark, and with any line ends. The name is only shown in messages.
     pub fn new(name: &str, language: Language, bytes: &[u8]) -> Result<Self, Diagnostic> {
         let mut source =
             Self { name: name.into(), language, text: String::new(), binary: Vec::new() };
@@ -123,8 +129,9 @@ fn decode(bytes: &[u8]) -> Result<String, Diagnostic> {
     let text = match bytes {
         [0xff, 0xfe, ..] | [1..=255, 0, ..] => decode_utf16(bytes, u16::from_le_bytes)?,
         [0xfe, 0xff, ..] | [0, 1..=255, ..] => decode_utf16(bytes, u16::from_be_bytes)?,
+        [0xef, 0xbb, 0xbf, rest @ ..] => String::from_utf8_lossy(rest).into(),
         _ => String::from_utf8(bytes.into())
-            .unwrap_or_else(|_| bytes.iter().copied().map(char::from).collect()),
+            .unwrap_or_else(|_| bytes.iter().copied().map(from_windows_1252).collect()),
     };
     if text.contains('\0') {
         return Err(Diagnostic::error("not-text", "this is binary data, not text"));
@@ -134,6 +141,14 @@ fn decode(bytes: &[u8]) -> Result<String, Diagnostic> {
         true => text,
         false => text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"),
     })
+}
+
+/// Latin-1 as editors write it. In the strict one, the byte of `…` is a line break to WGSL, and
+/// would end a comment.
+fn from_windows_1252(byte: u8) -> char {
+    const FROM_0X80: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
+    let other = byte.checked_sub(0x80).and_then(|index| FROM_0X80.chars().nth(index.into()));
+    other.unwrap_or(byte.into())
 }
 
 fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Diagnostic> {

@@ -7,7 +7,8 @@ use ir_interp::{FieldAxis, for_each_leaf};
 
 use super::literal::bad_value;
 use super::{
-    Call, Input, Literal, Memory, buffer_size, global_name, param_name, put_scalar, resources,
+    Call, Input, Literal, Memory, buffer_size, check_size, global_name, param_name, put_scalar,
+    resources,
 };
 
 /// The given values, and whether each has found its place.
@@ -141,7 +142,7 @@ fn zero_filled(value: &Literal, types: &Types, ty: Type) -> Result<Vec<u64>, Dia
 /// A buffer that holds the value, with zeros for padding.
 fn encode(types: &Types, ty: Type, value: &Literal) -> Result<Vec<u8>, Diagnostic> {
     if let Literal::Bytes(bytes) = value {
-        let (given, needed) = (bytes.len(), buffer_size(types, ty, 0)?);
+        let (given, needed) = (check_size(bytes.len())?, buffer_size(types, ty, 0)?);
         let too_few = || bad_value(format!("{given} bytes are given, and {needed} are needed"));
         return (given >= needed).then(|| bytes.clone()).ok_or_else(too_few);
     }

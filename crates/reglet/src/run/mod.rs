@@ -27,6 +27,9 @@ pub use ir_interp::{Buffer, ByteState, Fault, FaultKind, FieldAxis, Options};
 pub use literal::Literal;
 pub(crate) use seeded::Flavour;
 
+/// The largest buffer or value that a call takes.
+pub const MAX_BUFFER_BYTES: usize = 64 << 20;
+
 /// One call of a function, with all its inputs. It can also run on what passes make of its module.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -294,9 +297,8 @@ fn buffer_size(types: &Types, ty: Type, elements: usize) -> Result<usize, Diagno
 }
 
 fn check_size(size: usize) -> Result<usize, Diagnostic> {
-    const LARGEST: usize = 64 << 20;
-    let message = || format!("a buffer or value needs more than {} MiB", LARGEST >> 20);
-    if size <= LARGEST { Ok(size) } else { Err(Diagnostic::error("too-large", message())) }
+    let message = || format!("a buffer or value needs more than {} MiB", MAX_BUFFER_BYTES >> 20);
+    if size <= MAX_BUFFER_BYTES { Ok(size) } else { Err(Diagnostic::error("too-large", message())) }
 }
 
 /// The offset and stride of a type's runtime-sized array.

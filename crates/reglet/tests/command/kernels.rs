@@ -25,6 +25,23 @@ fn the_plan_names_the_entry_points_of_the_output() {
 }
 
 #[test]
+fn an_override_takes_its_value_in_c_and_in_rir() {
+    let kernel = b"override @n: i32 = 301i
+        override @twice: i32 = call @double
+        func @double() -> i32 {\n%0: i32 = add @n, @n\nreturn %0\n}
+        func @k(%out: ptr<storage, i32>) kernel {\nstore %out, @twice\nreturn\n}";
+    let desk = Desk::new();
+    for (format, expected) in [("c", "1014"), ("rir", "@n: i32 = 507i")] {
+        let compile = |value: &str| {
+            desk.pipe(&format!("compile - --emit {format} --override {value}"), kernel)
+        };
+        let output = compile("n=507").text();
+        assert!(output.contains(expected), "{output}");
+        compile("m=1").assert_ends(1, &["no override `m`"]);
+    }
+}
+
+#[test]
 fn vector_maths_and_contraction_are_switches() {
     let desk = Desk::new();
     desk.write("wave.rir", KERNEL);

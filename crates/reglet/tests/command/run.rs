@@ -2,7 +2,7 @@
 
 use pretty_assertions::assert_eq;
 
-use crate::{Desk, Ran};
+use crate::Desk;
 
 const SCALE: &str = "struct Item { weight: f32, at: vec3i }
 override factor = 2.0;
@@ -19,21 +19,11 @@ fn desk() -> Desk {
     desk
 }
 
-fn printed(ran: Ran) -> String {
-    assert_eq!(ran.status, Some(0), "{}", ran.stderr);
-    String::from_utf8(ran.stdout).unwrap()
-}
-
-fn assert_ends(ran: &Ran, status: i32, message: &str) {
-    assert_eq!(ran.status, Some(status), "{}", ran.stderr);
-    assert!(ran.stderr.contains(message), "{}", ran.stderr);
-}
-
 #[test]
 fn results_are_printed_by_member() {
     let line = "run scale.wgsl --workgroups 2 --set items=[[1.5,[1,2,3]],[2,0]] --set 0:1=10 --set factor=3";
     assert_eq!(
-        printed(desk().run(line)),
+        desk().run(line).text(),
         "items[0].weight = 4.5\nitems[0].at = [1, 12, 3]\nitems[1].weight = 6.0\nitems[1].at = [0, 10, 0]\n"
     );
 }
@@ -44,9 +34,16 @@ fn buffers_come_from_files_and_go_to_files() {
     let mut bytes = [0xab; 32];
     bytes[..4].copy_from_slice(&1f32.to_le_bytes());
     desk.write("in.bin", bytes);
-    printed(desk.run("run scale.wgsl --load items=in.bin --save items=out.bin"));
+    desk.run("run scale.wgsl --load items=in.bin --save items=out.bin").text();
     bytes[..4].copy_from_slice(&2f32.to_le_bytes());
     assert_eq!(desk.read("out.bin"), bytes);
+}
+
+#[test]
+fn a_file_that_is_too_long_is_refused_and_not_cut() {
+    let desk = desk();
+    std::fs::File::create(desk.path("long.bin")).unwrap().set_len(65 << 20).unwrap();
+    desk.run("run scale.wgsl --load items=long.bin").assert_ends(1, &["`items`", "64 MiB"]);
 }
 
 #[test]
@@ -60,15 +57,15 @@ fn a_stencil_takes_nested_lists() {
            }\n}\n}\n return\n}",
     );
     let line = "run shift.rir --domain 1,2 --set a=[[1,2],[3,4]]~origin(1,0) --set b=[[0;2]]";
-    assert_eq!(printed(desk.run(line)), "b = [[1, 2]]\n");
+    assert_eq!(desk.run(line).text(), "b = [[1, 2]]\n");
 }
 
 #[test]
 fn a_stray_index_is_shown_at_its_line() {
     let ran = desk().run("run scale.wgsl --workgroups 2 --set items=[0]");
-    assert_ends(&ran, 1, "index 1 is out of bounds: the length is 1");
-    assert_ends(&ran, 1, "scale.wgsl:6:");
-    printed(desk().run("run scale.wgsl --workgroups 2 --set items=[0] --bounds zero"));
+    ran.assert_ends(1, &["index 1 is out of bounds: the length is 1"]);
+    ran.assert_ends(1, &["scale.wgsl:6:"]);
+    desk().run("run scale.wgsl --workgroups 2 --set items=[0] --bounds zero").text();
 }
 
 #[test]
@@ -85,7 +82,7 @@ fn an_unspecified_result_is_shown_with_where_it_was_read() {
     );
     let ran = desk.run("run peek.rir --entry peek");
     assert!(ran.stderr.contains("warning[undefined-read]") && ran.stderr.contains("peek.rir:5:"));
-    assert!(printed(ran).starts_with("result = [5, ?]\n"));
+    assert!(ran.text().starts_with("result = [5, ?]\n"));
 }
 
 #[test]
@@ -102,15 +99,15 @@ fn wrong_values_are_named() {
         ("--set items=[0] --fuel 3", 1, "more than 3 steps"),
         ("--load items=missing.bin", 1, "cannot read missing.bin"),
     ] {
-        assert_ends(&desk().run(&format!("run scale.wgsl {arguments}")), status, message);
+        desk().run(&format!("run scale.wgsl {arguments}")).assert_ends(status, &[message]);
     }
-    assert_ends(&desk().run("run a.wgsl"), 2, "give --entry, one of: main, other");
+    desk().run("run a.wgsl").assert_ends(2, &["give --entry, one of: main, other"]);
 }
 
 #[test]
 fn verify_says_what_it_did_and_did_not_check() {
     let ran = desk().run("compile scale.wgsl -o out.spv --verify");
-    assert_ends(&ran, 0, "`main` is the same after every pass on 4 sets of inputs");
+    ran.assert_ends(0, &["`main` is the same after every pass on 4 sets of inputs"]);
     let ran = desk().run("compile scale.wgsl -o out.spv --verify --fuel 3");
-    assert_ends(&ran, 0, "warning[not-verified]: compute entry point `main` is not checked");
+    ran.assert_ends(0, &["warning[not-verified]: compute entry point `main` is not checked"]);
 }

@@ -42,6 +42,22 @@ fn encodings_line_ends_and_file_names() {
 }
 
 #[test]
+fn no_byte_of_an_older_encoding_ends_a_comment() {
+    let desk = Desk::new();
+    let clean = desk.run("compile a.wgsl").text();
+    let comment: Vec<u8> =
+        b"// ".iter().copied().chain(0x80..=0xff).chain(*b" no code\n").collect();
+    let (_, code) = SHADER.split_once('\n').unwrap();
+    let latin: Vec<u8> = code.chars().map(|c| u8::try_from(c).unwrap()).collect();
+    for bytes in [
+        [&comment[..], &latin].concat(),
+        ["\u{feff}".as_bytes(), &comment, code.as_bytes()].concat(),
+    ] {
+        assert_eq!(desk.pipe("compile -", &bytes).text(), clean);
+    }
+}
+
+#[test]
 fn big_endian_spirv() {
     let desk = Desk::new();
     let little = desk.run("compile a.wgsl --emit spv -g").bytes();

@@ -26,7 +26,9 @@ fn a_dash_is_standard_input_or_output() {
     assert_eq!(desk.pipe("compile - --emit spv -o -", SHADER.as_bytes()).bytes(), spirv);
     let rir = desk.pipe("compile -", &spirv).text();
     assert_eq!(desk.pipe("compile - -O0", rir.as_bytes()).text(), rir);
-    let glsl = b"#version 450\nlayout(local_size_x = 3) in;\nvoid main() {}\n";
+    let without_version = rir.split_once('\n').unwrap().1;
+    assert_eq!(desk.pipe("compile - -O0", without_version.as_bytes()).text(), rir);
+    let glsl = b"/* A licence. */\n#version 450\nlayout(local_size_x = 3) in;\nvoid main() {}\n";
     desk.pipe("compile -", glsl).assert_ends(2, &["--from"]);
     assert!(desk.pipe("compile - --from comp", glsl).text().contains("compute(3, 1, 1)"));
 }

@@ -1,9 +1,11 @@
 //! `reglet run`.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use reglet::ir::Severity;
-use reglet::run::{Call, Literal, Options};
+use reglet::run::{Call, Literal, MAX_BUFFER_BYTES, Options};
 use reglet::{Bounds, Diagnostic, Module, Pipeline, Target};
 
 use crate::compile::one_of;
@@ -70,10 +72,9 @@ fn load(path: &Path) -> Result<Literal, Failure> {
     let failed =
         |cause| Failure::Input(format!("error[io]: cannot read {}: {cause}", path.display()));
     let mut bytes = Vec::new();
-    let limited = std::fs::File::open(path).map(|file| std::io::Read::take(file, 1 << 30));
-    limited
-        .and_then(|mut file| std::io::Read::read_to_end(&mut file, &mut bytes))
-        .map_err(failed)?;
+    // One byte past the limit is enough to have a longer file refused.
+    let limited = File::open(path).map(|file| file.take(MAX_BUFFER_BYTES as u64 + 1));
+    limited.and_then(|mut file| file.read_to_end(&mut bytes)).map_err(failed)?;
     Ok(Literal::Bytes(bytes))
 }
 

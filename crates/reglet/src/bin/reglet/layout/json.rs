@@ -46,9 +46,7 @@ fn describe(report: &Report, ty: Type) -> Value {
                 if let ArrayLen::Fixed(len) = array.len { len.into() } else { Value::Null };
             described["element"] = describe(report, array.element);
         }
-        TypeData::Struct(_) => {
-            described["struct"] = report.structs.iter().position(|each| each.0 == ty).into()
-        }
+        TypeData::Struct(_) => described["struct"] = report.places[ty].into(),
         _ => {}
     }
     described

@@ -9,7 +9,8 @@ use std::ops::Range;
 
 use reglet::Diagnostic;
 use reglet::ir::{
-    Binding, EntitySet, LayoutRules, Member, Module, Space, StructType, Type, TypeData, Types,
+    Binding, EntitySet, LayoutRules, Member, Module, SecondaryMap, Space, StructType, Type,
+    TypeData, Types,
 };
 
 use crate::compile::one_of;
@@ -55,6 +56,8 @@ struct Report {
     subjects: Vec<Subject>,
     /// Each struct once, wholes first, with a better order of members if there is one.
     structs: Vec<(Type, Option<reorder::Order>)>,
+    /// Where each struct is in `structs`.
+    places: SecondaryMap<Type, usize>,
 }
 
 fn subjects(module: &Module) -> Vec<Subject> {
@@ -106,20 +109,15 @@ fn report(module: Module, arguments: &Arguments) -> Result<Report, Diagnostic> {
             subject.differences = compare::differences(&types, &subject.name, shown, other);
         }
     }
-    let (mut structs, mut seen) = (Vec::new(), EntitySet::new());
+    let (mut structs, mut places, mut seen) = (Vec::new(), SecondaryMap::new(), EntitySet::new());
+    let rules = arguments.rules.unwrap_or(LayoutRules::Wgsl);
     let mut waiting: Vec<Type> = subjects.iter().rev().map(|subject| subject.ty).collect();
     while let Some(ty) = waiting.pop() {
         if seen.insert(ty) {
             waiting.extend(types.children(ty).rev());
             if types.as_struct(ty).is_some() {
-                structs.push((
-                    ty,
-                    reorder::better_order(
-                        &mut types,
-                        ty,
-                        arguments.rules.unwrap_or(LayoutRules::Wgsl),
-                    ),
-                ));
+                places[ty] = structs.len();
+                structs.push((ty, reorder::better_order(&mut types, ty, rules)));
             }
         }
     }
@@ -130,6 +128,7 @@ fn report(module: Module, arguments: &Arguments) -> Result<Report, Diagnostic> {
         other: is_compared.then(|| label(arguments.compare)),
         subjects,
         structs,
+        places,
     })
 }
 
