@@ -268,9 +268,18 @@ fn a_uniformity_check_is_switched_off_only_under_a_branch() {
 }
 
 #[test]
-fn code_after_a_return_stays_unreachable() {
-    let text = rewritten("fn f(x: i32) { return; if x > 0 { workgroupBarrier(); } }");
-    assert!(text.contains("{\n    return;\n    if x > 0i {"), "{text}");
+fn code_after_a_jump_stays_unreachable() {
+    for jump in ["return", "break", "continue"] {
+        let text =
+            rewritten(&format!("fn f(x: i32) {{ while x > 0 {{ {jump}; workgroupBarrier(); }} }}"));
+        assert!(text.contains(&format!("{{\n        {jump};\n        workgroupBarrier")), "{text}");
+    }
+}
+
+#[test]
+fn a_break_that_is_never_reached_is_no_way_out() {
+    let text = rewritten("fn f(x: i32) { loop { if true { continue; } if x > 0 { break; } } }");
+    assert!(text.contains("break if false;"), "{text}");
 }
 
 #[test]

@@ -82,10 +82,12 @@ pub(super) enum Exits {
     Returns,
 }
 
-/// Whether `nodes` hold a `return`, or a `break` out of the construct that they are the body of.
+/// Whether `nodes` may reach a `return`, or a `break` out of the construct that they are the body of.
 pub(super) fn may_leave(nodes: &[Node], exits: Exits) -> bool {
     let returns = |nodes: &[Node]| exits == Exits::Returns && may_leave(nodes, exits);
-    nodes.iter().any(|node| match node {
+    let is_jump = |node: &Node| matches!(node, Node::Break | Node::Continue | Node::Return(_));
+    let live = nodes.split_inclusive(is_jump).next().unwrap_or_default();
+    live.iter().any(|node| match node {
         Node::Break => exits == Exits::Breaks,
         Node::Return(_) => exits == Exits::Returns,
         Node::If { accept, reject, .. } => may_leave(accept, exits) || may_leave(reject, exits),

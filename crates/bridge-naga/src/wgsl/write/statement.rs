@@ -163,16 +163,16 @@ impl Body<'_, '_> {
         reject: &Block,
     ) -> Result<(), Diagnostic> {
         let mut condition = self.operand(condition)?;
+        // The IR's form of dead code. WGSL's uniformity rules skip it only after a bare jump.
+        if condition.code == "true" && reject.is_empty() && ends_in_jump(accept) {
+            return self.statements(accept);
+        }
         let (mut accept, mut reject) = (self.scoped(accept)?, self.scoped(reject)?);
         if accept.is_empty() && !reject.is_empty() {
             condition = condition.negated();
             std::mem::swap(&mut accept, &mut reject);
         }
-        if condition.code == "true" && reject.is_empty() && matches!(accept[..], [Node::Return(_)])
-        {
-            // The IR's form of dead code. WGSL's uniformity rules skip it only after a bare return.
-            self.nodes.append(&mut accept);
-        } else if !self.short_circuit(&condition, &accept, &reject) {
+        if !self.short_circuit(&condition, &accept, &reject) {
             self.nodes.push(Node::If { condition, accept, reject });
         }
         Ok(())
@@ -278,6 +278,10 @@ impl Body<'_, '_> {
         self.writer.names.release(&self.variables[counter.index()]);
         self.nodes.remove(index).one_line()
     }
+}
+
+fn ends_in_jump(block: &Block) -> bool {
+    matches!(block.last(), Some(Statement::Break | Statement::Continue | Statement::Return { .. }))
 }
 
 /// Removes `if c { break; }` from the start of a loop, giving the condition for going on.
