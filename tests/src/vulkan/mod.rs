@@ -1,33 +1,62 @@
-//! Runs SPIR-V compute shaders on Vulkan, exactly as they are.
+//! Runs SPIR-V shaders on Vulkan, exactly as they are.
 //!
-//! The Vulkan calls are in `runner.c`, which is compiled on first use and then serves job after
+//! The Vulkan calls are in a C program, which is compiled on first use and then serves job after
 //! job over a pipe. It prefers a CPU device (lavapipe), turns on every feature of the device, and
 //! leaves robust buffer access off, so that a missing bounds check shows.
 
+mod texels;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Write};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+pub use self::texels::{Format, Texels};
 use crate::tools;
 
-const RUNNER_SOURCE: &str = include_str!("runner.c");
+const RUNNER_SOURCES: [(&str, &str); 4] = [
+    ("job.h", include_str!("job.h")),
+    ("runner.c", include_str!("runner.c")),
+    ("images.c", include_str!("images.c")),
+    ("draw.c", include_str!("draw.c")),
+];
 
-/// Buffers, and the dispatches that run on them in order.
+/// Buffers and images, the dispatches that run on them in order, and perhaps a draw after those.
 #[derive(Clone, Debug, Default)]
 pub struct Job {
     spirv: Vec<u8>,
     buffers: Vec<Buffer>,
     push_constants: Vec<u8>,
     dispatches: Vec<(String, [u32; 3])>,
+    draw: Draw,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Draw {
+    vertex_spirv: Vec<u8>,
+    vertices: Range<u32>,
+    instances: Range<u32>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Role {
+    Storage,
+    Uniform,
+    Texture,
+    StorageTexture,
+    Color,
+    Depth,
+    Attribute,
 }
 
 #[derive(Clone, Debug)]
 struct Buffer {
     group: u32,
     binding: u32,
-    uniform: bool,
+    role: Role,
+    texels: Texels,
     bytes: Vec<u8>,
 }
 
@@ -42,19 +71,48 @@ impl Job {
         Self { spirv: spirv.iter().flat_map(|w| w.to_le_bytes()).collect(), ..Self::default() }
     }
 
-    /// Binds a storage buffer.
-    pub fn storage(mut self, group: u32, binding: u32, bytes: impl Into<Vec<u8>>) -> Self {
-        self.buffers.push(Buffer { group, binding, uniform: false, bytes: bytes.into() });
+    fn with(mut self, role: Role, place: [u32; 2], texels: Texels, bytes: Vec<u8>) -> Self {
+        self.buffers.push(Buffer { group: place[0], binding: place[1], role, texels, bytes });
         self
+    }
+
+    /// Binds a storage buffer.
+    pub fn storage(self, group: u32, binding: u32, bytes: impl Into<Vec<u8>>) -> Self {
+        self.with(Role::Storage, [group, binding], Texels::default(), bytes.into())
     }
 
     /// Binds a uniform buffer.
-    pub fn uniform(mut self, group: u32, binding: u32, bytes: impl Into<Vec<u8>>) -> Self {
-        self.buffers.push(Buffer { group, binding, uniform: true, bytes: bytes.into() });
-        self
+    pub fn uniform(self, group: u32, binding: u32, bytes: impl Into<Vec<u8>>) -> Self {
+        self.with(Role::Uniform, [group, binding], Texels::default(), bytes.into())
     }
 
-    /// Sets the push constants of all dispatches.
+    /// Binds a texture and its sampler, of which a shader may declare either or both.
+    pub fn texture(self, group: u32, binding: u32, texels: Texels, bytes: Vec<u8>) -> Self {
+        self.with(Role::Texture, [group, binding], texels, bytes)
+    }
+
+    /// Binds a storage texture.
+    pub fn storage_texture(self, group: u32, binding: u32, texels: Texels, bytes: Vec<u8>) -> Self {
+        self.with(Role::StorageTexture, [group, binding], texels, bytes)
+    }
+
+    /// Adds a target to draw on: the next colour location, or a depth that every fragment passes.
+    pub fn target(self, texels: Texels, bytes: Vec<u8>) -> Self {
+        let role = if texels.format == Format::Depth32 { Role::Depth } else { Role::Color };
+        self.with(role, [0, 0], texels, bytes)
+    }
+
+    /// Gives each vertex four floats at a location.
+    pub fn attribute(self, location: u32, bytes: Vec<u8>) -> Self {
+        self.with(Role::Attribute, [0, location], Texels::default(), bytes)
+    }
+
+    /// Draws a list of triangles. The job's module is the fragment shader; both are named `main`.
+    pub fn draw(self, vertex_spirv: &[u8], vertices: Range<u32>, instances: Range<u32>) -> Self {
+        Self { draw: Draw { vertex_spirv: vertex_spirv.to_vec(), vertices, instances }, ..self }
+    }
+
+    /// Sets the push constants of all shaders.
     pub fn push_constants(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.push_constants = bytes.into();
         self
@@ -66,7 +124,7 @@ impl Job {
         self
     }
 
-    /// Runs the job, and gives each buffer's final bytes in the order they were bound.
+    /// Runs the job, and gives the final bytes of each buffer and image in the order they were added.
     ///
     /// A driver that crashes or hangs costs only this job: the next one starts a new runner.
     pub fn run(&self) -> Result<Vec<Vec<u8>>, String> {
@@ -109,13 +167,18 @@ impl Job {
         blob(&mut out, &self.spirv);
         blob(&mut out, &self.push_constants);
         for buffer in &self.buffers {
-            words(&mut out, &[buffer.group, buffer.binding, buffer.uniform.into()]);
+            words(&mut out, &[buffer.group, buffer.binding, buffer.role as u32]);
+            words(&mut out, &buffer.texels.words());
             blob(&mut out, &buffer.bytes);
         }
         for (entry, workgroups) in &self.dispatches {
             words(&mut out, workgroups);
             blob(&mut out, entry.as_bytes());
         }
+        for range in [&self.draw.vertices, &self.draw.instances] {
+            words(&mut out, &[range.start, range.len() as u32]);
+        }
+        blob(&mut out, &self.draw.vertex_spirv);
         out
     }
 }
@@ -155,16 +218,18 @@ fn last_words(runner: Child) -> String {
 fn build_runner() -> Result<PathBuf, String> {
     let failed = |error: io::Error| format!("cannot build the Vulkan runner with `cc`: {error}");
     let mut version = DefaultHasher::new();
-    RUNNER_SOURCE.hash(&mut version);
+    RUNNER_SOURCES.hash(&mut version);
     let name = format!("vulkan-runner-{:016x}", version.finish());
     let program = std::env::current_exe().map_err(failed)?.with_file_name(name);
     if program.exists() {
         return Ok(program);
     }
     let work = tempfile::tempdir_in(program.with_file_name("")).map_err(failed)?;
-    std::fs::write(work.path().join("runner.c"), RUNNER_SOURCE).map_err(failed)?;
+    for (name, text) in RUNNER_SOURCES {
+        std::fs::write(work.path().join(name), text).map_err(failed)?;
+    }
     let compiled = Command::new("cc")
-        .args(["-std=c11", "-O1", "runner.c", "-o", "runner", "-lvulkan"])
+        .args(["-std=c11", "-O1", "runner.c", "images.c", "draw.c", "-o", "runner", "-lvulkan"])
         .current_dir(work.path())
         .output()
         .map_err(failed)?;

@@ -1,64 +1,21 @@
-// Serves compute jobs from standard input until it closes; see mod.rs for the other end.
+// Serves jobs from standard input until it closes; see mod.rs for the other end.
 //
 // The answer to a job is one byte, then the final bytes of each buffer. On any fault the program
 // says why on standard error and ends.
 
 #define _POSIX_C_SOURCE 200809L
 
-#include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <vulkan/vulkan.h>
 
-enum { MAX_BUFFERS = 64, MAX_SETS = 8, MAX_DEVICES = 16, JOB_SECONDS = 120 };
+#include "job.h"
 
-typedef struct {
-    uint32_t size;
-    char *bytes; // followed by a zero, so that a name is a C string
-} Blob;
-
-typedef struct {
-    uint32_t set, binding;
-    VkDescriptorType type;
-    Blob data;
-    VkBuffer handle;
-    VkDeviceMemory memory;
-    void *mapped;
-} Buffer;
-
-typedef struct {
-    uint32_t groups[3];
-    Blob entry;
-    VkPipeline pipeline;
-} Dispatch;
-
-typedef struct {
-    Blob spirv, push_constants;
-    uint32_t buffer_count, dispatch_count, set_count;
-    Buffer buffers[MAX_BUFFERS];
-    Dispatch *dispatches;
-    VkDescriptorSetLayout set_layouts[MAX_SETS];
-    VkDescriptorSet sets[MAX_SETS];
-    VkDescriptorPool pool;
-    VkPipelineLayout layout;
-    VkShaderModule module;
-} Job;
+enum { MAX_DEVICES = 16, JOB_SECONDS = 120 };
 
 static VkPhysicalDevice adapter;
-static VkDevice device;
 static VkQueue queue;
-static VkCommandBuffer commands;
-
-static void require(bool holds, const char *otherwise) {
-    if (!holds) {
-        fprintf(stderr, "%s\n", otherwise);
-        exit(1);
-    }
-}
-
-#define VK(call) require((call) >= VK_SUCCESS, #call " failed")
+VkDevice device;
+VkCommandBuffer commands;
 
 static void choose_adapter(void) {
     VkApplicationInfo application = {VK_STRUCTURE_TYPE_APPLICATION_INFO,
@@ -79,12 +36,13 @@ static void choose_adapter(void) {
     require(adapter, "no Vulkan 1.3 device (mesa-vulkan-drivers has one)");
 }
 
-static uint32_t compute_family(void) {
+static uint32_t queue_family(void) {
     VkQueueFamilyProperties families[16];
     uint32_t count = 16, family = 0;
     vkGetPhysicalDeviceQueueFamilyProperties(adapter, &count, families);
-    while (family < count && !(families[family].queueFlags & VK_QUEUE_COMPUTE_BIT)) family++;
-    require(family < count, "the device has no compute queue");
+    VkQueueFlags wanted = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT;
+    while (family < count && (families[family].queueFlags & wanted) != wanted) family++;
+    require(family < count, "the device has no queue that both computes and draws");
     return family;
 }
 
@@ -101,7 +59,7 @@ static void open_device(void) {
     features.features.robustBufferAccess = VK_FALSE;
 
     float priority = 1;
-    uint32_t family = compute_family();
+    uint32_t family = queue_family();
     VkDeviceQueueCreateInfo queues = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
                                       .queueFamilyIndex = family, .queueCount = 1,
                                       .pQueuePriorities = &priority};
@@ -119,9 +77,13 @@ static void open_device(void) {
     VK(vkAllocateCommandBuffers(device, &allocation, &commands));
 }
 
+static void read_words(void *into, size_t size) {
+    require(fread(into, size, 1, stdin) == 1, "the job is cut short");
+}
+
 static uint32_t read_word(void) {
     uint32_t word;
-    require(fread(&word, sizeof word, 1, stdin) == 1, "the job is cut short");
+    read_words(&word, sizeof word);
     return word;
 }
 
@@ -143,8 +105,8 @@ static bool read_job(Job *job) {
     for (Buffer *b = job->buffers; b < job->buffers + job->buffer_count; b++) {
         b->set = read_word();
         b->binding = read_word();
-        b->type =
-            read_word() ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+        b->role = read_word();
+        read_words(&b->texels, sizeof b->texels);
         b->data = read_blob();
         require(b->set < MAX_SETS, "a group number is too high");
         require(b->data.size > 0, "a buffer is empty");
@@ -153,49 +115,64 @@ static bool read_job(Job *job) {
     job->dispatches = calloc((size_t)job->dispatch_count + 1, sizeof(Dispatch));
     require(job->dispatches, "out of memory");
     for (Dispatch *d = job->dispatches; d < job->dispatches + job->dispatch_count; d++) {
-        for (int axis = 0; axis < 3; axis++) d->groups[axis] = read_word();
+        read_words(d->groups, sizeof d->groups);
         d->entry = read_blob();
     }
+    read_words(&job->draw.ranges, sizeof job->draw.ranges);
+    job->draw.vertex_spirv = read_blob();
     return true;
 }
 
-static uint32_t host_memory_type(uint32_t allowed) {
-    VkMemoryPropertyFlags wanted =
-        VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
-    VkPhysicalDeviceMemoryProperties memory;
-    vkGetPhysicalDeviceMemoryProperties(adapter, &memory);
+VkDeviceMemory allocate(VkMemoryRequirements needs, VkMemoryPropertyFlags wanted) {
+    VkPhysicalDeviceMemoryProperties kinds;
+    vkGetPhysicalDeviceMemoryProperties(adapter, &kinds);
     uint32_t type = 0;
-    while (type < memory.memoryTypeCount &&
-           !(allowed >> type & 1 && (memory.memoryTypes[type].propertyFlags & wanted) == wanted))
+    while (type < kinds.memoryTypeCount &&
+           !(needs.memoryTypeBits >> type & 1 &&
+             (kinds.memoryTypes[type].propertyFlags & wanted) == wanted))
         type++;
-    require(type < memory.memoryTypeCount, "the device has no host-visible memory");
-    return type;
+    require(type < kinds.memoryTypeCount, "the device has no suitable memory");
+    VkMemoryAllocateInfo allocation = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+                                       .allocationSize = needs.size, .memoryTypeIndex = type};
+    VkDeviceMemory memory;
+    VK(vkAllocateMemory(device, &allocation, NULL, &memory));
+    return memory;
 }
 
 static void upload(Buffer *b) {
     VkBufferCreateInfo info = {
         VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = b->data.size,
-        .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT};
+        .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
+                 VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+                 VK_BUFFER_USAGE_TRANSFER_DST_BIT};
     VK(vkCreateBuffer(device, &info, NULL, &b->handle));
     VkMemoryRequirements needs;
     vkGetBufferMemoryRequirements(device, b->handle, &needs);
-    VkMemoryAllocateInfo allocation = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
-                                       .allocationSize = needs.size,
-                                       .memoryTypeIndex = host_memory_type(needs.memoryTypeBits)};
-    VK(vkAllocateMemory(device, &allocation, NULL, &b->memory));
+    b->memory =
+        allocate(needs, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
     VK(vkBindBufferMemory(device, b->handle, b->memory, 0));
     VK(vkMapMemory(device, b->memory, 0, VK_WHOLE_SIZE, 0, &b->mapped));
     memcpy(b->mapped, b->data.bytes, b->data.size);
 }
+
+// The roles that are bound. A shader may take the image or the sampler of a texture, or both.
+static const VkDescriptorType DESCRIPTORS[] = {
+    [STORAGE] = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+    [UNIFORM] = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
+    [TEXTURE] = VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER,
+    [STORAGE_TEXTURE] = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE};
+enum { BOUND_ROLES = sizeof DESCRIPTORS / sizeof *DESCRIPTORS };
+
+static bool is_bound(const Buffer *b) { return (int)b->role < BOUND_ROLES; }
 
 static void create_set(Job *job, uint32_t set) {
     VkDescriptorSetLayoutBinding bindings[MAX_BUFFERS];
     VkDescriptorSetLayoutCreateInfo layout = {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
                                               .pBindings = bindings};
     for (Buffer *b = job->buffers; b < job->buffers + job->buffer_count; b++) {
-        if (b->set != set) continue;
+        if (b->set != set || !is_bound(b)) continue;
         bindings[layout.bindingCount++] = (VkDescriptorSetLayoutBinding){
-            b->binding, b->type, 1, VK_SHADER_STAGE_COMPUTE_BIT, NULL};
+            b->binding, DESCRIPTORS[b->role], 1, VK_SHADER_STAGE_ALL, NULL};
     }
     VK(vkCreateDescriptorSetLayout(device, &layout, NULL, &job->set_layouts[set]));
     VkDescriptorSetAllocateInfo allocation = {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
@@ -205,20 +182,24 @@ static void create_set(Job *job, uint32_t set) {
 }
 
 static void bind_buffers(Job *job) {
-    VkDescriptorPoolSize sizes[] = {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, MAX_BUFFERS},
-                                    {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, MAX_BUFFERS}};
+    VkDescriptorPoolSize sizes[BOUND_ROLES];
+    for (int role = 0; role < BOUND_ROLES; role++)
+        sizes[role] = (VkDescriptorPoolSize){DESCRIPTORS[role], MAX_BUFFERS};
     VkDescriptorPoolCreateInfo pool = {VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-                                       .maxSets = MAX_SETS, .poolSizeCount = 2,
+                                       .maxSets = MAX_SETS, .poolSizeCount = BOUND_ROLES,
                                        .pPoolSizes = sizes};
     VK(vkCreateDescriptorPool(device, &pool, NULL, &job->pool));
     for (uint32_t set = 0; set < job->set_count; set++) create_set(job, set);
     for (Buffer *b = job->buffers; b < job->buffers + job->buffer_count; b++) {
         upload(b);
+        create_image(b);
+        if (!is_bound(b)) continue;
+        VkDescriptorImageInfo image = {b->sampler, b->view, VK_IMAGE_LAYOUT_GENERAL};
         VkDescriptorBufferInfo whole = {b->handle, 0, VK_WHOLE_SIZE};
         VkWriteDescriptorSet write = {VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
                                       .dstSet = job->sets[b->set], .dstBinding = b->binding,
-                                      .descriptorCount = 1, .descriptorType = b->type,
-                                      .pBufferInfo = &whole};
+                                      .descriptorCount = 1, .descriptorType = DESCRIPTORS[b->role],
+                                      .pImageInfo = &image, .pBufferInfo = &whole};
         vkUpdateDescriptorSets(device, 1, &write, 0, NULL);
     }
 }
@@ -226,19 +207,24 @@ static void bind_buffers(Job *job) {
 // Push constants come in whole words; `read_blob` left zeros to round up into.
 static uint32_t push_size(const Job *job) { return (job->push_constants.size + 3) & ~3u; }
 
+VkShaderModule create_module(Blob spirv) {
+    VkShaderModuleCreateInfo info = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                     .codeSize = spirv.size,
+                                     .pCode = (const uint32_t *)spirv.bytes};
+    VkShaderModule module;
+    VK(vkCreateShaderModule(device, &info, NULL, &module));
+    return module;
+}
+
 static void create_pipelines(Job *job) {
-    VkPushConstantRange push = {VK_SHADER_STAGE_COMPUTE_BIT, 0, push_size(job)};
+    VkPushConstantRange push = {VK_SHADER_STAGE_ALL, 0, push_size(job)};
     VkPipelineLayoutCreateInfo layout = {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                          .setLayoutCount = job->set_count,
                                          .pSetLayouts = job->set_layouts,
                                          .pushConstantRangeCount = push.size > 0,
                                          .pPushConstantRanges = &push};
     VK(vkCreatePipelineLayout(device, &layout, NULL, &job->layout));
-    if (job->dispatch_count == 0) return;
-    VkShaderModuleCreateInfo module = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-                                       .codeSize = job->spirv.size,
-                                       .pCode = (const uint32_t *)job->spirv.bytes};
-    VK(vkCreateShaderModule(device, &module, NULL, &job->module));
+    if (job->spirv.size) job->module = create_module(job->spirv);
     for (Dispatch *d = job->dispatches; d < job->dispatches + job->dispatch_count; d++) {
         VkComputePipelineCreateInfo info = {
             VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, .layout = job->layout,
@@ -249,26 +235,36 @@ static void create_pipelines(Job *job) {
     }
 }
 
-static void execute(const Job *job) {
+static void wait_for_writes(void) {
+    VkMemoryBarrier writes = {VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                              .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+                              .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT |
+                                               VK_ACCESS_MEMORY_WRITE_BIT | VK_ACCESS_HOST_READ_BIT};
+    vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                         VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT, 0, 1,
+                         &writes, 0, NULL, 0, NULL);
+}
+
+static void execute(Job *job) {
     VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
     VK(vkBeginCommandBuffer(commands, &begin));
     if (job->set_count)
         vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, job->layout, 0,
                                 job->set_count, job->sets, 0, NULL);
     if (push_size(job))
-        vkCmdPushConstants(commands, job->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, push_size(job),
+        vkCmdPushConstants(commands, job->layout, VK_SHADER_STAGE_ALL, 0, push_size(job),
                            job->push_constants.bytes);
-    VkMemoryBarrier writes = {VK_STRUCTURE_TYPE_MEMORY_BARRIER,
-                              .srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT,
-                              .dstAccessMask = VK_ACCESS_SHADER_READ_BIT |
-                                               VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_HOST_READ_BIT};
+    for (const Buffer *b = job->buffers; b < job->buffers + job->buffer_count; b++) fill_image(b);
+    wait_for_writes();
     for (const Dispatch *d = job->dispatches; d < job->dispatches + job->dispatch_count; d++) {
         vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, d->pipeline);
         vkCmdDispatch(commands, d->groups[0], d->groups[1], d->groups[2]);
-        vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
-                             VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_HOST_BIT, 0,
-                             1, &writes, 0, NULL, 0, NULL);
+        wait_for_writes();
     }
+    if (job->draw.vertex_spirv.size) draw(job);
+    wait_for_writes();
+    for (const Buffer *b = job->buffers; b < job->buffers + job->buffer_count; b++) read_image(b);
+    wait_for_writes();
     VK(vkEndCommandBuffer(commands));
     VkSubmitInfo submit = {VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1,
                            .pCommandBuffers = &commands};
@@ -290,10 +286,12 @@ static void release(Job *job) {
         free(d->entry.bytes);
     }
     for (Buffer *b = job->buffers; b < job->buffers + job->buffer_count; b++) {
+        release_image(b);
         vkDestroyBuffer(device, b->handle, NULL);
         vkFreeMemory(device, b->memory, NULL);
         free(b->data.bytes);
     }
+    vkDestroyPipeline(device, job->draw.pipeline, NULL);
     vkDestroyShaderModule(device, job->module, NULL);
     vkDestroyPipelineLayout(device, job->layout, NULL);
     vkDestroyDescriptorPool(device, job->pool, NULL);
@@ -301,6 +299,7 @@ static void release(Job *job) {
         vkDestroyDescriptorSetLayout(device, job->set_layouts[set], NULL);
     free(job->dispatches);
     free(job->spirv.bytes);
+    free(job->draw.vertex_spirv.bytes);
     free(job->push_constants.bytes);
 }
 

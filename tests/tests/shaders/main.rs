@@ -11,6 +11,7 @@ mod naga_modules;
 mod optimising;
 mod overrides;
 mod refusals;
+mod rendering;
 mod spirv_shape;
 
 use reglet::{Diagnostic, Language, OptLevel, Options, Source, Target};
