@@ -6,6 +6,7 @@ use spirv::{BuiltIn, Decoration, Op};
 use crate::binary::{Id, Instruction};
 use crate::declarations::{Declarations, Declared, Derived, is_no};
 use crate::error::{Result, invalid, unsupported};
+use crate::freezing::is_specializable;
 use crate::function;
 
 impl<'a> Declarations<'a> {
@@ -38,22 +39,30 @@ impl<'a> Declarations<'a> {
                 }
             }
             Op::SpecConstantOp => {
-                let operands = [&inst.operands[..2], inst.tail(3)].concat();
-                return derived(inst.enumerant(2, Op::from_u32)?, operands);
+                let (op, operands) = (inst.enumerant(2, Op::from_u32)?, inst.tail(3));
+                let is_needed = self.frozen.needed.contains(&id);
+                match is_needed.then(|| self.evaluate(module, op, ty, operands)).flatten() {
+                    Some(known) => known,
+                    None => return derived(op, [&inst.operands[..2], operands].concat()),
+                }
             }
             _ => {
                 let (scalar, bits) = literal(inst, ty)?;
                 module.consts.scalar(scalar, bits)
             }
         };
-        let is_special =
-            matches!(inst.op, Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse);
-        let Some(number) = marks.get(Decoration::SpecId).filter(|_| is_special) else {
+        let Some(number) = marks.get(Decoration::SpecId).filter(|_| is_specializable(inst.op))
+        else {
             return Ok(Declared::Const(constant));
         };
+        let (scalar, default) = literal(inst, ty)?;
+        if let Some(chosen) = self.frozen.values.get(&number) {
+            let bits = chosen.unwrap_or(default) & scalar.mask();
+            return Ok(Declared::Const(module.consts.scalar(scalar, bits)));
+        }
         let mut data = OverrideData::new(marks.name(), ty);
         (data.id, data.init) = (Some(number), Some(Init::Const(constant)));
-        Ok(Declared::Override(self.share_override(module, number, data)?, literal(inst, ty)?.0))
+        Ok(Declared::Override(self.share_override(module, number, data)?, scalar))
     }
 
     /// glslang declares a workgroup's size twice under one id, and the IR has one override for it.

@@ -7,6 +7,7 @@ use spirv::{AddressingModel, ExecutionModel, Op, StorageClass};
 use crate::annotations::Annotations;
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, invalid, unsupported};
+use crate::freezing::Frozen;
 use crate::types::{Kind, SpirvType};
 
 /// What a module-level id stands for.
@@ -61,14 +62,19 @@ pub(crate) struct Declarations<'a> {
     pub workgroup_size: Option<Id>,
     /// By the number that the host knows them under.
     pub overrides: FxHashMap<u32, Override>,
+    pub frozen: Frozen,
     /// A declaration that cannot be read is a fault only when something uses it.
     ids: FxHashMap<Id, Result<Declared<'a>>>,
 }
 
 impl<'a> Declarations<'a> {
     /// Reads a module's instructions, adding its types, constants and overrides to `module`.
-    pub fn read(module: &mut Module, mut rest: &'a [Instruction<'a>]) -> Result<Self> {
-        let mut decls = Self::default();
+    pub fn read(
+        module: &mut Module,
+        mut rest: &'a [Instruction<'a>],
+        frozen: Frozen,
+    ) -> Result<Self> {
+        let mut decls = Self { frozen, ..Self::default() };
         while let Some(&inst) = rest.first() {
             let length = if inst.op == Op::Function {
                 let end = rest.iter().position(|inst| inst.op == Op::FunctionEnd);

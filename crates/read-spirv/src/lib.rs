@@ -22,7 +22,9 @@ mod binary;
 mod constants;
 mod declarations;
 mod error;
+mod evaluate;
 mod flow;
+mod freezing;
 mod function;
 mod globals;
 mod layout;
@@ -30,7 +32,10 @@ mod tiles;
 mod types;
 mod usage;
 
-use ir_core::{Diagnostic, Module};
+use ir_core::{Diagnostic, Module, OverrideData};
+
+use crate::binary::Instruction;
+use crate::freezing::Frozen;
 
 /// Translates a binary SPIR-V module for Vulkan, of version 1.0 to 1.6 and in either byte order.
 ///
@@ -41,10 +46,30 @@ use ir_core::{Diagnostic, Module};
 /// If the input is malformed, too large, or uses something that the IR cannot say. The message
 /// names the cause and, where there is one, the instruction and its byte offset.
 pub fn read(bytes: &[u8]) -> Result<Module, Diagnostic> {
+    translate(&binary::instructions(&binary::words(bytes)?)?, Frozen::default())
+}
+
+/// As [`read`], but a specialization constant that cannot stay an override becomes a constant.
+///
+/// Such a one sizes an array in a struct, a buffer, or a private or local variable, or shares its id
+/// with one of another type or default. `choose` is shown the name, id and type of each, and gives
+/// its bits, or `None` for its default. The host can no longer set it, which its user should be told.
+///
+/// # Errors
+/// Those of [`read`] and of `choose`.
+pub fn read_freezing(
+    bytes: &[u8],
+    choose: impl FnMut(&OverrideData) -> Result<Option<u64>, Diagnostic>,
+) -> Result<Module, Diagnostic> {
     let words = binary::words(bytes)?;
     let instructions = binary::instructions(&words)?;
+    translate(&instructions, Frozen::default())
+        .or_else(|_| translate(&instructions, Frozen::of(&instructions, choose)?))
+}
+
+fn translate(instructions: &[Instruction<'_>], frozen: Frozen) -> Result<Module, Diagnostic> {
     let mut module = Module::new();
-    let decls = declarations::Declarations::read(&mut module, &instructions)?;
+    let decls = declarations::Declarations::read(&mut module, instructions, frozen)?;
     let usage = usage::Usage::of(&decls, &module.consts)?;
     let resources = globals::declare(&decls, &usage.total, &mut module)?;
     globals::mark_shared_bindings(&decls, &usage, &resources, &mut module);
