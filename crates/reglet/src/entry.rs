@@ -2,7 +2,7 @@
 
 use ir_core::{Diagnostic, Func, Module};
 
-use crate::run::reachable;
+use crate::reach::reachable;
 
 /// Removes every function that the entry points of this name do not need.
 pub fn keep_only(module: &mut Module, name: &str) -> Result<(), Diagnostic> {

@@ -20,6 +20,7 @@ mod formats;
 mod options;
 mod overrides;
 mod pipeline;
+mod reach;
 mod registry;
 mod render;
 // Hidden items serve the `reglet` command and the tests, and may change in any release.

@@ -25,7 +25,7 @@ pub struct Options {
     pub entry: Option<String>,
     /// What an index out of bounds does. Without it the module's own policy holds.
     pub bounds: Option<Bounds>,
-    /// Values for overrides, each by its name or its id.
+    /// Values for overrides, each by its name or its id. An integer must be below 2^53 in size.
     pub overrides: Vec<(String, f64)>,
     /// Negates the Y of a vertex's position in SPIR-V and GLSL, as naga does by default.
     pub flip_y: bool,

@@ -30,8 +30,10 @@ fn exact_bits(scalar: Scalar, value: f64) -> Option<u64> {
         let bits = scalar.float_bits(value);
         return scalar.float_value(bits).is_finite().then_some(bits);
     }
+    // From here on, the number may be a rounded neighbour of the one that was meant.
+    let is_exact = value.abs() < (1u64 << f64::MANTISSA_DIGITS) as f64;
     let bits = value as i128 as u64 & scalar.mask();
-    (scalar.int_value(bits) as f64 == value).then_some(bits)
+    (is_exact && scalar.int_value(bits) as f64 == value).then_some(bits)
 }
 
 fn set_defaults(module: &mut Cow<'_, Module>, defaults: &[(Override, u64)]) {

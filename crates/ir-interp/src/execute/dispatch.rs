@@ -1,8 +1,9 @@
 //! Starts invocations, and gives them their turns.
 
-use ir_core::{Builtin, Dimension, Func, Io, Stage, Type};
+use ir_core::{Dimension, Func, Stage};
 
-use super::{Invocation, Thread, Wait, invalid_module};
+use super::builtins::Ids;
+use super::{BYTES_PER_STEP, Invocation, Thread, Wait, invalid_module};
 use crate::plan::{Plan, Program};
 use crate::state::{Lane, State};
 use crate::{Fault, FaultKind};
@@ -94,7 +95,7 @@ impl<'a> Workgroup<'a> {
         for &buffer in &self.plan.workgroup_buffers {
             let size = self.state.buffers[buffer as usize].bytes().len();
             self.state.buffers[buffer as usize].zero(0..size);
-            self.state.burn(size / 256)?;
+            self.state.burn(size / BYTES_PER_STEP)?;
         }
         Ok(())
     }
@@ -110,7 +111,7 @@ impl<'a> Workgroup<'a> {
                 plan.registers.clone()
             }
         };
-        self.state.burn(memory_size / 256)?;
+        self.state.burn(memory_size / BYTES_PER_STEP)?;
         self.invocations.push(Invocation {
             registers,
             own_memory: plan.own_memory.clone(),
@@ -162,60 +163,5 @@ impl Thread<'_> {
         let span = self.function.inst_span(self.own.at.1);
         self.own.wait = Wait::Nothing;
         self.step().map_err(|fault| fault.at(span))
-    }
-}
-
-/// Where an invocation is in its dispatch.
-struct Ids {
-    counts: [u32; 3],
-    workgroup: [u32; 3],
-    size: [u32; 3],
-    local: [u32; 3],
-    index: u32,
-    subgroup_size: u32,
-}
-
-impl Ids {
-    /// Adds the value of a built-in input, or of a struct of them.
-    fn push(
-        &self,
-        program: &Program<'_>,
-        ty: Type,
-        io: Option<Io>,
-        lanes: &mut Vec<Lane>,
-    ) -> Result<(), Fault> {
-        if let Some(structure) = program.module.types.as_struct(ty) {
-            return structure
-                .members
-                .iter()
-                .try_for_each(|m| self.push(program, m.ty, m.io, lanes));
-        }
-        let count = program.lane_counts.of(ty);
-        let Some(Io::Builtin(builtin)) = io else {
-            lanes.resize(lanes.len() + count, Lane::UNSPECIFIED);
-            return Ok(());
-        };
-        let value = self.builtin(builtin).ok_or_else(invalid_module)?;
-        lanes.extend(value.iter().cycle().take(count).map(|&id| Lane::of(id.into())));
-        Ok(())
-    }
-
-    fn builtin(&self, builtin: Builtin) -> Option<[u32; 3]> {
-        let (total, width) = (self.size.into_iter().fold(1, u32::wrapping_mul), self.subgroup_size);
-        Some(match builtin {
-            Builtin::GlobalInvocationId => [0, 1, 2].map(|axis| {
-                self.workgroup[axis].wrapping_mul(self.size[axis]).wrapping_add(self.local[axis])
-            }),
-            Builtin::LocalInvocationId => self.local,
-            Builtin::LocalInvocationIndex => [self.index; 3],
-            Builtin::WorkgroupId => self.workgroup,
-            Builtin::WorkgroupSize => self.size,
-            Builtin::NumWorkgroups => self.counts,
-            Builtin::NumSubgroups => [total.div_ceil(width); 3],
-            Builtin::SubgroupId => [self.index / width; 3],
-            Builtin::SubgroupSize => [width; 3],
-            Builtin::SubgroupInvocationId => [self.index % width; 3],
-            _ => return None,
-        })
     }
 }

@@ -2,13 +2,10 @@
 
 use ir_core::{ArrayLen, AtomicOp, Bounds, Inst, Op, Scalar, Type, TypeData, Types, Value};
 
-use super::{LANES_PER_STEP, Thread, invalid_module};
+use super::{BYTES_PER_STEP, LANES_PER_STEP, Thread, invalid_module};
 use crate::layout::{for_each_leaf, matrix_steps};
 use crate::state::Lane;
 use crate::{Buffer, ByteState, Fault, FaultKind, arithmetic};
-
-/// How many bytes can be cleared for one step of fuel.
-const BYTES_PER_STEP: usize = 256;
 
 /// Where an index leads.
 enum Index {

@@ -1,6 +1,7 @@
 //! Runs instructions. An [`Invocation`] keeps no stack of regions, as the IR's parent links say
 //! where each jump leads; so it can stop at any instruction, and nesting costs nothing.
 
+mod builtins;
 mod control;
 mod dispatch;
 mod memory;
@@ -219,6 +220,9 @@ impl<'a> Thread<'a> {
 
 /// How many registers can be copied for one step of fuel.
 const LANES_PER_STEP: usize = 32;
+
+/// How many bytes can be cleared for one step of fuel.
+const BYTES_PER_STEP: usize = 256;
 
 fn invalid_module() -> Fault {
     Fault::bad_call("the module is not valid")

@@ -8,8 +8,8 @@ use ir_interp::{FieldAxis, for_each_leaf};
 use super::literal::bad_value;
 use super::{
     Call, Input, Literal, Memory, buffer_size, check_size, global_name, param_name, put_scalar,
-    resources,
 };
+use crate::reach::resources;
 
 /// The given values, and whether each has found its place.
 struct Given<'a>(Vec<(&'a str, &'a Literal, bool)>);

@@ -194,10 +194,12 @@ fn scalar_bits(word: &str, scalar: Scalar) -> Option<u64> {
         _ => scalar.name(),
     };
     let word = word.strip_suffix(scalar.name()).or(word.strip_suffix(letter)).unwrap_or(word);
+    let is_number = word.contains(|c: char| c.is_ascii_digit());
+    let fits = |&bits: &u64| !is_number || scalar.float_value(bits).is_finite();
     match scalar {
         Scalar::Bool if word == "true" || word == "false" => Some((word == "true").into()),
-        Scalar::F32 => Some(word.parse::<f32>().ok()?.to_bits().into()),
-        _ if scalar.is_float() => Some(scalar.float_bits(word.parse().ok()?)),
+        Scalar::F32 => Some(word.parse::<f32>().ok()?.to_bits().into()).filter(fits),
+        _ if scalar.is_float() => Some(scalar.float_bits(word.parse().ok()?)).filter(fits),
         _ => {
             let value: i128 = word.parse().ok()?;
             Some(value as u64 & scalar.mask()).filter(|&bits| scalar.int_value(bits) == value)

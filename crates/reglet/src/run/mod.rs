@@ -19,8 +19,7 @@ mod show;
 
 use ir_analysis::stencil::{LoweredParam, lowered_params};
 use ir_core::{
-    Axis, Binding, Diagnostic, EntitySet, Func, Global, GlobalData, Module, Override, Space, Stage,
-    Type, Types, ValueDef,
+    Axis, Binding, Diagnostic, Func, GlobalData, Module, Override, Space, Stage, Type, Types,
 };
 use ir_interp::{Argument, BufferId, Field, Machine, for_each_leaf};
 pub use ir_interp::{Buffer, ByteState, Fault, FaultKind, FieldAxis, Options};
@@ -258,33 +257,6 @@ fn data_mask(types: &Types, ty: Type) -> Vec<bool> {
     let mut mask = Vec::new();
     for_each_leaf(types, ty, 0, |leaf| mask.push(!leaf.filler));
     mask
-}
-
-/// The functions that a function calls at any depth, and itself, in the module's order.
-pub(crate) fn reachable(module: &Module, roots: impl IntoIterator<Item = Func>) -> Vec<Func> {
-    let (mut seen, mut waiting) = (EntitySet::new(), Vec::from_iter(roots));
-    while let Some(func) = waiting.pop() {
-        if seen.insert(func) {
-            waiting.extend(module.funcs[func].callees());
-        }
-    }
-    seen.iter().collect()
-}
-
-/// The globals that the host supplies and a function uses, in the module's order.
-pub(crate) fn resources(module: &Module, func: Func) -> Vec<Global> {
-    let mut used = EntitySet::new();
-    for function in reachable(module, [func]).into_iter().map(|func| &module.funcs[func]) {
-        for &arg in function.all_insts().flat_map(|inst| function.args(inst)) {
-            if let ValueDef::Global(global) = function.def(arg) {
-                used.insert(global);
-            }
-        }
-    }
-    let is_own = |&global: &Global| {
-        matches!(module.globals[global].space, Space::Private | Space::Workgroup)
-    };
-    used.iter().filter(|global| !is_own(global)).collect()
 }
 
 /// The size of a buffer that holds a type, if its runtime-sized array has this many elements.

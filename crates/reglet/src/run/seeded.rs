@@ -9,9 +9,8 @@ use ir_core::{
 };
 use ir_interp::{FieldAxis, for_each_leaf};
 
-use super::{
-    Call, Input, Memory, buffer_size, check_size, param_name, put_scalar, resources, runtime_array,
-};
+use super::{Call, Input, Memory, buffer_size, check_size, param_name, put_scalar, runtime_array};
+use crate::reach::resources;
 
 /// The kinds of seeded input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

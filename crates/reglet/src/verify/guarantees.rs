@@ -6,7 +6,7 @@ use ir_core::{
     Target, Type, TypeData, Value,
 };
 
-use crate::run::reachable;
+use crate::reach::reachable;
 
 pub const PRESERVE_PADDING: &str = "preserve-padding";
 

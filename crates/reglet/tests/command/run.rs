@@ -92,6 +92,7 @@ fn wrong_values_are_named() {
         ("--set items=[[1,2,3]]", 1, "a list of 3 does not fit $Item"),
         ("--set items=[0] --set shift=1.5", 1, "`1.5` is no i32"),
         ("--set items=[0] --set shift=hex\"00\"", 1, "1 bytes are given, and 4 are needed"),
+        ("--set items=[0] --set factor=1e39", 1, "`1e39` is no f32"),
         ("--set items=[0] --set shfit=1", 1, "`shfit`"),
         ("--set items=[0;99999999999]", 2, "needs more than 64 MiB"),
         ("--set items=[1", 2, "the value ends where"),

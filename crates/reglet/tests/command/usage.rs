@@ -87,6 +87,15 @@ fn a_wrong_call_ends_with_2() {
 }
 
 #[test]
+fn a_wide_override_is_never_rounded() {
+    let compile = |value: u64| {
+        Desk::new().pipe(&format!("compile - --override n={value}"), b"override @n: u64")
+    };
+    assert!(compile((1 << 53) - 1).text().contains("= 9007199254740991u64"));
+    compile((1 << 53) + 1).assert_ends(1, &["`n` has type u64, and cannot be"]);
+}
+
+#[test]
 fn an_override_that_spirv_cannot_keep_is_warned_of_unless_given() {
     let shader = b"override size = 4u;
         @compute @workgroup_size(size) fn a() {}
