@@ -1,4 +1,4 @@
-//! WGSL in and out, through the whole compiler: what it computes, and the limits on its size.
+//! WGSL in and out, through the whole compiler: what it computes.
 
 use reglet::{Diagnostic, Language, OptLevel, Options, Source, Target};
 use reglet_tests::rng::Rng;
@@ -226,75 +226,4 @@ fn glsl_functions_that_wgsl_lacks_are_supplied() {
     let before = [2.0, 0.0, 0.0, 0.0, f32::NAN, f32::NEG_INFINITY, 0.0, 0.0].map(f32::to_bits);
     let after = [-0.5, 1.5, -7.5, -5.0, 1.0, 0.0, 0.0, 1.0].map(f32::to_bits);
     expect_words(GLSL, shader, &before, &after);
-}
-
-/// Compiles on a thread with Rust's default stack.
-fn on_a_small_stack(language: Language, body: &str, target: Target) -> Result<Vec<u8>, Diagnostic> {
-    let text = match language {
-        Language::Wgsl => format!(
-            "@group(0) @binding(0) var<storage, read_write> x: i32; @compute @workgroup_size(1) fn main() {{ {body} }}"
-        ),
-        _ => format!(
-            "#version 450\n#define OPEN {{\nlayout(binding = 0) buffer B {{ int x; }};\nvoid main() {{ {body} }}"
-        ),
-    };
-    let thread = std::thread::Builder::new().stack_size(2 << 20);
-    thread.spawn(move || compile(language, &text, target, OptLevel::O2)).unwrap().join().unwrap()
-}
-
-fn sum(terms: usize) -> String {
-    format!("x = x{};", " + x".repeat(terms - 1))
-}
-
-fn else_ifs(count: usize) -> String {
-    (0..count).map(|n| format!("if (x == {n}) {{ x = x * {n}; }} else ")).collect::<String>()
-        + "{ x = 1; }"
-}
-
-fn nested(open: &str, inner: &str, close: &str, depth: usize) -> String {
-    format!("{}{inner}{}", open.repeat(depth), close.repeat(depth))
-}
-
-#[test]
-fn input_at_the_limits_compiles_on_a_small_stack() {
-    // A run of prefixes nests as deep as a sum does, for much less work.
-    let prefixes = format!("x = {}x;", "~".repeat(16_000));
-    let parentheses = format!("x = {};", nested("(x + ", "x", ")", 180));
-    let blocks = nested("if (x > 0) { x -= 1; ", "", "}", 120);
-    for body in [prefixes, sum(4_000), else_ifs(990), blocks, parentheses] {
-        for (language, target) in [(Language::Wgsl, Target::Wgsl), (GLSL, Target::Spirv)] {
-            if let Err(error) = on_a_small_stack(language, &body, target) {
-                panic!("{language:?} to {target}: {error}\n{}", &body[..60]);
-            }
-        }
-    }
-}
-
-#[test]
-fn input_past_the_limits_is_refused_with_its_place() {
-    let both = [
-        (sum(50_000), "more than 16384 operators"),
-        (format!("x = {}x;", "~".repeat(50_000)), "more than 16384 operators"),
-        (format!("x = x{};", "[0]".repeat(50_000)), "more than 16384 operators"),
-        (else_ifs(20_000), "nested more than 1000 deep"),
-        (nested("{", "", "}", 100_000), "nested more than 190 deep"),
-        (format!("x = {};", nested("(", "x", ")", 100_000)), "nested more than 190 deep"),
-    ];
-    let glsl_only = [
-        (format!("\n#if {}1\n#endif\n", "!".repeat(50_000)), "more than 16384 tokens"),
-        (nested("OPEN ", "", "}", 100_000), "nested more than 190 deep"),
-        ("if (x > 0) ".repeat(20_000) + ";", "nested more than 1000 deep"),
-        ("if (x > 0) do ; while (x > 0); else ".repeat(20_000) + ";", "nested more than 1000 deep"),
-    ];
-    let cases = both
-        .iter()
-        .map(|case| (Language::Wgsl, case))
-        .chain(both.iter().chain(&glsl_only).map(|case| (GLSL, case)));
-    for (language, (body, cause)) in cases {
-        let error = on_a_small_stack(language, body, Target::Spirv).unwrap_err();
-        assert!(
-            error.message.contains(cause) && error.span.range().is_some(),
-            "{language:?}: {error}"
-        );
-    }
 }

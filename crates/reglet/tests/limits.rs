@@ -2,69 +2,122 @@
 
 use reglet::{Diagnostic, Language, OptLevel, Options, Source, Target};
 
-const BUFFER: &str = "@group(0) @binding(0) var<storage, read_write> x: u32;";
+const GLSL: Language = Language::Glsl(reglet::ir::Stage::Compute);
 
-fn main_with(body: &str) -> String {
-    format!("{BUFFER}\n@compute @workgroup_size(1) fn main() {{\n{body}\n}}")
+/// A shader with this body, and a buffer that holds the integer `x`.
+fn main_with(language: Language, body: &str) -> String {
+    let head = match language {
+        Language::Wgsl => {
+            "@group(0) @binding(0) var<storage, read_write> x: i32;
+             @compute @workgroup_size(1) fn main()"
+        }
+        _ => "#version 450\n#define OPEN {\nlayout(binding = 0) buffer B { int x; };\nvoid main()",
+    };
+    format!("{head} {{ {body} }}")
 }
 
-/// The output's size for each target and level.
-fn compile(text: String, targets: &'static [Target]) -> Result<Vec<usize>, Diagnostic> {
+/// The size of the output.
+fn compile(
+    language: Language,
+    text: String,
+    target: Target,
+    level: OptLevel,
+) -> Result<usize, Diagnostic> {
     let work = move || {
-        let source = Source::new("large.wgsl", Language::Wgsl, text.as_bytes())?;
-        let choices = targets
-            .iter()
-            .flat_map(|&target| [OptLevel::O0, OptLevel::O2].map(|level| (target, level)));
-        let size = |(target, level)| {
-            let mut options = Options::default();
-            options.level = level;
-            Ok(reglet::compile(&source, target, &options)?.bytes.len())
-        };
-        choices.map(size).collect()
+        let mut options = Options::default();
+        options.level = level;
+        let source = Source::new("large", language, text.as_bytes())?;
+        Ok(reglet::compile(&source, target, &options)?.bytes.len())
     };
     std::thread::Builder::new().stack_size(2 << 20).spawn(work).unwrap().join().unwrap()
 }
 
-const ALL: &[Target] =
-    &[Target::Spirv, Target::Wgsl, Target::Msl, Target::Hlsl, Target::Glsl, Target::Rir];
-const MAIN: &[Target] = &[Target::Spirv, Target::Wgsl];
+/// The size of the largest output for some WGSL, unoptimised or optimised.
+fn largest_output(text: &str, targets: &[Target]) -> usize {
+    let sizes = |&target: &Target| {
+        [OptLevel::O0, OptLevel::O2]
+            .map(|level| compile(Language::Wgsl, text.into(), target, level).unwrap())
+    };
+    targets.iter().flat_map(sizes).max().unwrap()
+}
 
 fn sum(terms: usize) -> String {
-    main_with(&format!("x = x{};", " + x".repeat(terms - 1)))
+    format!("x = x{};", " + x".repeat(terms - 1))
 }
 
 fn else_ifs(count: usize) -> String {
-    main_with(
-        &((0..count)
-            .map(|n| format!("if x == {n} {{ x = {}; }} else ", n + 7))
-            .collect::<String>()
-            + "{}"),
-    )
+    (0..count).map(|n| format!("if (x == {n}) {{ x = x * {n}; }} else ")).collect::<String>()
+        + "{ x = 1; }"
+}
+
+fn nested(open: &str, inner: &str, close: &str, depth: usize) -> String {
+    format!("{}{inner}{}", open.repeat(depth), close.repeat(depth))
 }
 
 #[test]
-fn what_overflows_naga_alone_compiles() {
-    compile(sum(5000), MAIN).unwrap();
-    compile(else_ifs(900), &[Target::Spirv]).unwrap();
+fn input_at_the_limits_compiles_on_a_small_stack() {
+    // A run of prefixes nests as deep as a sum does, for much less work.
+    let prefixes = format!("x = {}x;", "~".repeat(16_000));
+    let parentheses = format!("x = {};", nested("(x + ", "x", ")", 180));
+    let blocks = nested("if (x > 0) { x -= 1; ", "", "}", 120);
+    for body in [prefixes, sum(4_000), else_ifs(990), blocks, parentheses] {
+        for (language, target) in [(Language::Wgsl, Target::Wgsl), (GLSL, Target::Spirv)] {
+            if let Err(error) = compile(language, main_with(language, &body), target, OptLevel::O2)
+            {
+                panic!("{language:?} to {target}: {error}\n{}", &body[..60]);
+            }
+        }
+    }
 }
 
 #[test]
-fn beyond_the_limits_is_refused_with_a_place() {
-    let blocks = main_with(&format!("{}{}", "{".repeat(100_000), "}".repeat(100_000)));
-    for text in [sum(50_000), else_ifs(20_000), blocks] {
-        let error = compile(text, MAIN).unwrap_err();
-        assert!(error.message.contains("more than") && error.span.range().is_some(), "{error}");
+fn input_past_the_limits_is_refused_with_its_place() {
+    let both = [
+        (sum(50_000), "more than 16384 operators"),
+        (format!("x = {}x;", "~".repeat(50_000)), "more than 16384 operators"),
+        (format!("x = x{};", "[0]".repeat(50_000)), "more than 16384 operators"),
+        (else_ifs(20_000), "nested more than 1000 deep"),
+        (nested("{", "", "}", 100_000), "nested more than 190 deep"),
+        (format!("x = {};", nested("(", "x", ")", 100_000)), "nested more than 190 deep"),
+    ];
+    let glsl_only = [
+        (format!("\n#if {}1\n#endif\n", "!".repeat(50_000)), "more than 16384 tokens"),
+        (nested("OPEN ", "", "}", 100_000), "nested more than 190 deep"),
+        ("if (x > 0) ".repeat(20_000) + ";", "nested more than 1000 deep"),
+        ("if (x > 0) do ; while (x > 0); else ".repeat(20_000) + ";", "nested more than 1000 deep"),
+    ];
+    let cases = both
+        .iter()
+        .map(|case| (Language::Wgsl, case))
+        .chain(both.iter().chain(&glsl_only).map(|case| (GLSL, case)));
+    for (language, (body, cause)) in cases {
+        let error =
+            compile(language, main_with(language, body), Target::Spirv, OptLevel::O2).unwrap_err();
+        assert!(
+            error.message.contains(cause) && error.span.range().is_some(),
+            "{language:?}: {error}"
+        );
+    }
+}
+
+#[test]
+fn a_sum_that_overflows_naga_alone_keeps_every_term() {
+    let text = main_with(Language::Wgsl, &sum(5000));
+    for target in [Target::Spirv, Target::Wgsl] {
+        assert!(largest_output(&text, &[target]) > 5000 * " + x".len(), "{target}");
     }
 }
 
 #[test]
 fn calls_that_double_at_each_level_do_not_double_the_code() {
+    use Target::{Glsl, Hlsl, Msl, Rir, Spirv, Wgsl};
     let level = |n: usize| {
-        format!("fn f{n}(p: ptr<storage, u32, read_write>) {{ f{0}(p); f{0}(p); }}\n", n + 1)
+        format!("fn f{n}(p: ptr<storage, i32, read_write>) {{ f{0}(p); f{0}(p); }}\n", n + 1)
     };
-    let last = "fn f60(p: ptr<storage, u32, read_write>) { *p += 1; }\n";
-    let text = (0..60).map(level).collect::<String>() + last + &main_with("f0(&x);");
-    assert!(compile(text, ALL).unwrap().iter().all(|&size| size < 50_000));
+    let last = "fn f60(p: ptr<storage, i32, read_write>) { *p += 1; }\n";
+    let text =
+        (0..60).map(level).collect::<String>() + last + &main_with(Language::Wgsl, "f0(&x);");
+    assert!(largest_output(&text, &[Spirv, Wgsl, Msl, Hlsl, Glsl, Rir]) < 50_000);
 }
 
 #[test]
@@ -72,5 +125,5 @@ fn a_copy_of_a_long_padded_array_stays_small() {
     let text = "@group(0) @binding(0) var<storage, read> a: array<vec3f, 4000>;
         @group(0) @binding(1) var<storage, read_write> b: array<vec3f, 4000>;
         @compute @workgroup_size(1) fn main() { b = a; }";
-    assert!(compile(text.into(), MAIN).unwrap().iter().all(|&size| size < 4000));
+    assert!(largest_output(text, &[Target::Spirv, Target::Wgsl]) < 4000);
 }

@@ -57,6 +57,17 @@ impl<'a> Directives<'a> {
                 _ => {}
             }
         }
+        let asks_for_more =
+            text.contains(EXPECT) || !(found.runs.is_empty() && found.notes.is_empty());
+        match found.outcome {
+            Outcome::Error { .. } if asks_for_more => {
+                return Err("a file that is refused has no output, runs or notes to check".into());
+            }
+            Outcome::Unchanged if text.contains(EXPECT) => {
+                return Err("say either `// unchanged` or `// expect:`".into());
+            }
+            _ => {}
+        }
         let asks_nothing = matches!(found.outcome, Outcome::Behaviour)
             && found.runs.is_empty()
             && found.notes.is_empty();

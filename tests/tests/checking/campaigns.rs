@@ -1,5 +1,8 @@
 //! Short seeded rounds of the fuzzer, and the reducer on its own.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use ir_core::{Module, Op};
 use reglet::verify::{Options, Verifier};
 use reglet::{Observer, Target};
@@ -32,14 +35,24 @@ fn vulkan_agrees_with_the_interpreter() {
     if !require_vulkan() {
         return;
     }
+    // A module that Vulkan cannot repeat exactly passes unseen, so the others are counted.
+    static COMPARED: AtomicUsize = AtomicUsize::new(0);
+    let counting = Box::leak(Box::new(Backend {
+        compare: |module, runs| {
+            (vulkan().compare)(module, runs)
+                .inspect(|&count| _ = COMPARED.fetch_add(count, Relaxed))
+        },
+        ..*vulkan()
+    }));
     let check = Check::Compile {
         target: Target::Spirv,
         level: Default::default(),
-        backend: Some(vulkan()),
+        backend: Some(counting),
     };
     for seed in (0..10).map(|index| index * 4) {
         check.run(&shaders::generate_exact(seed), seed).unwrap();
     }
+    assert!(COMPARED.load(Relaxed) >= 8, "only {COMPARED:?} of 10 were compared");
 }
 
 #[test]
