@@ -4,6 +4,7 @@ use bridge_naga::with_large_stack;
 use ir_core::{Diagnostic, Module, Pass, Target};
 use passes_stencil::gpu;
 
+use crate::frozen::Frozen;
 use crate::pipeline::BROKEN;
 use crate::{Observer, Options, Pipeline, Source, entry, write};
 
@@ -30,7 +31,11 @@ pub fn compile_with(
     observers: &mut [&mut dyn Observer],
 ) -> Result<Output, Diagnostic> {
     with_large_stack(|| {
-        let (module, mut notes) = transform(|| source.read(), pipeline, options, observers)?;
+        let frozen = Frozen::default();
+        let read = || frozen.read(source, &options.overrides);
+        let (module, mut notes) = transform(read, pipeline, options, observers)?;
+        notes.extend(frozen.warnings(pipeline.target(), &options.overrides));
+        let options = &frozen.without_their_values(options);
         if pipeline.target() == Target::Spirv {
             notes.extend(crate::overrides::unspecializable_warnings(&module, &options.overrides));
         }
@@ -98,7 +103,8 @@ pub fn dispatch_plans(
         return Ok(Vec::new());
     };
     with_large_stack(|| {
-        let (mut module, _) = transform(|| source.read(), &earlier, options, &mut [])?;
+        let read = || Frozen::default().read(source, &options.overrides);
+        let (mut module, _) = transform(read, &earlier, options, &mut [])?;
         gpu::lower(&mut module, pipeline.target())
     })
 }

@@ -17,6 +17,7 @@
 mod compile;
 mod entry;
 mod formats;
+mod frozen;
 mod options;
 mod overrides;
 mod pipeline;

@@ -25,7 +25,7 @@ pub fn with_values<'m>(
     Ok(module)
 }
 
-fn exact_bits(scalar: Scalar, value: f64) -> Option<u64> {
+pub fn exact_bits(scalar: Scalar, value: f64) -> Option<u64> {
     if scalar.is_float() {
         let bits = scalar.float_bits(value);
         return scalar.float_value(bits).is_finite().then_some(bits);
@@ -95,23 +95,26 @@ pub fn make_constants(
 }
 
 /// Warns of each override that a host would expect to specialize in the SPIR-V, and cannot.
-/// One that was given a value is no surprise.
 pub fn unspecializable_warnings(module: &Module, values: &[(String, f64)]) -> Vec<Diagnostic> {
     let Ok(module) = with_values(module, values) else { return Vec::new() };
-    let fixed = emit_spirv::unspecializable(&module);
-    let warning = |which: Override| {
-        let data = &module.overrides[which];
-        let key = data.name.as_deref().map(String::from).or(data.id.map(|id| id.to_string()))?;
-        let message =
-            format!("override `{key}` cannot be specialized in this SPIR-V, and keeps its default");
-        let help = format!("choose its value now with `--override {key}=VALUE`");
-        let is_given = values.iter().any(|(key, _)| is_named(data, key));
-        (!is_given)
-            .then(|| Diagnostic::warning("fixed-override", message).at(data.span).with_help(help))
-    };
-    fixed.into_iter().filter_map(warning).collect()
+    let fate = "cannot be specialized in this SPIR-V, and keeps its default";
+    let fixed = emit_spirv::unspecializable(&module).into_iter();
+    fixed.filter_map(|which| fixed_warning(&module.overrides[which], values, fate)).collect()
 }
 
-fn is_named(data: &OverrideData, key: &str) -> bool {
+/// The warning for an override that the host can no longer set, unless it was given a value.
+pub fn fixed_warning(
+    data: &OverrideData,
+    values: &[(String, f64)],
+    fate: &str,
+) -> Option<Diagnostic> {
+    let key = data.name.as_deref().map(String::from).or(data.id.map(|id| id.to_string()))?;
+    let warning = Diagnostic::warning("fixed-override", format!("override `{key}` {fate}"));
+    let help = format!("choose its value now with `--override {key}=VALUE`");
+    let is_given = values.iter().any(|(key, _)| is_named(data, key));
+    (!is_given).then(|| warning.at(data.span).with_help(help))
+}
+
+pub fn is_named(data: &OverrideData, key: &str) -> bool {
     data.name.as_deref() == Some(key) || data.id.is_some_and(|id| key.parse() == Ok(id))
 }

@@ -1,6 +1,6 @@
 //! Specialization constants that cannot stay overrides.
 
-use reglet::{OptLevel, Options, Pipeline, Target};
+use reglet::{Language, OptLevel, Options, Pipeline, Source, Target};
 use reglet_tests::spirv_tools;
 use reglet_tests::vulkan::{Job, require_vulkan};
 
@@ -63,4 +63,25 @@ fn a_workgroup_size_follows_the_constant_that_shares_its_id() {
         int own[gl_WorkGroupSize.x * 2];
         void main() { own[o[3]] = int(own.length()); o[gl_LocalInvocationIndex] = own[0]; }";
     assert_eq!(run(sized, Some(3)).0, [6, 6, 6, 0]);
+}
+
+#[test]
+fn a_frozen_constant_takes_the_given_value_or_gives_a_warning() {
+    if !has_tools() {
+        return;
+    }
+    let glsl = "#version 450
+        layout(constant_id = 4) const int count = 2;
+        layout(binding = 0) buffer Out { int o[count]; };
+        void main() { o[1] = 1; }";
+    let binary = spirv_tools::glslang(glsl, "comp", "vulkan1.1").unwrap();
+    let source = Source::new("input", Language::Spirv, &binary).unwrap();
+    let mut options = Options::default();
+    for (length, warnings) in [("array<i32, 2>", 1), ("array<i32, 9>", 0)] {
+        let output = reglet::compile(&source, Target::Wgsl, &options).unwrap();
+        let text = String::from_utf8(output.bytes).unwrap();
+        assert!(text.contains(length) && !text.contains("override"), "{text}");
+        assert_eq!(output.notes.iter().filter(|n| n.code == "fixed-override").count(), warnings);
+        options.overrides.push(("count".into(), 9.0));
+    }
 }

@@ -1,0 +1,46 @@
+//! The specialization constants of SPIR-V input that take their values as it is read.
+
+use std::cell::RefCell;
+
+use ir_core::{Diagnostic, Module, OverrideData, Target};
+
+use crate::overrides::{exact_bits, fixed_warning, is_named};
+use crate::{Language, Options, Source};
+
+/// Those of the last reading.
+#[derive(Default)]
+pub struct Frozen(RefCell<Vec<OverrideData>>);
+
+impl Frozen {
+    /// As [`Source::read`], with the caller's values for the constants that cannot stay overrides.
+    pub fn read(&self, source: &Source, values: &[(String, f64)]) -> Result<Module, Diagnostic> {
+        if source.language() != Language::Spirv {
+            return source.read();
+        }
+        let _span = tracing::debug_span!("read").entered();
+        self.0.take();
+        read_spirv::read_freezing(source.binary(), |data| {
+            self.0.borrow_mut().push(data.clone());
+            let given = values.iter().rfind(|(key, _)| is_named(data, key));
+            let Some((key, value)) = given else { return Ok(None) };
+            let bits = data.ty.as_scalar().and_then(|scalar| exact_bits(scalar, *value));
+            let unfit = || format!("the type of override `{key}` cannot hold {value}");
+            bits.map(Some).ok_or_else(|| Diagnostic::error("bad-override", unfit()))
+        })
+    }
+
+    /// Warns of each that was given no value, where a host would expect to set it.
+    pub fn warnings(&self, target: Target, values: &[(String, f64)]) -> Vec<Diagnostic> {
+        let has_overrides = matches!(target, Target::Spirv | Target::Wgsl | Target::Rir);
+        let fate = "sizes an array or has two defaults, so the host cannot set it";
+        let warning = |data| fixed_warning(data, values, fate).filter(|_| has_overrides);
+        self.0.borrow().iter().filter_map(warning).collect()
+    }
+
+    /// The options for the module that was read, which no longer has these overrides.
+    pub fn without_their_values(&self, options: &Options) -> Options {
+        let (frozen, mut options) = (self.0.borrow(), options.clone());
+        options.overrides.retain(|(key, _)| !frozen.iter().any(|data| is_named(data, key)));
+        options
+    }
+}
