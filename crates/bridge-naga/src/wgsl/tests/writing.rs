@@ -294,6 +294,15 @@ fn what_wgsl_lacks_is_refused_by_name() {
         "void main() { gl_Position = vec4(0); gl_PointSize = 2.0; }",
     );
     assert_eq!(refusal(&points), "WGSL cannot express the built-in value PointSize");
+    for (declaration, name) in [
+        ("uniform texture1DArray", "texture_1d_array<f32>"),
+        ("uniform itexture2DMSArray", "texture_multisampled_2d_array<i32>"),
+        ("layout(r32f) uniform image1DArray", "texture_storage_1d_array<r32float, read_write>"),
+    ] {
+        let glsl = format!("layout(binding = 0) {declaration} t; void main() {{}}");
+        let message = refusal(&from_glsl(ShaderStage::Fragment, &glsl));
+        assert_eq!(message, format!("WGSL cannot express a texture of the kind `{name}`"));
+    }
 }
 
 #[test]

@@ -44,7 +44,13 @@ impl Writer<'_> {
                 self.enables.insert("wgpu_binding_array");
                 self.array("binding_array", base, size)?
             }
-            TypeInner::Image { dim, arrayed, class } => self.texture(dim, arrayed, class),
+            TypeInner::Image { dim, arrayed, class } => {
+                let name = self.texture(dim, arrayed, class);
+                if !is_texture_type(dim, arrayed, class) {
+                    return Err(unsayable(format!("a texture of the kind `{name}`"), span));
+                }
+                name
+            }
             TypeInner::Sampler { comparison: false } => "sampler".into(),
             TypeInner::Sampler { comparison: true } => "sampler_comparison".into(),
             TypeInner::AccelerationStructure { vertex_return } => {
@@ -126,6 +132,16 @@ impl Writer<'_> {
         }
         self.enables.insert("wgpu_ray_query_vertex_return");
         format!("{name}<vertex_return>")
+    }
+}
+
+/// SPIR-V and GLSL combine these freely, and WGSL has a name for only some.
+fn is_texture_type(dim: ImageDimension, arrayed: bool, class: ImageClass) -> bool {
+    match dim {
+        _ if class.is_multisampled() => dim == ImageDimension::D2 && !arrayed,
+        ImageDimension::D1 | ImageDimension::D3 => !arrayed && !class.is_depth(),
+        ImageDimension::D2 => true,
+        ImageDimension::Cube => !matches!(class, ImageClass::Storage { .. }),
     }
 }
 
