@@ -1,5 +1,6 @@
 //! Vertex and fragment shaders, drawn on four by four pixels.
 
+use reglet::ir::Stage;
 use reglet::{Language, OptLevel, Source, Target};
 use reglet_tests::spirv_tools::glslang;
 use reglet_tests::vulkan::{Format, Job, Texels};
@@ -197,6 +198,30 @@ fn textures_are_read_at_the_level_layer_and_offset_asked_for() {
     for fragment in [in_wgsl, in_glsl].iter().flat_map(every_way) {
         check(with_textures(covered(&fragment)), &[&colours]);
     }
+}
+
+#[test]
+fn glsl_samples_level_zero_outside_a_fragment_shader() {
+    if !can_run() {
+        return;
+    }
+    let glsl = "#version 450
+        layout(binding = 0) uniform texture2DArray layers;
+        layout(binding = 1) uniform sampler nearest;
+        layout(location = 0) flat out vec4 colour;
+        void main() {
+            gl_Position = vec4(gl_VertexIndex == 1 ? 3 : -1, gl_VertexIndex == 2 ? 3 : -1, 0, 1);
+            colour = texture(sampler2DArray(layers, nearest), vec3(0.3, 0.8, 2));
+        }";
+    let vertex = Source::new("test.vert", Language::Glsl(Stage::Vertex), glsl.as_bytes()).unwrap();
+    let fragment = wgsl(
+        "@fragment fn main(@location(0) @interpolate(flat) colour: vec4f) -> @location(0) vec4f {
+             return colour;
+         }",
+    );
+    let [vertex, fragment] = [vertex, fragment].map(|s| valid_spirv(&s, &at_level(OptLevel::O2)));
+    let colours = pixels(|_, _| [texel(0, 2, 1, 3), 0.0, 0.0, 1.0]);
+    check(with_textures(canvas(&fragment)).draw(&vertex, 0..3, 0..1), &[&colours]);
 }
 
 #[test]

@@ -53,6 +53,9 @@ pub(crate) fn read(source: &str, stage: Stage) -> Result<Module> {
     }
 
     sampling::check_depth_reads(&module)?;
+    if stage != Stage::Fragment {
+        sampling::sample_base_level(&mut module);
+    }
     hidden_members.restore(&mut module);
     std140::mend(&tokens, &mut module)?;
     interface::mend(&tokens, &mut module)?;

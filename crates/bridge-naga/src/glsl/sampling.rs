@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use naga::{Expression, ImageClass, Module, TypeInner};
+use naga::{Expression, ImageClass, Module, SampleLevel, TypeInner};
 
 use super::rewrite::{Piece, Rewrite};
 use super::tokens::Tokens;
 use crate::error::{Result, span, unsupported};
-use crate::walk::all_functions;
+use crate::walk::{all_functions, all_functions_mut};
 
 pub(super) fn respell(tokens: &Tokens, rewrite: &mut Rewrite) -> Result<()> {
     for name in (0..tokens.len()).filter(|&at| tokens.text(at + 1) == "(") {
@@ -119,6 +119,17 @@ fn check_one_sampler(tokens: &Tokens, constructor: usize, end: usize) -> Result<
             .refuse(at, "one texture with two samplers in one call")
             .with_help("put the inner result in a variable first"))
     })
+}
+
+/// Outside a fragment shader there are no derivatives, and `texture` reads level 0.
+pub(super) fn sample_base_level(module: &mut Module) {
+    for function in all_functions_mut(module) {
+        for (_, expression) in function.expressions.iter_mut() {
+            if let Expression::ImageSample { level: level @ SampleLevel::Auto, .. } = expression {
+                *level = SampleLevel::Zero;
+            }
+        }
+    }
 }
 
 /// Once a texture meets a shadow sampler, naga reads one number from it where GLSL reads four.
