@@ -3,11 +3,25 @@
 //! A pointer's text is the object that it points to, so an `access` writes no statement, and no
 //! address is formed unless it is used. A runtime-sized array stands as a pointer to its start.
 
-use ir_core::{ArrayLen, Diagnostic, Major, Scalar, Type, Value, ValueDef};
+use ir_core::{ArrayLen, ArrayType, Diagnostic, Major, Scalar, Type, Value, ValueDef};
 
 use crate::function::Writer;
 use crate::scalar::{bare, call};
 use crate::unsupported;
+
+/// Scratch memory of a known size up to this is a local array, which needs no register for its
+/// address and may itself become registers.
+const LARGEST_LOCAL_SCRATCH: u64 = 1 << 10;
+
+/// How much of the stack such arrays may take in one kernel.
+const ALL_LOCAL_SCRATCH: u64 = 32 << 10;
+
+/// A known number of neighbouring elements of an array.
+pub(crate) struct Run {
+    pub array: ArrayType,
+    pub count: u64,
+    pub bytes: u64,
+}
 
 impl Writer<'_, '_> {
     /// The pointee of a pointer type, unless that is a runtime-sized array.
@@ -142,18 +156,35 @@ impl Writer<'_, '_> {
         ))
     }
 
+    /// `count` elements of what `pointer` points to, if that is a positive constant.
+    pub fn known_run(&self, pointer: Value, count: Value) -> Option<Run> {
+        let module = self.unit.module;
+        let pointee = module.types.as_pointer(self.function.ty(pointer))?.pointee;
+        let array = module.types.as_array(pointee)?;
+        let count = u64::try_from(self.function.as_int(&module.consts, count)?).ok()?;
+        let bytes = count.checked_mul(array.stride.into()).filter(|&bytes| bytes > 0)?;
+        Some(Run { array, count, bytes })
+    }
+
     pub fn scratch(&mut self, pointer: Value, count: Value) -> Result<(), Diagnostic> {
         if self.function.entry.is_none() {
             return Err(unsupported("`scratch` outside a kernel".into()));
         }
-        let (ty, name) =
-            (self.unit.types.value(self.function.ty(pointer))?, self.fresh_name(pointer));
+        let name = self.fresh_name(pointer);
+        self.texts[pointer] = name.clone();
+        let room = LARGEST_LOCAL_SCRATCH.min(ALL_LOCAL_SCRATCH - self.local_scratch_bytes);
+        if let Some(run) = self.known_run(pointer, count).filter(|run| run.bytes <= room) {
+            self.local_scratch_bytes += run.bytes.next_multiple_of(64);
+            let element = self.unit.types.cell(run.array.element, run.array.stride)?;
+            self.line(format!("{element} {name}[{}] __attribute__((aligned(64)));", run.count));
+            return Ok(());
+        }
+        let ty = self.unit.types.value(self.function.ty(pointer))?;
         let (slot, count) = (self.scratch_slots, self.operand(count)?);
         self.scratch_slots += 1;
         self.unit.uses_scratch = true;
         self.line(format!("{ty}{name} = rg_scratch({slot}, {}, sizeof *{name});", bare(&count)));
         self.leave_without_memory(&format!("!{name}"));
-        self.texts[pointer] = name;
         Ok(())
     }
 }

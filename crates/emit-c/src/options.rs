@@ -66,5 +66,7 @@ pub fn gcc_flags() -> &'static [&'static str] {
         "-fno-rerun-cse-after-loop",
         "-fno-schedule-insns2",
         "--param=vect-epilogues-nomask=0",
+        // The search for the best counters is quadratic, and with so many rows finds no registers.
+        "--param=iv-max-considered-uses=64",
     ]
 }

@@ -120,7 +120,7 @@ impl<'m> CTypes<'m> {
         Ok(name)
     }
 
-    fn cell(&mut self, part: Type, stride: u32) -> Result<String, Diagnostic> {
+    pub fn cell(&mut self, part: Type, stride: u32) -> Result<String, Diagnostic> {
         let (stored, gap) = (self.stored(part)?, stride - self.types.size(part));
         if gap == 0 {
             return Ok(stored);

@@ -183,6 +183,42 @@ fn scratch_is_kept_between_calls_and_apart_between_threads() {
 }
 
 #[test]
+fn a_stream_of_any_length_copies_just_that_from_small_or_large_scratch() {
+    let lengths = ["0", "5", "16", "48", "512", "%n"];
+    let copy = |(row, length): (usize, &str)| {
+        format!(
+            "%from{row}: ptr<storage, array<i32>> = scratch {length}
+             for 0, {length} (%i{row}: i64) {{
+               %at{row}: ptr<storage, i32> = access %from{row}, %i{row}
+               %value{row}: i32 = convert %i{row}
+               store %at{row}, %value{row}
+             }}
+             prefetch %out, {first}, {length}
+             stream %out, {first}, %from{row}, {length}, true\n",
+            first = row * 1024
+        )
+    };
+    let copies: String = lengths.into_iter().enumerate().map(copy).collect();
+    let text = format!(
+        "func @copy(%n: i64, %out: ptr<storage, array<i32>>) kernel {{\n{copies}return\n}}"
+    );
+    let main = r#"int main(void) {
+        static _Alignas(64) int32_t out[6][1024];
+        __builtin_memset(out, -1, sizeof out);
+        reglet_copy(32, &out[0][0]);
+        for (int row = 0; row < 6; row++) {
+            int length = 0;
+            while (out[row][length] == length) length++;
+            printf("%d:%d ", length, out[row][length]);
+        }
+    }"#;
+    if require_tool("gcc") {
+        let printed = run_with(&text, main, &Options::default(), &[]);
+        assert_eq!(printed, "0:-1 5:-1 16:-1 48:-1 512:-1 32:-1 ");
+    }
+}
+
+#[test]
 fn a_lack_of_memory_is_a_status() {
     let main = r#"int main(void) {
         int64_t out[2];
