@@ -196,12 +196,10 @@ impl<'a> Search<'a> {
     /// What the stage of an earlier store surely leaves at the place that this store names.
     fn surely_stored(&self, site: Site) -> Option<Points> {
         let store = self.kernel.access(site).touch;
-        let element = store.element.filter(|_| store.element == self.touch.element)?;
-        if self.has_levels && store.offset[K].is_none() {
+        if store.element != self.touch.element || (self.has_levels && store.offset[K].is_none()) {
             return None;
         }
-        let stage = &self.kernel.stages[site.0];
-        let stored = stage.definite.get(&(store.field, store.shift(), element))?;
+        let stored = self.kernel.stages[site.0].surely_stored(&store)?;
         let (theirs, ours) =
             (self.kernel.interval_of(site.0), self.kernel.interval_of(self.load.0));
         let in_step = theirs.has_levels_of(ours) && store.offset[K] == self.touch.offset[K];

@@ -1,6 +1,5 @@
 //! The summary of a kernel: its fields, intervals, stages and accesses, in program order.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ir_core::{
@@ -104,7 +103,8 @@ pub struct Stage {
     /// Its loads and stores of fields, in program order.
     pub accesses: Vec<Access>,
     /// Where each place has been stored to when the stage ends, whichever way its branches went.
-    pub(super) definite: BTreeMap<Place, Points>,
+    /// Sorted by place.
+    definite: Vec<(Place, Points)>,
 }
 
 /// A field, an offset from the point, and an element.
@@ -128,10 +128,16 @@ impl Stage {
 
     /// Whether the place that `touch` names is stored to at every point, on every path.
     pub fn always_stores(&self, touch: &Touch) -> bool {
-        let stored =
-            touch.element.and_then(|at| self.definite.get(&(touch.field, touch.shift(), at)));
+        let stored = self.surely_stored(touch);
         let mut rest = Points::from(self.zone);
         stored.map(|stored| rest.remove(stored)).is_some() && rest.is_empty()
+    }
+
+    /// The points at which the place that `touch` names has been stored to, on every path.
+    pub(super) fn surely_stored(&self, touch: &Touch) -> Option<&Points> {
+        let place = (touch.field, touch.shift(), touch.element?);
+        let index = self.definite.binary_search_by_key(&place, |(place, _)| *place).ok()?;
+        Some(&self.definite[index].1)
     }
 
     /// What it touches, with repeats merged.

@@ -41,7 +41,7 @@ impl<'a> Scanner<'a> {
         Self { kernel, module, function, scopes: vec![], owners: vec![], accesses: vec![] }
     }
 
-    pub fn scan(mut self, body: Region, zone: Zone) -> (Vec<Access>, Stored) {
+    pub fn scan(mut self, body: Region, zone: Zone) -> (Vec<Access>, Vec<(Place, Points)>) {
         self.scopes.push(Scope { points: zone.into(), stored: Stored::new(), in_loop: false });
         for event in self.function.walk(body) {
             match event {
@@ -57,8 +57,12 @@ impl<'a> Scanner<'a> {
                 Event::Done(inst) => self.join(inst),
             }
         }
-        let stored = self.scopes.pop().map(|scope| scope.stored);
-        (self.accesses, stored.unwrap_or_default())
+        // Both are kept for every stage, and spare room would crowd a long kernel out of the cache.
+        let stored = self.scopes.pop().map(|scope| scope.stored).unwrap_or_default();
+        let mut sorted = Vec::with_capacity(stored.len());
+        sorted.extend(stored);
+        self.accesses.shrink_to_fit();
+        (self.accesses, sorted)
     }
 
     fn visit(&mut self, inst: Inst) {

@@ -280,6 +280,8 @@ impl FromIterator<Zone> for Points {
         for zone in zones {
             if !zone.is_empty() && !kept.iter().any(|earlier| earlier.contains(zone)) {
                 kept.retain(|earlier| !zone.contains(*earlier));
+                // Nearly every set has one zone, and a kernel's summary holds several per access.
+                kept.reserve_exact(1);
                 kept.push(zone);
             }
         }
