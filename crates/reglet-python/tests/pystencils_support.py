@@ -6,6 +6,7 @@ import ctypes
 import numpy as np
 import pystencils as ps
 from pystencils.codegen.properties import FieldBasePtr, FieldShape, FieldStride
+from pystencils.include import get_pystencils_include_path
 
 import reglet.pystencils
 from reglet import _cache, _toolchain
@@ -23,6 +24,9 @@ def reference(assignments, **options):
     """The code that pystencils writes. Its own JIT would take a second for the bindings alone."""
     kernel = ps.create_kernel(assignments, **options)
     source, flags = PRELUDE + kernel.get_c_code(), ["-x", "c++", "-std=c++11"]
+    if "runtime::random" in source:
+        source = '#include "pystencils_runtime/random.hpp"' + source
+        flags += ["-std=c++17", f"-I{get_pystencils_include_path()}"]
     library = _cache.shared_library(source, _toolchain.find_compiler(), flags, ["-lm"])
     function = ctypes.CDLL(str(library))[kernel.name]
     return lambda **arguments: function(*(_argument(p, arguments) for p in kernel.parameters))

@@ -157,6 +157,17 @@ def test_reductions():
     compare(update, {"src": noise(5, 7, low=0.5, high=1.5), **results})
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_random_numbers_are_those_of_pystencils(dtype):
+    step = ps.TypedSymbol("step", "int64")
+    generator = ps.random.Philox("rng", dtype, 2**32 - 5, offsets=(7, -3))
+    out = ps.fields(f"out({generator.vector_size}): {dtype}[2D]", layout="fzyx")
+    (first, draw_first), (second, draw_second) = (generator.get_random_vector(step) for _ in "ab")
+    stores = [ps.Assignment(out(n), first[n] - second[n]) for n in range(generator.vector_size)]
+    arguments = {"out": noise(21, 5, generator.vector_size, dtype=dtype, order="F"), "step": 99}
+    compare([draw_first, draw_second, *stores], arguments, rtol=0, default_dtype=dtype)
+
+
 def test_run_time_offsets_tables_and_pointers():
     src, dst = ps.fields("src, dst: float64[1D]")
     hop = ps.fields("hop: int64[1D]")
@@ -295,9 +306,7 @@ def test_too_few_ghost_layers_are_an_error_not_a_stray_read():
 
 def test_what_is_not_supported_is_refused_by_name():
     f, half = ps.fields("f: float64[1D]"), ps.fields("half: float16[1D]")
-    draws, draw = ps.random.Philox("rng", "float64", 1).get_random_vector(1)
     for update, options, words in [
-        ([draw, ps.Assignment(f[0], draws[0])], {}, "random number"),
         (ps.Assignment(half[0], 1), {}, "float16"),
         (ps.Assignment(f[0], 1), {"target": ps.Target.CUDA}, "CUDA"),
     ]:

@@ -110,6 +110,46 @@ def test_an_entry_outside_the_field_is_found_before_anything_is_written(kernel, 
     assert cells.tobytes() == before
 
 
+@pytest.mark.parametrize("layout", ["aligned", "explicit offsets"])
+def test_a_list_that_has_passed_is_checked_again_after_any_change(layout):
+    u, cells = ps.fields("u: float64[2D]"), index_field(ALIGNED)
+    step = ps.TypedSymbol("step", "int32")
+    update = [
+        ps.Assignment(step, ps.tcast(cells[0]("step"), "int32")),
+        ps.Assignment(u.center, u[0, step]),
+    ]
+    kernel = reglet.pystencils.compile(update, **boundary()[1])
+    assert "is_checked" in kernel.rir
+    values, entries = noise(3, 4), make_cells(LAYOUTS[layout])
+    for _ in range(4):
+        kernel(u=values, cells=entries)
+    assert values[0, 0] == values[0, 1]
+    for _ in range(4):
+        with pytest.raises(IndexError, match="entry 2"):
+            kernel(u=values[:2], cells=entries)
+    entries["x"][1] = 3
+    with pytest.raises(IndexError, match="entry 1"):
+        kernel(u=values, cells=entries)
+
+
+@pytest.mark.parametrize("source", ["scalar", "array"])
+def test_an_index_from_outside_the_list_is_checked_in_every_call(source):
+    u, hops = ps.fields("u: float64[2D]"), ps.fields("hops: int32[2D]")
+    hop, step = (ps.TypedSymbol(name, "int32") for name in ("hop", "step"))
+    table = ps.TypedSymbol("table", ps.types.PsArrayType(ps.create_type("float64"), 2))
+    update = [
+        ps.Assignment(table, sp.Tuple(2, 3)),
+        ps.Assignment(step, hop if source == "scalar" else hops.center),
+        ps.Assignment(u.center, sp.IndexedBase(table, shape=(2,))[step]),
+    ]
+    kernel = reglet.pystencils.compile(update, **boundary()[1])
+    arrays = {"u": noise(3, 4), "cells": make_cells(ALIGNED)}
+    for _ in range(4):
+        kernel(**arrays, hop=1, hops=np.full((3, 4), 1, np.int32))
+    with pytest.raises(IndexError, match="a table"):
+        kernel(**arrays, hop=2, hops=np.full((3, 4), 2, np.int32))
+
+
 def test_without_the_check_such_an_entry_is_passed_over():
     update, options = boundary()
     whole, cells = np.ones((4, 4)), make_cells(ALIGNED)

@@ -138,6 +138,11 @@ class Writer:
         text = self._parameter(name, _storage(f"array<{record}>", written), is_array=True)
         return Elements(text, tuple(dtype for _, dtype, _ in members), written, are_records=True)
 
+    def scratch(self, name: str, dtype: DType, count: int) -> Elements:
+        """An array that is unset, and lasts until its region ends."""
+        text = self._define(_storage(f"array<{_type(dtype)}>", True), f"scratch {count}", name)
+        return Elements(text, (dtype,), written=True, are_records=False)
+
     def element(self, array: Elements, index: Value, member: int) -> Value:
         """A pointer to a scalar. An element that is no record has itself as its only member."""
         dtype = array.members[member]
@@ -167,12 +172,14 @@ class Writer:
     def store(self, pointer: Value, value: Value) -> None:
         self._line(f"store {pointer.text}, {value.text}")
 
-    def pick(self, items: Sequence[Value], index: Value) -> Value:
-        """The item at a run-time index, or the nearest one."""
+    def pick(self, items: Sequence[Value], index: Value, *, in_range: bool) -> Value:
+        """The item at a run-time index, or the nearest one unless that is known to be in range."""
         dtype = items[0].dtype
         array = f"array<{_type(dtype)}, {len(items)}>"
         table = self._define(array, f"construct {_operands(items)}")
-        index = self.op("clamp", index, self.constant(0, I64), self.constant(len(items) - 1, I64))
+        if not in_range:
+            ends = (self.constant(end, I64) for end in (0, len(items) - 1))
+            index = self.op("clamp", index, *ends)
         return self._value(dtype, f"access {table}, {index.text}")
 
     # Scalars
@@ -299,9 +306,13 @@ class Writer:
         self._line(f"return {result.text}" if result else "return")
 
     @contextlib.contextmanager
-    def count(self, name: str, end: Value) -> Iterator[Value]:
-        counter = Value(self._fresh(name), I64)
-        with self._region(f"for 0, {end.text} ({counter.text}: i64)"):
+    def count(
+        self, name: str, end: Value, *, start: Value | None = None, mode: str = ""
+    ) -> Iterator[Value]:
+        """A `mode` of `parallel` or `simd` says that the turns are independent."""
+        counter, first = Value(self._fresh(name), I64), start.text if start else "0"
+        kind = f"for.{mode}" if mode else "for"
+        with self._region(f"{kind} {first}, {end.text} ({counter.text}: i64)"):
             yield counter
 
     @contextlib.contextmanager

@@ -14,6 +14,7 @@ def compile(
     config: Any = None,
     *,
     check_indices: bool = True,
+    reassociate: bool = False,
     verify: bool = False,
     vector_math: bool = True,
     contract: bool = False,
@@ -28,6 +29,8 @@ def compile(
         check_indices: Before anything is written, raise if an index that comes from an index list
             or other data is outside its array. Otherwise such a read gives zero, and such a write
             does nothing.
+        reassociate: Let a floating-point sum or product take its terms in another order, so that
+            it can use threads and vectors. That order is the same on any number of threads.
         verify: Check each pass against the reference interpreter.
         vector_math: Allow vector versions of `exp`, `pow` and the like.
         contract: Allow a multiplication and an addition to be fused.
@@ -39,4 +42,5 @@ def compile(
         reglet.CompilerError: The C compiler is missing, or it failed.
     """
     build = Options(verify=verify, vector_math=vector_math, contract=contract, threads=threads)
-    return Kernel(Source(assignments, config, options), build, check_indices=check_indices)
+    source = Source(assignments, config, options)
+    return Kernel(source, build, check_indices=check_indices, reassociate=reassociate)

@@ -33,6 +33,10 @@ class Passed:
     def limits(self) -> list[tuple[int, int]]:
         return [(-margin, size - margin) for size, margin in self._dimensions()]
 
+    def is_contiguous_along(self, dimension: int) -> bool:
+        view = self.view
+        return bool(view.shape[dimension] == 1 or view.strides[dimension] == view.itemsize)
+
     def operand(self, box: _call.Box = (), firsts: Sequence[int] = ()) -> Operand:
         """With the box that the kernel keeps to and the first point, where those are known."""
         origin = tuple(map(sum, itertools.zip_longest(self.margins, firsts, fillvalue=0)))
@@ -55,7 +59,7 @@ def accept(buffer: Buffer, array: Any) -> Passed:
     while view.ndim > rank and view.shape[-1] == 1:
         view = view[..., 0]
     inner = view
-    if view.ndim == rank and hasattr(buffer.field, "view_ndarray"):
+    if view.ndim == rank and buffer.may_have_margins:
         inner = buffer.field.view_ndarray(view)
     wanted = [size if isinstance(size, int | np.integer) else None for size in buffer.shape]
     fits = view.ndim == rank and all(map(lambda w, n: w in (None, n), wanted, inner.shape))
@@ -100,10 +104,7 @@ def arrange(passed: Sequence[Passed], declared: Sequence[int]) -> tuple[Axes, bo
     long = [dimension for dimension in declared if view.shape[dimension] > 1]
     order = sorted(long, key=lambda dimension: -abs(view.strides[dimension]))
     order = [*declared] if order == long else [*(d for d in declared if d not in long), *order]
-    contiguous = all(
-        each.view.shape[order[-1]] == 1 or each.view.strides[order[-1]] == each.view.itemsize
-        for each in passed
-    )
+    contiguous = all(each.is_contiguous_along(order[-1]) for each in passed)
     return spread(order, contiguous=contiguous), contiguous
 
 

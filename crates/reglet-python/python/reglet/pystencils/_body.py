@@ -14,6 +14,7 @@ from .._call import DType
 from .._errors import UnsupportedError
 from .._rir import BOOL, I64, Value, Writer
 from ._front_end import Source, numpy_dtype
+from ._random import philox
 from ._records import Path, leaves
 
 #: A struct or an array, as the scalars in it.
@@ -44,7 +45,6 @@ _ON_INTEGERS = {"abs", "min", "max"}
 _CONSTANTS = {"Pi": math.pi, "E": math.e, "PosInfinity": math.inf, "NegInfinity": -math.inf}
 _FEATURES = {
     "PsAddressOf": "AddressOf",
-    "PsRngEngineFunction": "random number generation (Philox)",
     "PsGpuIntrinsicFunction": "fast_division, fast_sqrt or fast_inv_sqrt",
 }
 _INT = np.dtype(np.int32)
@@ -57,7 +57,8 @@ class Memory(Protocol):
 
     def store(self, body: "Body", node: Any, path: Path, value: Value) -> None: ...
 
-    def check_subscript(self, indices: Sequence[Value], shape: Sequence[int]) -> None: ...
+    def check_subscript(self, indices: Sequence[Value], shape: Sequence[int]) -> bool:
+        """Whether the indices into a table are now known to be in range."""
 
 
 class Body:
@@ -208,6 +209,10 @@ class Body:
                 return {
                     (at,): self._exact(item) for at, item in zip(indices, node.items, strict=True)
                 }
+            case ex.PsCall(functions.PsRngEngineFunction(spec), args) if "philox" in spec.rng_name:
+                dtype = numpy_dtype(spec.short_array_type.base_type)
+                draws = philox(self._out, [self.value(arg) for arg in args], dtype)
+                return {((at,),): draw for at, draw in enumerate(draws)}
             case ex.PsLookup(ex.PsBufferAcc() as element, member):
                 return {
                     path: self._memory.load(self, element, (member, *path))
@@ -221,11 +226,11 @@ class Body:
         indices = [self.index(node) for node in nodes]
         if (path := (tuple(index.constant for index in indices),)) in items:
             return items[path]
-        self._memory.check_subscript(indices, shape)
+        in_range = self._memory.check_subscript(indices, shape)
         flat = indices[0]
         for index, size in zip(indices[1:], shape[1:], strict=True):
             flat = out.op("add", out.op("mul", flat, out.constant(size, I64)), index)
-        return out.pick(list(items.values()), flat)
+        return out.pick(list(items.values()), flat, in_range=in_range)
 
 
 def math_function(out: Writer, name: str, values: Sequence[Value]) -> Value:

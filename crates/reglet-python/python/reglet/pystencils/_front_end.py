@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +44,11 @@ class Buffer:
     @property
     def is_records(self) -> bool:
         return isinstance(self.element, ps_types.PsStructType)
+
+    @property
+    def may_have_margins(self) -> bool:
+        """Whether its arrays may have layers at each end that its indices do not count."""
+        return hasattr(self.field, "view_ndarray")
 
 
 @dataclass(frozen=True)
@@ -140,22 +145,51 @@ class Source:
         return self._buffers.setdefault(symbol.name, fresh)
 
     def has_independent_points(self) -> bool:
-        """Whether no point of the space can touch what another one writes."""
-        return not any(
+        """Whether no point of the space can touch what another one writes, reductions apart."""
+        changed = [access for access in self.accesses if access.buffer.written]
+        return all(access.is_static for access in changed) and not any(
             store.buffer is other.buffer
             and store.offset != other.offset
             and store.index == other.index
-            for store, other in itertools.product(self.accesses, repeat=2)
+            for store, other in itertools.product(changed, repeat=2)
             if store.is_write
+        )
+
+    def has_rounded_reductions(self) -> bool:
+        """Whether the order of its terms matters to the result of some reduction."""
+        return any(
+            reduction.op.value not in ("min", "max")
+            and numpy_dtype(reduction.local_symbol.dtype).kind == "f"
+            for reduction in self.reductions.values()
+        )
+
+    def follows_point(self, buffer: Buffer) -> bool:
+        """Whether it holds scalars that are accessed at an offset from the current point."""
+        return not buffer.is_records and any(
+            access.buffer is buffer and access.offset is not None for access in self.accesses
         )
 
     def is_foreseeable(self) -> bool:
         """Whether a run that writes nothing takes the same branches and uses the same indices."""
-        unsure = set(self.variables)
+        return self._is_steered_without(lambda buffer: buffer.written, ())
+
+    def is_steered_by_its_list(self) -> bool:
+        """Whether the index list and the shapes alone decide every branch and index."""
+        if self.is_dense:
+            return False
+        shapes = {size for buffer in self.buffers for size in buffer.shape}
+        return self._is_steered_without(
+            lambda buffer: buffer.written or buffer.name != self.space.index_list.name,
+            (symbol for symbol in self.scalars if symbol not in shapes),
+        )
+
+    def _is_steered_without(self, varies: Callable[[Buffer], bool], symbols: Iterable[Any]) -> bool:
+        """Whether no branch or index depends on these symbols, or on an array that varies."""
+        unsure = {*self.variables, *symbols}
 
         def is_unsure(*nodes: Any) -> bool:
             return any(
-                self.place(node)[0].written
+                varies(self.place(node)[0])
                 if isinstance(node, ex.PsBufferAcc | ex.PsMemAcc)
                 else isinstance(node, ex.PsSymbolExpr) and node.symbol in unsure
                 for node in _walk(list(nodes))
@@ -172,6 +206,8 @@ class Source:
                 case ex.PsAnd() | ex.PsOr() if is_unsure(node.operand1):
                     return False
                 case ex.PsBufferAcc() | ex.PsMemAcc() if is_unsure(*self.place(node)[1]):
+                    return False
+                case ex.PsSubscript(_, indices) if is_unsure(*indices):
                     return False
         return True
 

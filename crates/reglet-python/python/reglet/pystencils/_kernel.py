@@ -11,12 +11,17 @@ from .._call import Operand, PlanBuilder, Plans
 from .._errors import BuildError
 from .._native import Plan, Rejected
 from .._program import Inspectable, Options, Program, Version
+from .._rir import BOOL
 from . import _arrays, _records
 from ._arrays import Passed
+from ._checked_list import CheckedList
 from ._front_end import Buffer, Source, evaluate, linear, numpy_dtype
 from ._memory import Axes, read_fault
 from ._records import RecordLayout
 from ._translate import Details, Form, Specialisation, translate
+
+#: The key of the switch that skips the dry run. No symbol of a kernel has such a name.
+_IS_CHECKED = "is checked"
 
 
 class Kernel(Inspectable):
@@ -25,10 +30,14 @@ class Kernel(Inspectable):
     Other keywords are ignored.
     """
 
-    def __init__(self, source: Source, options: Options, *, check_indices: bool) -> None:
+    def __init__(
+        self, source: Source, options: Options, *, check_indices: bool, reassociate: bool
+    ) -> None:
         self._source = source
         self._options = options
         self._check_indices = check_indices
+        self._may_reorder = reassociate or not source.has_rounded_reductions()
+        self._checked = CheckedList() if check_indices and source.is_steered_by_its_list() else None
         self._programs: dict[Specialisation, Program] = {}
         self._plans = Plans()
         from_arrays = {
@@ -51,7 +60,7 @@ class Kernel(Inspectable):
     def __call__(self, /, **arguments: Any) -> None:
         key = tuple(map(arguments.get, self._range_scalars))
         for plan in self._plans.find(key):
-            if (fault := plan.run(arguments, arguments)) is not None:
+            if (fault := self._run(plan, arguments, arguments)) is not None:
                 break
         else:
             fault = self._run_slowly(arguments)
@@ -67,6 +76,17 @@ class Kernel(Inspectable):
     def _program(self) -> Program:
         return self._latest
 
+    def _run(self, plan: Plan, arrays: dict[str, Any], scalars: dict[str, Any]) -> int | None:
+        """The kernel's code for a fault, or 0, or `None` if the plan is for other arguments."""
+        if self._checked is None:
+            return plan.run(arrays, scalars)
+        entries = arrays.get(self._source.space.index_list.name)
+        is_checked = scalars[_IS_CHECKED] = self._checked.holds(plan, entries)
+        fault = plan.run(arrays, scalars)
+        if fault == 0 and not is_checked:
+            self._checked.note(plan, entries)
+        return fault
+
     def _run_slowly(self, arguments: dict[str, Any]) -> int:
         buffers = self._source.buffers
         names = [*(buffer.name for buffer in buffers), *self._scalars]
@@ -75,12 +95,12 @@ class Kernel(Inspectable):
         scalars = _call.convert_scalars(arguments, self._scalars)
         key = tuple(map(scalars.get, self._range_scalars))
         for plan in self._plans.find(key):
-            if (fault := plan.run(arguments, scalars)) is not None:
+            if (fault := self._run(plan, arguments, scalars)) is not None:
                 return fault
         passed = [_arrays.accept(buffer, arguments[buffer.name]) for buffer in buffers]
         plan = self._plan(passed, scalars)
         self._plans.add(key, plan)
-        return _call.run_new_plan(plan, arguments, scalars)
+        return _call.run_new_plan(plan, arguments, {**scalars, _IS_CHECKED: False})
 
     def _plan(self, passed: Sequence[Passed], scalars: dict[str, Any]) -> Plan:
         source = self._source
@@ -99,7 +119,12 @@ class Kernel(Inspectable):
             for operand in operands:
                 builder.field(operand)
         else:
-            axes, contiguous = (), False
+            axes = ()
+            contiguous = all(
+                each.is_contiguous_along(source.space.loop_order[-1])
+                for each in passed
+                if source.follows_point(each.buffer)
+            )
             operands, builder = [each.operand() for each in passed], PlanBuilder(())
             for each, operand, layout in zip(passed, operands, details, strict=True):
                 builder.elements(
@@ -115,18 +140,43 @@ class Kernel(Inspectable):
             for turns in ranges:
                 builder.constants(turns.start, len(turns), turns.step)
         aliased = self._check_overlaps(operands)
-        specialisation = self._specialisation(form, details, axes, aliased=aliased)
-        return builder.finish(self._entry(specialisation, Version(contiguous, aliased)))
+        specialisation = self._specialisation(
+            form, details, axes, aliased=aliased, contiguous=contiguous
+        )
+        if specialisation.may_skip_dry_run:
+            builder.scalar(_IS_CHECKED, BOOL)
+        version = Version(contiguous and form is Form.STENCIL, aliased)
+        return builder.finish(self._entry(specialisation, version))
 
     def _specialisation(
-        self, form: Form, details: tuple[Details, ...], axes: Axes, *, aliased: bool = False
+        self,
+        form: Form,
+        details: tuple[Details, ...],
+        axes: Axes,
+        *,
+        aliased: bool = False,
+        contiguous: bool = True,
     ) -> Specialisation:
         if form is Form.STENCIL:
             return Specialisation(form, details, axes)
         # A compiler that may fuse operations need not round alike in the dry run and the real one.
         runs_alike = not (aliased or self._options.contract) and self._source.is_foreseeable()
         layouts = tuple(each if isinstance(each, RecordLayout) else () for each in details)
-        return Specialisation(form, layouts, guarded=form is Form.LOOPS or not runs_alike)
+        in_blocks = (
+            self._source.is_dense
+            and form is not Form.FULLY_CHECKED_LOOPS
+            and self._may_reorder
+            and not aliased
+            and self._source.has_independent_points()
+        )
+        return Specialisation(
+            form,
+            layouts,
+            guarded=form is Form.LOOPS or not runs_alike,
+            in_blocks=in_blocks,
+            contiguous=in_blocks and contiguous,
+            may_skip_dry_run=form is Form.CHECKED_LOOPS and self._checked is not None,
+        )
 
     def _entry(self, specialisation: Specialisation, version: Version) -> int:
         try:

@@ -53,8 +53,8 @@ class InStage:
     def store(self, body: Body, node: Any, path: Path, value: Value) -> None:
         self._out.field_store(*self._place(node), value)
 
-    def check_subscript(self, indices: Sequence[Value], shape: Sequence[int]) -> None:
-        pass
+    def check_subscript(self, indices: Sequence[Value], shape: Sequence[int]) -> bool:
+        return False
 
     def _place(self, node: Any) -> tuple[Field, list[Index]]:
         access = self._source.access(node)
@@ -105,8 +105,8 @@ class InLoops:
         with out.when(inside):
             out.store(self.pointer(argument, indices, path), out.cast(value, stored(value.dtype)))
 
-    def check_subscript(self, indices: Sequence[Value], shape: Sequence[int]) -> None:
-        pass
+    def check_subscript(self, indices: Sequence[Value], shape: Sequence[int]) -> bool:
+        return not self._guarded
 
     def pointer(self, argument: Argument, indices: Sequence[Value], path: Path = ()) -> Value:
         out = self._out
@@ -152,10 +152,11 @@ class DryRun(InLoops):
     def store(self, body: Body, node: Any, path: Path, value: Value) -> None:
         self._place(body, node)
 
-    def check_subscript(self, indices: Sequence[Value], shape: Sequence[int]) -> None:
+    def check_subscript(self, indices: Sequence[Value], shape: Sequence[int]) -> bool:
         zero = self._out.constant(0, I64)
         limits = [(zero, self._out.constant(size, I64)) for size in shape]
         self._require(self._tests(indices, limits), len(self._arguments))
+        return True
 
     def _guard(self, argument: Argument, indices: Sequence[Value]) -> None:
         self._require(self._tests(indices, argument.limits), argument.number)

@@ -1,25 +1,28 @@
 """Translates a pystencils kernel to `.rir` text.
 
 A dense kernel whose points are independent and whose offsets are constant becomes a stencil, which
-the passes vectorise and share among threads. Any other becomes loops in pystencils' own order.
+the passes vectorise and share among threads. Any other becomes loops: in blocks if its points are
+independent, and else in pystencils' own order.
 
 The parameters are each array with what describes it, then the scalars, then the first value, the
-number of values and the step of each counter, if the caller can work those out.
+number of values and the step of each counter, if the caller can work those out. Last
+comes, where it has one, the switch that skips the dry run.
 """
 
 import contextlib
 import enum
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from .._rir import I64, KernelText, Value, Writer
+from .._rir import BOOL, I64, KernelText, Value, Writer
+from ._blocks import Total, in_blocks
 from ._body import Body, math_function
 from ._front_end import Buffer, Source, numpy_dtype
 from ._memory import Argument, Axes, DryRun, InLoops, InStage, stored
 from ._records import Leaf, RecordLayout, spell
 
-_REDUCTIONS = {"+": "add", "*": "mul", "min": "min", "max": "max"}
+#: What joins two parts of a reduction. A part of a difference has its sign already.
+_REDUCTIONS = {"+": "add", "-": "add", "*": "mul", "min": "min", "max": "max"}
 
 #: An array's layout if it holds records, else the sizes of its index dimensions.
 type Details = RecordLayout | tuple[int, ...]
@@ -44,6 +47,12 @@ class Specialisation:
     axes: Axes = ()
     #: Whether loops test each index that depends on data where they use it.
     guarded: bool = False
+    #: Whether loops run in blocks, on all threads and in vector lanes.
+    in_blocks: bool = False
+    #: Whether the arrays that follow the point are contiguous along the innermost of such loops.
+    contiguous: bool = False
+    #: Whether the caller may say that the dry run would find no fault.
+    may_skip_dry_run: bool = False
 
 
 def translate(source: Source, specialisation: Specialisation) -> KernelText:
@@ -106,14 +115,18 @@ class _Loops:
         out, source, arguments = self._out, self._source, self._arguments
         has_dry_run = self._specialisation.form is not Form.LOOPS
         if has_dry_run:
-            self._sweep(DryRun(out, source, arguments, static_fits=self._static_fits))
+            is_needed = None
+            if self._specialisation.may_skip_dry_run:
+                is_needed = out.op("not", out.scalar_parameter("is_checked", BOOL))
+            with out.when(is_needed):
+                self._in_order(DryRun(out, source, arguments, static_fits=self._static_fits))
         guarded = self._specialisation.guarded
         memory = InLoops(out, source, arguments, static_fits=self._static_fits, guarded=guarded)
-        body = self._sweep(memory)
-        for name, reduction in source.reductions.items():
-            result = memory.pointer(arguments[name], [out.constant(0, I64)])
-            operands = [out.load(result), out.load(body.variables[reduction.local_symbol])]
-            out.store(result, math_function(out, _REDUCTIONS[reduction.op.value], operands))
+        sweep = self._in_blocks if self._specialisation.in_blocks else self._in_order
+        for total in sweep(memory):
+            result = memory.pointer(arguments[total.name], [out.constant(0, I64)])
+            operands = [out.load(result), out.load(total.result)]
+            out.store(result, math_function(out, total.operation, operands))
         return out.constant(0, I64) if has_dry_run else None
 
     def _argument(self, number: int, buffer: Buffer, details: Details) -> Argument:
@@ -129,20 +142,45 @@ class _Loops:
             [out.scalar_parameter(f"{name}_{what}_{n}", I64) for n in range(count)]
             for what, count in (("step", rank + 1), ("first", rank), ("count", rank))
         )
+        if not buffer.may_have_margins:
+            firsts = [out.constant(0, I64)] * rank
+        if self._specialisation.contiguous and self._source.follows_point(buffer):
+            steps[1 + self._source.space.loop_order[-1]] = out.constant(1, I64)
         return Argument(number, elements, leaves, steps, list(zip(firsts, counts, strict=True)))
 
-    def _sweep(self, memory: InLoops) -> Body:
-        """Write the loops over all points."""
+    def _totals(self, body: Body) -> list[Total]:
+        totals = []
+        for name, reduction in self._source.reductions.items():
+            neutral = body.value(reduction.init_val)
+            result = body.variables[reduction.local_symbol] = self._out.variable(name, neutral)
+            totals.append(Total(name, _REDUCTIONS[reduction.op.value], neutral, result))
+        return totals
+
+    def _in_blocks(self, memory: InLoops) -> list[Total]:
+        out, source, order = self._out, self._source, self._source.space.loop_order
+        body = Body(out, source, memory, self._scalars)
+        totals = self._totals(body)
+        ranges = [self._range(body, dimension) for dimension in order]
+        with in_blocks(out, [count for _, count, _ in ranges], totals) as (turns, parts):
+            for dimension, turn, (first, _, step) in zip(order, turns, ranges, strict=True):
+                self._go_to(
+                    body, memory, dimension, out.op("add", first, out.op("mul", turn, step))
+                )
+            for reduction, part in zip(source.reductions.values(), parts, strict=True):
+                body.variables[reduction.local_symbol] = part
+            body.statement(source.body)
+        return totals
+
+    def _in_order(self, memory: InLoops) -> list[Total]:
         out, source = self._out, self._source
         body = Body(out, source, memory, self._scalars)
-        for name, reduction in source.reductions.items():
-            neutral = body.value(reduction.init_val)
-            body.variables[reduction.local_symbol] = out.variable(name, neutral)
+        totals = self._totals(body)
         with contextlib.ExitStack() as loops:
             if source.is_dense:
                 for dimension in source.space.loop_order:
-                    memory.point[dimension] = loops.enter_context(self._loop(body, dimension))
-                    body.bind(source.space.counters[dimension], memory.point[dimension])
+                    first, count, step = self._range(body, dimension)
+                    distance = out.op("mul", loops.enter_context(out.count("turn", count)), step)
+                    self._go_to(body, memory, dimension, out.op("add", first, distance))
             else:
                 [(_, count)] = self._arguments[source.space.index_list.name].limits
                 memory.entry = loops.enter_context(out.count("entry", count))
@@ -150,11 +188,15 @@ class _Loops:
                 for declaration in source.coordinates:
                     body.statement(declaration)
             body.statement(source.body)
-        return body
+        return totals
 
-    @contextlib.contextmanager
-    def _loop(self, body: Body, dimension: int) -> Iterator[Value]:
-        out, bounds = self._out, self._source.space.dimensions[dimension]
+    def _go_to(self, body: Body, memory: InLoops, dimension: int, position: Value) -> None:
+        memory.point[dimension] = position
+        body.bind(self._source.space.counters[dimension], position)
+
+    def _range(self, body: Body, dimension: int) -> tuple[Value, Value, Value]:
+        """A counter's first value, its number of values and its step."""
+        bounds = self._source.space.dimensions[dimension]
         step = body.index(bounds.step)
         if self._ranges:
             first, count, given = self._ranges[dimension]
@@ -162,8 +204,7 @@ class _Loops:
         else:
             first = body.index(bounds.start)
             count = self._count(first, body.index(bounds.stop), step)
-        with out.count("turn", count) as turn:
-            yield out.op("add", first, out.op("mul", turn, step))
+        return first, count, step
 
     def _count(self, start: Value, stop: Value, step: Value) -> Value:
         out = self._out
