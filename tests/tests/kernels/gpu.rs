@@ -99,7 +99,8 @@ fn float_stencils_match_the_interpreter_on_vulkan() {
 
 #[test]
 fn the_output_is_valid_for_vulkan_and_for_browsers() {
-    if !(require_tool("spirv-val") && require_tool("tint")) {
+    let tint = std::env::var("REGLET_TINT").unwrap_or_else(|_| "tint".into());
+    if !(require_tool("spirv-val") && require_tool(&tint)) {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
@@ -107,7 +108,7 @@ fn the_output_is_valid_for_vulkan_and_for_browsers() {
     let text = generated.fold(WEATHER.to_owned() + "\n", |all, kernel| all + &kernel);
     let tools = [
         (Target::Spirv, "spirv-val", ["--target-env", "vulkan1.1"]),
-        (Target::Wgsl, "tint", ["--format", "wgsl"]),
+        (Target::Wgsl, &tint, ["--format", "wgsl"]),
     ];
     for (target, tool, flags) in tools {
         let path = folder.path().join(format!("all.{target}"));
