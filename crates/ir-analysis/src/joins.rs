@@ -1,5 +1,6 @@
 //! Where the results and region parameters of `if`, `switch`, `loop` and `for` come from.
 
+use cranelift_entity::packed_option::PackedOption;
 use ir_core::{Function, Inst, Op, Region, SecondaryMap, Value, ValueDef};
 
 /// Values that are set together where paths meet.
@@ -64,9 +65,9 @@ impl Edge {
 #[derive(Clone, Debug, Default)]
 pub struct Joins {
     /// From a target to its latest jump, and from each jump to the one before it.
-    links: SecondaryMap<Inst, Option<Inst>>,
+    links: SecondaryMap<Inst, PackedOption<Inst>>,
     /// For an `if`, the `loop` or `switch` around it. Long `else if` chains are climbed once.
-    enclosing: SecondaryMap<Inst, Option<Inst>>,
+    enclosing: SecondaryMap<Inst, PackedOption<Inst>>,
 }
 
 impl Joins {
@@ -97,23 +98,24 @@ impl Joins {
             }
             _ => function.jump_target(jump)?,
         };
-        self.links[jump] = self.links[target].replace(jump);
+        self.links[jump] = std::mem::replace(&mut self.links[target], jump.into());
         Some(target)
     }
 
     /// The innermost instruction around this one that is no `if`.
     fn past_ifs(&mut self, function: &Function, inst: Inst) -> Option<Inst> {
-        let known =
-            |outer| if function.op(outer) == Op::If { self.enclosing[outer] } else { Some(outer) };
+        let known = |outer| {
+            if function.op(outer) == Op::If { self.enclosing[outer].expand() } else { Some(outer) }
+        };
         let (steps, found) =
             function.ancestors(inst).enumerate().find_map(|(n, outer)| Some((n, known(outer)?)))?;
-        function.ancestors(inst).take(steps).for_each(|outer| self.enclosing[outer] = Some(found));
+        function.ancestors(inst).take(steps).for_each(|outer| self.enclosing[outer] = found.into());
         Some(found)
     }
 
     /// The terminators that hand values to an instruction, last first.
     pub fn jumps_to(&self, target: Inst) -> impl Iterator<Item = Inst> + '_ {
-        std::iter::successors(self.links[target], |&jump| self.links[jump])
+        std::iter::successors(self.links[target].expand(), |&jump| self.links[jump].expand())
     }
 
     /// Every way into a join.

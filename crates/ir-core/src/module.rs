@@ -228,6 +228,9 @@ impl Module {
     /// Removes functions and renumbers the rest. Nothing that stays may refer to one that goes.
     pub fn retain_funcs(&mut self, keep: impl Fn(Func) -> bool) {
         let renumbered = retain(&mut self.funcs, keep);
+        if renumbered.iter().all(|(old, new)| new.is_none_or(|new| new == old)) {
+            return;
+        }
         for function in self.funcs.values_mut() {
             function.for_each_op(|op| {
                 if let Op::Call(callee) = op {

@@ -56,7 +56,10 @@ impl Pass for SpecializePointerParams {
             ..Cloner::default()
         };
         for (func, function) in module.funcs.iter() {
-            function.callees().for_each(|callee| cloner.call_counts[callee] += 1);
+            let first = cloner.callees.len();
+            cloner.callees.extend(function.callees());
+            cloner.callees_of[func] = first..cloner.callees.len();
+            cloner.callees[first..].iter().for_each(|&callee| cloner.call_counts[callee] += 1);
             cloner.uncopied.extend((!takes_pointer(module, function)).then_some(func));
         }
         module.funcs.iter().rev().filter_map(is_root).for_each(|func| cloner.keep(func));
@@ -118,7 +121,7 @@ struct Cloner {
     waiting: Vec<Func>,
     /// The clones and their originals.
     needs_caller: EntitySet<Func>,
-    /// Each kept function's stretch of `callees`.
+    /// Each function's stretch of `callees`.
     callees_of: SecondaryMap<Func, Range<usize>>,
     callees: Vec<Func>,
     /// How many calls each of the original functions had.
@@ -136,6 +139,11 @@ impl Cloner {
     }
 
     fn rewrite_calls(&mut self, module: &mut Module, func: Func) -> Result<(), Diagnostic> {
+        // Most functions pass no pointer, and need not be read again.
+        let callees = &self.callees[self.callees_of[func].clone()];
+        if !callees.iter().any(|&callee| takes_pointer(module, &module.funcs[callee])) {
+            return Ok(());
+        }
         let (function, first) = (&module.funcs[func], self.callees.len());
         let call_of = |inst| match function.op(inst) {
             Op::Call(callee) => Some((inst, callee)),
@@ -231,14 +239,9 @@ impl Cloner {
         let is_spare = self.call_counts[callee] == 1
             && self.uncopied.contains(caller)
             && !self.kept.contains(callee);
-        let original = &mut module.funcs[callee];
-        let copy = if is_spare {
-            std::mem::replace(original, Function::new(""))
-        } else {
-            original.clone()
-        };
-        let start = Position::Start(copy.body());
-        let clone = module.funcs.push(copy);
+        let clone = if is_spare { callee } else { module.funcs.push(original.clone()) };
+        let start = Position::Start(module.funcs[clone].body());
+        self.callees_of[clone] = self.callees_of[callee].clone();
         self.uncopied.extend(is_spare.then_some(clone));
         rebuild_pointers(Builder::new(module, clone, start), &key.1)?;
         self.clones.insert(key, clone);

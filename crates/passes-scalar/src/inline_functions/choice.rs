@@ -76,6 +76,8 @@ pub(super) struct Choice {
     pub growth: SecondaryMap<Func, u64>,
     /// Whether some call has a global as an argument.
     pub passes_globals: bool,
+    /// Whether some call stays a call.
+    pub leaves_calls: bool,
 }
 
 /// Callees are decided before their callers, whose sizes then include them.
@@ -116,14 +118,15 @@ pub(super) fn choose(module: &Module) -> Choice {
         measures[func] = measure;
     }
     let passes_globals = measures.values().any(|measure| measure.passes_globals);
-    let mut copies = SecondaryMap::<Func, u64>::new();
+    let (mut copies, mut leaves_calls) = (SecondaryMap::<Func, u64>::new(), false);
     for caller in order {
         let times = if inlined.contains(caller) { copies[caller] } else { 1 };
         for &(callee, _) in &measures[caller].calls {
             copies[callee] = copies[callee].saturating_add(times);
+            leaves_calls |= !inlined.contains(callee);
         }
     }
-    Choice { inlined, copies, growth, passes_globals }
+    Choice { inlined, copies, growth, passes_globals, leaves_calls }
 }
 
 /// The order of [`Module::call_order`] reversed, from the calls at hand rather than a new walk.

@@ -35,19 +35,22 @@ impl Pass for InlineFunctions {
     }
 
     fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
-        Ok(until_stable(|| inline_all(module)).into())
+        let is_call = |op| matches!(op, Op::Call(_));
+        let mut has_calls = module.funcs.values().any(|function| function.may_contain(is_call));
+        let round = || {
+            let choice = has_calls.then(|| choose(module));
+            let Some(choice) = choice.filter(|choice| !choice.inlined.is_empty()) else {
+                return false;
+            };
+            has_calls = choice.leaves_calls;
+            inline_all(module, choice);
+            true
+        };
+        Ok(until_stable(round).into())
     }
 }
 
-fn inline_all(module: &mut Module) -> bool {
-    let is_call = |op| matches!(op, Op::Call(_));
-    if !module.funcs.values().any(|function| function.may_contain(is_call)) {
-        return false;
-    }
-    let mut choice = choose(module);
-    if choice.inlined.is_empty() {
-        return false;
-    }
+fn inline_all(module: &mut Module, mut choice: Choice) {
     let lost = if choice.passes_globals { resources_in_calls(module) } else { LostUses::default() };
     let mut scratch = Bump::new();
     for func in module.funcs.keys() {
@@ -58,7 +61,6 @@ fn inline_all(module: &mut Module) -> bool {
     }
     lost.restore(module);
     module.retain_funcs(|func| !choice.inlined.contains(func));
-    true
 }
 
 /// A resource that is passed to an unused parameter loses its use along with the call.

@@ -58,18 +58,19 @@ struct Owner {
     carried: (u32, u32),
 }
 
+/// The long lists are on the heap: a list in an arena leaves a copy behind each time that it grows.
 pub(super) struct Plan<'a> {
-    pub variables: BumpVec<'a, Variable>,
+    pub variables: Vec<Variable>,
     /// For each pointer, one more than the variable that it points into.
     variable_of: Table<'a, Value, u32>,
-    owners: BumpVec<'a, Owner>,
+    owners: Vec<Owner>,
     /// One more than the entry in `owners` of an instruction, or of a terminator's target.
     owner_of: Table<'a, Inst, u32>,
     /// The position of each region's terminator.
     ends: SecondaryMap<Region, u32>,
     /// Each store to a whole variable, with the entry of the one before it.
     stores: BumpVec<'a, (Inst, Option<u32>)>,
-    carried: BumpVec<'a, Carried>,
+    carried: Vec<Carried>,
     /// Values that kept a variable in memory by not being constants.
     obstacles: BumpVec<'a, Value>,
     target: Target,
@@ -84,13 +85,13 @@ impl<'a> Plan<'a> {
         scratch: &'a Bump,
     ) -> Option<Self> {
         let mut plan = Self {
-            variables: BumpVec::new_in(scratch),
+            variables: Vec::new(),
             variable_of: Table::per_value(scratch, function),
-            owners: BumpVec::new_in(scratch),
+            owners: Vec::new(),
             owner_of: Table::per_inst(scratch, function),
             ends: SecondaryMap::new(),
             stores: BumpVec::new_in(scratch),
-            carried: BumpVec::new_in(scratch),
+            carried: Vec::new(),
             obstacles: BumpVec::new_in(scratch),
             target,
         };
