@@ -19,7 +19,8 @@ pub struct Method {
     pub what: &'static str,
     /// The meter.
     pub meter: Meter,
-    /// Each cost is the least of this many runs.
+    /// Of this many pairs of runs, the one with the median growth counts. A pair's runs follow each
+    /// other, so both meet the same load.
     pub rounds: usize,
     /// The small input's cost is the mean over this many copies, run back to back. With [`FACTOR`]
     /// of them both sides go through as much memory, so neither starts with warmer caches.
@@ -91,8 +92,8 @@ impl Method {
         target: Target,
         costs: &mut Costs,
     ) -> Result<Sides> {
-        let (mut least, mut outputs) = ([f64::INFINITY; 2], Sides::default());
-        for _ in 0..self.rounds {
+        let (mut pairs, mut outputs) = (vec![[0.0; 2]; self.rounds], Sides::default());
+        for pair in &mut pairs {
             for (side, modules) in outputs.iter_mut().enumerate() {
                 *modules = inputs[side].clone();
                 let cost = (self.meter)(&mut || {
@@ -101,11 +102,13 @@ impl Method {
                     }
                     Ok(())
                 })?;
-                least[side] = least[side].min(cost / modules.len() as f64);
+                pair[side] = cost / modules.len() as f64;
             }
         }
-        costs.small += least[0];
-        costs.large += least[1];
+        pairs.sort_by(|a, b| (a[1] / a[0]).total_cmp(&(b[1] / b[0])));
+        let [small, large] = pairs[pairs.len() / 2];
+        costs.small += small;
+        costs.large += large;
         Ok(outputs)
     }
 }

@@ -15,7 +15,7 @@ struct Arguments {
     tables: Vec<Table>,
     #[command(flatten)]
     selection: Selection,
-    /// Each time is the least of this many runs
+    /// How often each time is taken
     #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..))]
     rounds: u16,
 }
@@ -44,7 +44,7 @@ fn run(arguments: &Arguments) -> Result<()> {
             Table::Growth => growth::Method {
                 what: "Time of each pass",
                 meter: thread_milliseconds,
-                rounds: rounds.div_ceil(2),
+                rounds,
                 small_copies: growth::FACTOR,
                 negligible: NEGLIGIBLE,
             }
