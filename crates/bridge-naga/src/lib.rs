@@ -24,6 +24,7 @@ mod limits;
 mod options;
 mod places;
 mod read;
+mod returns;
 mod stack;
 mod twins;
 mod validate;

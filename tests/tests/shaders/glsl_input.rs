@@ -112,6 +112,57 @@ fn the_right_side_of_a_logical_operator_runs_only_if_it_matters() {
 }
 
 #[test]
+fn a_vector_is_divided_by_a_scalar_for_its_remainder() {
+    let main = "void main() {
+            ivec2 pair = ivec2(n[2], n[3]) % n[0] + 10;
+            uvec2 other = uvec2(n[4], n[5]);
+            other %= 3 + int(count());
+            n = int[6](0, n[1], pair.x, pair.y, int(other.x), int(other.y));
+        }";
+    check_words(WORDS, main, &[5, 0, 7, 14, 9, 11], &[0, 1, 12, 14, 1, 3]);
+}
+
+#[test]
+fn a_matrix_takes_its_columns_from_one_vector() {
+    let main = "#define MATRIX(x) mat2(x)
+        const mat2 FIXED = mat2(vec4(1, 2, 3, 4));
+        void main() {
+            mat2 dealt = MATRIX(ivec4(n[0], 6, 7, 8) * int(n[0] > 0 && count()));
+            mat2 diagonal = MATRIX(n[0]), copy = MATRIX(dealt);
+            vec2 mixed = vec2(1, 10) * mat2x2(vec4(copy[1], FIXED[1]));
+            n[0] = int(diagonal[1].y + diagonal[1].x + mat2(vec4(10, 20, 30, 40))[1].x);
+            n[2] = int(dealt[0].y);
+            n[3] = int(dealt[1].x);
+            n[4] = int(mixed.x);
+            n[5] = int(mixed.y);
+        }";
+    check_words(WORDS, main, &[5, 0, 0, 0, 0, 0], &[35, 1, 6, 7, 87, 43]);
+}
+
+#[test]
+fn a_function_need_not_end_in_a_return() {
+    let main = "int root(int x) { for (int i = 0; ; i++) if (i * i >= x) return i; }
+        int side(int x) { if (x < 0) return 1; else if (x >= 0) return 2; }
+        void main() { n[1] = root(n[0]); n[2] = side(n[0]); }";
+    check_words(WORDS, main, &[49, 0, 0, 0, 0, 0], &[49, 7, 2, 0, 0, 0]);
+}
+
+#[test]
+fn valid_code_that_is_refused_has_a_way_out() {
+    for statement in [
+        "ivec2 pair = n[0] % ivec2(n[1], n[2]);",
+        "mat3x2 product = outerProduct(vec2(n[0]), vec3(n[1]));",
+        "Pair a, b; bool same = a == b;",
+        "int a[2], b[2]; bool differ = a != b;",
+    ] {
+        let main = format!("struct Pair {{ int x, y; }}; void main() {{ {statement} }}");
+        let shader = glsl(Stage::Compute, &format!("#version 450\n{WORDS}{main}"));
+        let fault = refusal(&shader, Target::Spirv, &Options::default());
+        assert!(fault.help.is_some_and(|help| help.contains("glslangValidator")), "{statement}");
+    }
+}
+
+#[test]
 fn a_continue_reaches_the_test_of_a_do() {
     let main = "void main() {
             int again = 0;

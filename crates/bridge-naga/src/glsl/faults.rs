@@ -21,7 +21,12 @@ pub(super) fn explain(fault: &Error, source: &str) -> Diagnostic {
         }
         other => sentence(other, &naga::Module::default()),
     };
-    Diagnostic::error("glsl", message).at(place).with_help(
+    with_way_out(Diagnostic::error("glsl", message).at(place))
+}
+
+/// naga's reader refuses some valid GLSL, and makes an invalid module of some more.
+pub(super) fn with_way_out(fault: Diagnostic) -> Diagnostic {
+    fault.with_help(
         "if this is valid GLSL, compile it with `glslangValidator -V` and give Reglet the SPIR-V",
     )
 }

@@ -14,6 +14,7 @@ mod respell;
 mod rewrite;
 mod sampling;
 mod scopes;
+mod shapes;
 mod std140;
 mod tokens;
 
@@ -26,7 +27,9 @@ use self::outline::Outline;
 use self::rewrite::{Rewrite, Rewritten};
 use self::tokens::Tokens;
 use crate::error::{Result, catching_panics, malformed};
-use crate::{places, twins, validate};
+use crate::returns::give_added_returns_a_value;
+use crate::walk::all_functions_mut;
+use crate::{places, twins};
 
 /// Macros can expand to far more than the source.
 const MAX_TOKENS: usize = 8 << 20;
@@ -47,10 +50,12 @@ pub(crate) fn read(source: &str, stage: Stage) -> Result<Module> {
     let effects = Effects::of(&outline, &mut module);
     effects.check_order()?;
     respell::for_naga(&outline, &effects, &module, &mut rewrite);
+    shapes::respell_matrices(&tokens, &first, &module, &mut rewrite);
     let second = rewrite.apply(&tokens);
     if second.text != first.text {
         module = parse(&second, stage)?;
     }
+    let mut module = places::restore(Ok(module), &|range| second.original(range))?;
 
     sampling::check_depth_reads(&module)?;
     if stage != Stage::Fragment {
@@ -60,10 +65,13 @@ pub(crate) fn read(source: &str, stage: Stage) -> Result<Module> {
     std140::mend(&tokens, &mut module)?;
     interface::mend(&tokens, &mut module)?;
     aliasing::mend(&mut module);
-    validate(&module).map(|()| module)
+    // In GLSL, a function that reaches its end gives an undefined value.
+    all_functions_mut(&mut module).for_each(give_added_returns_a_value);
+    shapes::validate_with_remainders(&mut module).map_err(faults::with_way_out)?;
+    Ok(module)
 }
 
-/// The module, with spans in the user's text.
+/// The module, with spans in the respelled text. An error has its place in the user's.
 fn parse(respelled: &Rewritten, stage: Stage) -> Result<Module> {
     let (options, text) = (Options::from(twins::export_stage(stage)?), &respelled.text);
     let parsed = catching_panics("GLSL reader", || {
@@ -76,5 +84,5 @@ fn parse(respelled: &Rewritten, stage: Stage) -> Result<Module> {
         })
     });
     let checked = parsed.and_then(|module| halves::check(&module, text).map(|()| module));
-    places::restore(checked, &|range| respelled.original(range))
+    checked.or_else(|fault| places::restore(Err(fault), &|range| respelled.original(range)))
 }

@@ -32,8 +32,16 @@ pub(super) struct Rewrite {
 #[derive(Default)]
 pub(super) struct Rewritten {
     pub text: String,
-    /// Where each token starts in the text, and its place in the user's.
-    places: Vec<(usize, Range<usize>)>,
+    written: Vec<Written>,
+}
+
+/// A token of the source, or what stands for it.
+struct Written {
+    /// Where it starts in the text.
+    start: usize,
+    index: usize,
+    /// Its place in the user's text.
+    place: Range<usize>,
 }
 
 impl Rewrite {
@@ -60,7 +68,7 @@ impl Rewrite {
     fn write_run(&self, tokens: &Tokens, mut run: Range<usize>, out: &mut Rewritten) {
         while let Some(index) = run.next() {
             out.text.extend(self.before.get(&index).map(String::as_str));
-            out.places.push((out.text.len(), tokens.place(index)));
+            out.written.push(Written { start: out.text.len(), index, place: tokens.place(index) });
             match self.replaced.get(&index) {
                 Some((end, pieces)) => {
                     self.write_pieces(tokens, pieces, out);
@@ -76,10 +84,17 @@ impl Rewrite {
 impl Rewritten {
     /// The user's text from the first token of a range to its last, if they are in that order.
     pub fn original(&self, range: Range<usize>) -> Range<usize> {
-        let [first, last] = [range.start, range.end.saturating_sub(1)].map(|at| {
-            let begun = self.places.partition_point(|&(start, _)| start <= at);
-            self.places[..begun].last().map_or(0..0, |(_, place)| place.clone())
-        });
+        let [first, last] = [range.start, range.end.saturating_sub(1)]
+            .map(|at| self.last_begun(at).map_or(0..0, |token| token.place.clone()));
         first.start..first.end.max(last.end)
+    }
+
+    /// The token that a byte of the text belongs to, or was put behind.
+    pub fn token_at(&self, byte: usize) -> Option<usize> {
+        self.last_begun(byte).map(|token| token.index)
+    }
+
+    fn last_begun(&self, byte: usize) -> Option<&Written> {
+        self.written[..self.written.partition_point(|token| token.start <= byte)].last()
     }
 }

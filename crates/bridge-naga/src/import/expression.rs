@@ -75,9 +75,13 @@ impl FunctionImporter<'_> {
             Expression::Unary { op: UnaryOperator::Negate, expr } => self.op(Op::Neg, [expr]),
             Expression::Unary { expr, .. } => self.op(Op::Not, [expr]),
             Expression::Binary { op, left, right } => {
-                let args = [self.value(left)?, self.value(right)?];
+                let mut args = [self.value(left)?, self.value(right)?];
                 let has_matrix = args.iter().any(|&arg| self.b.ty(arg).shape().is_none());
                 let op = twins::import_binary(op)?;
+                // GLSL's `vector % scalar`.
+                if op == Op::Rem && self.b.ty(args[0]) != self.b.ty(args[1]) {
+                    args[1] = self.b.typed(Op::Construct, &args[1..], self.b.ty(args[0]))?;
+                }
                 self.b.op(if op == Op::Mul && has_matrix { Op::MatMul } else { op }, &args)
             }
             Expression::Select { condition, accept, reject } => {

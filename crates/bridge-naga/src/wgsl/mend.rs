@@ -10,6 +10,7 @@ use naga::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::diagnostic;
+use crate::returns::give_added_returns_a_value;
 use crate::walk::{all_functions, all_functions_mut, blocks_of};
 
 pub(super) fn functions(module: &mut Module, source: &str) -> Result<(), Diagnostic> {
@@ -49,8 +50,9 @@ pub(super) fn constant_lets(module: &Module) -> FxHashSet<&str> {
 /// naga adds a bare `return` wherever it cannot see that a function has ended, as after a `loop`
 /// that returns from within. By WGSL's rules that place is never reached, so any value will do.
 fn close_dead_ends(function: &mut Function) -> Result<(), Diagnostic> {
-    let Some(result) = &function.result else { return Ok(()) };
-    if matches!(function.body.last(), Some(Statement::Return { value: Some(_) })) {
+    if function.result.is_none()
+        || matches!(function.body.last(), Some(Statement::Return { value: Some(_) }))
+    {
         return Ok(());
     }
     if ways_out(&function.body) & NEXT != 0 {
@@ -59,10 +61,7 @@ fn close_dead_ends(function: &mut Function) -> Result<(), Diagnostic> {
         let message = format!("function `{name}` can reach its end without returning a value");
         return Err(diagnostic("invalid-wgsl", message, last.unwrap_or_default()));
     }
-    let zero = Expression::ZeroValue(result.ty);
-    give_added_returns_a_value(&mut function.body, &mut || {
-        function.expressions.append(zero.clone(), Span::UNDEFINED)
-    });
+    give_added_returns_a_value(function);
     Ok(())
 }
 
@@ -100,19 +99,6 @@ fn ways_out(block: &Block) -> Ways {
             };
     }
     ways
-}
-
-fn give_added_returns_a_value(block: &mut Block, zero: &mut dyn FnMut() -> Handle<Expression>) {
-    let Some((statement, span)) = block.span_iter_mut().last() else { return };
-    match statement {
-        Statement::Return { value: value @ None }
-            if span.is_some_and(|span| !span.is_defined()) =>
-        {
-            *value = Some(zero())
-        }
-        Statement::Loop { .. } => {}
-        other => blocks_of(other).for_each(|inner| give_added_returns_a_value(inner, zero)),
-    }
 }
 
 /// The `i32` values of a function, each with its number if that is a constant.
