@@ -1,6 +1,7 @@
 //! Shaders from source to every target, and run on Vulkan by every route that leads there.
 
 mod bounds;
+mod discards;
 mod edges;
 mod features;
 mod glsl_input;

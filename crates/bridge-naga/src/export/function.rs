@@ -27,6 +27,7 @@ pub(super) struct Facts {
 pub(super) struct FunctionExporter<'a, 'm> {
     pub parent: &'a mut Exporter<'m>,
     pub module: &'m Module,
+    pub func: Func,
     pub source: &'m Function,
     pub copies: Copies,
     pub facts: SecondaryMap<Value, Facts>,
@@ -48,6 +49,7 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
         Self {
             parent,
             module,
+            func,
             source,
             copies: Copies::plan(source, &module.consts, load_once),
             facts: SecondaryMap::with_capacity(source.values().len()),

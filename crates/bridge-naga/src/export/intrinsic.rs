@@ -99,7 +99,7 @@ impl FunctionExporter<'_, '_> {
                     returns.then(|| self.result(inst, |_| Expression::CallResult(function)));
                 Statement::Call { function, arguments, result: result.transpose()? }
             }
-            Op::Discard => Statement::Kill,
+            Op::Discard => self.discard(),
             Op::Barrier(fences) => Statement::ControlBarrier(barrier(fences)),
             Op::MemoryBarrier(fences) => Statement::MemoryBarrier(barrier(fences)),
             Op::Atomic(update) => Statement::Atomic {

@@ -6,6 +6,8 @@ mod columns;
 mod constants;
 mod control;
 mod copies;
+mod counters;
+mod discards;
 mod function;
 mod intrinsic;
 mod types;
@@ -45,6 +47,7 @@ pub fn export(module: &Module, target: Target) -> std::result::Result<naga::Modu
             funcs: SecondaryMap::new(),
             late_inits: Vec::new(),
             holds_columns: columns::are_needed(module, target),
+            discard_guards: None,
             place: naga::Span::UNDEFINED,
         };
         exporter.run()?;
@@ -65,6 +68,7 @@ struct Exporter<'a> {
     /// First values that naga cannot spell, which each entry point stores instead.
     late_inits: Vec<(Global, Init)>,
     holds_columns: bool,
+    discard_guards: Option<discards::Guards>,
     /// The place in the source of what is being exported. A type gets that of its first use.
     place: naga::Span,
 }
@@ -83,6 +87,8 @@ impl Exporter<'_> {
         for (global, data) in module.globals.iter() {
             self.export_global(global).map_err(|error| error.at(data.span))?;
         }
+        let order = module.call_order()?;
+        self.plan_discard_guards(&order)?;
         self.out.diagnostic_filter_leaf = self.filters(&module.filters, None)?;
         let mut initializers = EntitySet::new();
         initializers.extend(module.initializers());
@@ -95,7 +101,7 @@ impl Exporter<'_> {
         });
         let is_plain =
             |&func: &Func| module.funcs[func].entry.is_none() && !initializers.contains(func);
-        for func in called.chain(module.call_order()?.into_iter().filter(is_plain)) {
+        for func in called.chain(order.into_iter().filter(is_plain)) {
             let function = self.export_function(func)?;
             let place = naga_span(module.funcs[func].span);
             self.funcs[func] = Some(self.out.functions.append(function, place));
