@@ -148,6 +148,25 @@ fn a_function_need_not_end_in_a_return() {
 }
 
 #[test]
+fn a_matrix_has_an_inverse_in_hlsl_and_msl() {
+    let shader = glsl(
+        Stage::Compute,
+        "#version 450
+        layout(local_size_x = 1) in;
+        layout(binding = 0) buffer Data { int n[9]; };
+        void main() {
+            mat4 m = mat4(n[0], 2, 0, 1, 3, 5, 1, 0, 0, 1, 4, 2, 1, 0, 3, 7);
+            vec4 v = vec4(1, 2, 3, 4), four = round(inverse(m) * (m * v));
+            vec3 three = round(inverse(mat3(m)) * (mat3(m) * v.xyz));
+            vec2 two = round(inverse(mat2(m)) * (mat2(m) * v.xy));
+            for (int i = 0; i < 9; i++) n[i] = int(i < 4 ? four[i] : i < 7 ? three[i - 4] : two[i - 7]);
+        }",
+    );
+    check_routes(&[Route::Hlsl], &shader, &[&[2; 9]], &[1, 2, 3, 4, 1, 2, 3, 1, 2]);
+    assert!(text(&shader, Target::Msl, &Options::default()).contains("metal::determinant"));
+}
+
+#[test]
 fn valid_code_that_is_refused_has_a_way_out() {
     for statement in [
         "ivec2 pair = n[0] % ivec2(n[1], n[2]);",

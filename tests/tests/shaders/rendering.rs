@@ -5,7 +5,7 @@ use reglet::{Language, OptLevel, Source, Target};
 use reglet_tests::spirv_tools::glslang;
 use reglet_tests::vulkan::{Format, Job, Texels};
 
-use crate::{at_level, can_run, text, valid_spirv, wgsl};
+use crate::{at_level, can_run, has_tools, text, valid_spirv, wgsl};
 
 const SIZE: [u32; 2] = [4, 4];
 const UNDRAWN: f32 = 0.125;
@@ -123,6 +123,46 @@ fn inputs_are_interpolated_as_they_ask_and_depth_is_replaced() {
     for fragment in every_way(&shader) {
         let depth = Texels::plain(Format::Depth32, SIZE);
         check(covered(&fragment).target(depth, to_bytes([UNDRAWN; 16])), &[&colours, &depths]);
+    }
+}
+
+#[test]
+fn sample_masks_are_read_and_written_in_glsl() {
+    if !can_run() {
+        return;
+    }
+    let shader = wgsl(
+        "struct In { @builtin(sample_mask) mask: u32, @builtin(position) at: vec4f }
+         struct Out { @builtin(sample_mask) mask: u32, @location(0) colour: vec4f }
+         @fragment fn main(given: In) -> Out {
+             return Out(u32(given.at.x), vec4f(f32(given.mask)));
+         }",
+    );
+    let glsl = text(&shader, Target::Glsl, &at_level(OptLevel::O2));
+    let colours = pixels(|x, _| [if x % 2 == 1 { 1.0 } else { UNDRAWN }; 4]);
+    check(covered(&glslang(&glsl, "frag", "vulkan1.1").unwrap()), &[&colours]);
+}
+
+#[test]
+fn an_invariant_position_is_a_plain_input_in_glsl() {
+    let shader = wgsl(
+        "@fragment fn main(@builtin(position) @invariant at: vec4f) -> @location(0) vec4f {
+             return at;
+         }",
+    );
+    if has_tools() {
+        glslang(&text(&shader, Target::Glsl, &at_level(OptLevel::O2)), "frag", "vulkan1.1")
+            .unwrap();
+    }
+}
+
+#[test]
+fn only_draw_parameters_raise_the_version_of_glsl() {
+    for (value, version) in [("gl_DrawID", 460), ("gl_BaseVertex", 460), ("gl_VertexIndex", 450)] {
+        let glsl = format!("#version 460\nvoid main() {{ gl_Position = vec4({value}); }}");
+        let shader = Source::new("test", Language::Glsl(Stage::Vertex), glsl.as_bytes()).unwrap();
+        let written = text(&shader, Target::Glsl, &at_level(OptLevel::O2));
+        assert!(written.starts_with(&format!("#version {version} core")), "{written}");
     }
 }
 

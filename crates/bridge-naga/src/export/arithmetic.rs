@@ -106,6 +106,11 @@ impl FunctionExporter<'_, '_> {
                 Expression::Binary { op: BinaryOperator::Multiply, left, right }
             }
             (Op::Outer, &[column, row]) => self.outer(column, row, ty)?,
+            (Op::Inverse, &[matrix])
+                if matches!(self.parent.target, Target::Msl | Target::Hlsl) =>
+            {
+                self.inverse(matrix, ty)?
+            }
             (Op::Clamp, &[expr, low, high]) if !self.can_clamp(scalar, args[1], args[2]) => {
                 let raised = self.add(math(MathFunction::Max, &[expr, low]));
                 math(MathFunction::Min, &[raised, high])
@@ -322,7 +327,7 @@ fn is_binary(op: Op) -> bool {
     matches!(op, Add | Sub | Mul | Div | Rem | And | Or | Xor | Eq | Ne | Lt | Le | Gt | Ge)
 }
 
-fn math(fun: MathFunction, args: &[Expr]) -> Expression {
+pub(super) fn math(fun: MathFunction, args: &[Expr]) -> Expression {
     let at = |index| args.get(index).copied();
     Expression::Math { fun, arg: args[0], arg1: at(1), arg2: at(2), arg3: at(3) }
 }

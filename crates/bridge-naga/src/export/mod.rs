@@ -10,6 +10,7 @@ mod counters;
 mod discards;
 mod function;
 mod intrinsic;
+mod inverse;
 mod types;
 mod webs;
 

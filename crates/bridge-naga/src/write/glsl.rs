@@ -1,4 +1,4 @@
-//! Desktop GLSL 4.50, for one entry point.
+//! Desktop GLSL 4.50, or 4.60 where that is needed, for one entry point.
 
 use ir_core::{Diagnostic, Target};
 use naga::back::glsl::{Options, PipelineOptions, Version, Writer, WriterFlags};
@@ -51,6 +51,33 @@ pub(super) fn write(
     Writer::new(&mut text, module, info, &settings, &pipeline, Default::default())
         .and_then(|mut writer| writer.write())
         .map_err(|error| refused(Target::Glsl, &error))?;
+    // Only an output can be invariant.
+    let text = text.replacen("\ninvariant gl_FragCoord;", "", 1);
+    let mut text = with_version_for_draw_parameters(with_sample_masks_as_arrays(text));
     table.list("binding", &mut text);
     Ok(text)
+}
+
+/// The built-in values that tell of the draw call came with 4.60.
+fn with_version_for_draw_parameters(text: String) -> String {
+    let is_used =
+        ["gl_BaseVertex", "gl_BaseInstance", "gl_DrawID"].iter().any(|n| text.contains(n));
+    if is_used { text.replacen("#version 450", "#version 460", 1) } else { text }
+}
+
+/// naga takes both sample masks for a `uint`, where GLSL has an array of `int`.
+fn with_sample_masks_as_arrays(text: String) -> String {
+    if !text.contains("gl_SampleMask") {
+        return text;
+    }
+    let mended = |line: &str| match line.split_once(" gl_SampleMask = ") {
+        Some((indent, value)) => {
+            format!("{indent} gl_SampleMask[0] = int({});\n", value.trim_end_matches([';', '\n']))
+        }
+        None => ["(", " "].iter().fold(line.to_owned(), |line, before| {
+            let name = format!("{before}gl_SampleMaskIn");
+            line.replace(&name, &format!("{before}uint(gl_SampleMaskIn[0])"))
+        }),
+    };
+    text.split_inclusive('\n').map(mended).collect()
 }
