@@ -1,8 +1,8 @@
 //! Globals, overrides and their first values.
 
 use ir_core::{
-    Access, ArrayLen, Func, GlobalData, Init, Module, Op, Override, OverrideData, Space, Type, TypeData,
-    ValueDef,
+    Access, ArrayLen, Func, GlobalData, Init, Module, Op, Override, OverrideData, Space, Type,
+    TypeData, ValueDef,
 };
 use rustc_hash::FxHashSet;
 

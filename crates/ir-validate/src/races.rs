@@ -37,7 +37,8 @@ impl Uses {
             axes.iter().copied().find(|&axis| this.offset[axis as usize] != other[axis as usize])
         };
         let race = |(data, offsets): (&Data, &Offsets)| {
-            let differ = |(a, b): (&Option<i64>, &Option<i64>)| a.is_some() && b.is_some() && a != b;
+            let differ =
+                |(a, b): (&Option<i64>, &Option<i64>)| a.is_some() && b.is_some() && a != b;
             let may_meet = !data.iter().zip(&this.data).any(differ);
             let rivals = if this.is_store { &offsets.used[..] } else { offsets.stored.as_slice() };
             rivals.iter().find_map(apart).filter(|_| may_meet)
