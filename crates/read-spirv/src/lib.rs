@@ -27,6 +27,7 @@ mod flow;
 mod freezing;
 mod function;
 mod globals;
+mod kills;
 mod layout;
 mod tiles;
 mod types;
@@ -68,6 +69,7 @@ pub fn read_freezing(
 }
 
 fn translate(instructions: &[Instruction<'_>], frozen: Frozen) -> Result<Module, Diagnostic> {
+    kills::check(instructions)?;
     let mut module = Module::new();
     let decls = declarations::Declarations::read(&mut module, instructions, frozen)?;
     let usage = usage::Usage::of(&decls, &module.consts)?;

@@ -68,3 +68,24 @@ fn a_combined_sampler_moves_only_where_it_must() {
     let msl = String::from_utf8(compile(Language::Spirv, &original, Target::Msl).bytes).unwrap();
     assert!(msl.contains("albedo_sampler [[sampler(6)]]"), "{msl}");
 }
+
+#[test]
+fn a_kill_that_may_have_to_end_a_callers_loop_is_refused_beside_demotion() {
+    if !has_tools() {
+        return;
+    }
+    let read = |in_callee: &str, in_main: &str| {
+        let glsl = format!(
+            "#version 450
+            #extension GL_EXT_demote_to_helper_invocation : require
+            layout(location = 0) in float depth;
+            void clip(float x) {{ if (x > depth) {{ {in_callee}; }} }}
+            void main() {{ if (depth < 0) {{ {in_main}; }} for (float x = 0; x < 9; x++) clip(x); }}"
+        );
+        read_spirv::read(&spirv_tools::glslang(&glsl, "frag", "vulkan1.1").unwrap())
+    };
+    let fault = read("discard", "demote").unwrap_err();
+    assert!(fault.message.contains("OpKill in a called function"), "{}", fault.message);
+    assert!(read("demote", "discard").unwrap().demotes);
+    assert!(!read("discard", "discard").unwrap().demotes);
+}
