@@ -62,7 +62,8 @@ impl Lowering<'_> {
         let accesses = || own.iter().flat_map(|stage| &stage.accesses);
         let sizes = || accesses().map(|each| i64::from(fields[each.touch.field].ty.element.size()));
         let is_crowded = Traffic::is_crowded(&traffic);
-        let bytes = if is_crowded { CACHE_LINE } else { STRIP_BYTES };
+        // A lone stage starts its loop cheaply, and single lines leave least to a row's slow ends.
+        let bytes = if is_crowded || own.len() == 1 { CACHE_LINE } else { STRIP_BYTES };
         // The narrowest field must still fill a vector.
         let length =
             (bytes / sizes().max().unwrap_or(1)).max(CACHE_LINE / sizes().min().unwrap_or(1));
