@@ -39,7 +39,9 @@ pub(super) fn constants(tokens: &[Token]) -> Result<Edits> {
         Folder { syntax: &syntax, values: FxHashMap::default(), depth: 0, probed_bytes: 0 };
     let (mut edits, mut index) = (Edits::default(), 0);
     while let Some(token) = tokens.get(index) {
-        if let Some((end, value)) = folder.folded(index, None)? {
+        if syntax.may_start_site(index)
+            && let Some((end, value)) = folder.folded(index, None)?
+        {
             edits.replace(token.start..tokens[end - 1].range().end, value);
             index = end;
             continue;

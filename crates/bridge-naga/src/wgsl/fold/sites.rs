@@ -33,6 +33,14 @@ pub(super) fn may_lie_in(tokens: &[Token]) -> bool {
 }
 
 impl Syntax<'_, '_> {
+    /// A quick look that spares most tokens the search for each kind of site.
+    #[inline]
+    pub fn may_start_site(&self, start: usize) -> bool {
+        self.roles[start] != Role::RunTime
+            && (matches!(self.text(start.wrapping_sub(1)).as_bytes(), [b'(' | b'[' | b',' | b'>'])
+                || matches!(self.text(start + 1).as_bytes(), [b'(' | b'<']))
+    }
+
     /// The tokens of the constant expression of this kind that starts at `start`.
     pub fn site(&self, kind: Kind, start: usize) -> Option<Range<usize>> {
         let end = match kind {
