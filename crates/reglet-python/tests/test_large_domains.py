@@ -36,4 +36,4 @@ def test_more_streams_than_a_cache_has_ways():
             after[0, 0, 0][6] = before[0, 0, 0][0]
 
     stencil = compare(rotate, domains=[(19, 3, 2), (104, 101, 30), (103, 101, 30)])
-    assert stencil.c_source.count("rg_stream_line(after") == 7 * 2
+    assert stencil.c_source.count("rg_stream_line(after") == 7
