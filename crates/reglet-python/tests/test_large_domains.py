@@ -20,7 +20,7 @@ def test_a_column_solver_and_a_chain_of_stages():
             with interval(0, -1):
                 total = phi + 0.5 * total[0, 0, 1]
 
-    stencil = compare(solve, domains=[(203, 151, 47)])
+    stencil = compare(solve, domains=[(203, 151, 93)])
     assert "`total` is a buffer of 1 vertical slice" in stencil.report
 
 
@@ -35,5 +35,5 @@ def test_more_streams_than_a_cache_has_ways():
             after[0, 0, 0][5] = before[0, 0, 0][6]
             after[0, 0, 0][6] = before[0, 0, 0][0]
 
-    stencil = compare(rotate, domains=[(19, 3, 2), (104, 101, 30), (103, 101, 30)])
+    stencil = compare(rotate, domains=[(19, 3, 2), (104, 101, 60), (103, 101, 60)])
     assert stencil.c_source.count("rg_stream_line(after") == 7

@@ -17,7 +17,8 @@ use super::{Lowering, Version};
 /// longer ones spend less on starting the vector loop.
 const STRIP_BYTES: i64 = 128;
 /// If a call's arguments have more bytes, its outputs would not stay in cache for the next one.
-const CACHE_BYTES: u64 = 32 << 20;
+/// It is twice a usual last cache, as arguments a little larger than that still hit it often.
+const CACHE_BYTES: u64 = 64 << 20;
 
 /// How the rows of some neighbouring stages are cut up.
 pub struct Strips {
