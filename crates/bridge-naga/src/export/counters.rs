@@ -4,7 +4,7 @@
 //! ends if it tests the counter on every turn, and there is one value for which it leaves.
 
 use ir_analysis::aliasing::root_of;
-use ir_core::{Event, Function, Inst, Module, Op, Value};
+use ir_core::{Function, Inst, Module, Op, Value};
 
 /// Whether the `loop` instruction `inst` is of that kind.
 pub(super) fn counts_to_an_end(module: &Module, function: &Function, inst: Inst) -> bool {
@@ -60,11 +60,7 @@ impl Loop<'_> {
             function.op(inst) != Op::Load
                 && function.args(inst).iter().any(|&arg| root_of(function, arg) == variable)
         };
-        let within = regions.iter().flat_map(|&region| function.walk(region));
-        let within = within.filter_map(|event| match event {
-            Event::Inst(inst) => Some(inst),
-            _ => None,
-        });
+        let within = regions.iter().flat_map(|&region| function.insts_within(region));
         let [store] = within.filter(may_write).collect::<Vec<_>>()[..] else { return false };
         let is_step = |sum| match (function.op(sum), function.args(sum)) {
             (Op::Add | Op::Sub, &[old, gain]) => {
