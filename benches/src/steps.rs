@@ -99,7 +99,5 @@ fn time_pass(pass: &dyn Pass, input: &Module, rounds: usize) -> Result<(f64, Mod
 
 /// Runs a pass as a pipeline does, less the validation.
 pub fn run_pass(pass: &dyn Pass, module: &mut Module, target: Target) -> Result<Changed> {
-    let changed = pass.run(module, &mut PassContext::new(target))?;
-    module.funcs.values_mut().for_each(|function| function.resolve_aliases());
-    Ok(changed)
+    Ok(pass.run(module, &mut PassContext::new(target))?)
 }

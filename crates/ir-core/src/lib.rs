@@ -20,11 +20,13 @@ mod keyword;
 mod constant;
 mod diagnostic;
 mod function;
+pub mod guarantee;
 mod interface;
 mod module;
 mod op;
 mod pass;
 mod print;
+mod target;
 mod types;
 // Hidden items serve Reglet's own crates, and may change in any release.
 #[doc(hidden)]
@@ -44,7 +46,8 @@ pub use op::{
     Anchor, AtomicOp, Axes, Axis, Component, Control, Effects, Fences, ForMode, Gather, Level, Op,
     Order, Reduction, Sample, Scan, Side, Swizzle,
 };
-pub use pass::{Changed, Pass, PassContext, Target};
+pub use pass::{Changed, Invariant, Pass, PassContext};
+pub use target::{Capabilities, Device, Gaps, Target};
 pub use types::{
     Access, ArrayLen, ArrayType, FieldType, LayoutRules, Major, MatrixType, Member, PointerType,
     Scalar, Space, StructType, TexelFormat, TextureClass, TextureDim, TextureType, Type, TypeData,

@@ -1,37 +1,9 @@
 //! The interface that every pass implements.
 
-use crate::{Diagnostic, Module};
+use std::any::Any;
+use std::sync::Arc;
 
-keywords! {
-    /// What a module is being prepared for.
-    #[derive(Default)]
-    #[non_exhaustive]
-    Target {
-        /// The IR itself, which can say everything.
-        #[default]
-        Rir "rir",
-        Spirv "spv",
-        Wgsl "wgsl",
-        Msl "msl",
-        Hlsl "hlsl",
-        Glsl "glsl",
-        /// A `naga::Module` that must stay right whichever of naga's writers gets it.
-        Naga "naga",
-        C "c",
-    }
-}
-
-impl Target {
-    /// Whether this is a shading language.
-    pub fn is_gpu(self) -> bool {
-        !matches!(self, Self::Rir | Self::C)
-    }
-
-    /// Whether this is a shading language that people read and write.
-    pub fn is_shader_text(self) -> bool {
-        matches!(self, Self::Wgsl | Self::Msl | Self::Hlsl | Self::Glsl)
-    }
-}
+use crate::{Capabilities, Diagnostic, Module, Target};
 
 /// Whether a pass changed the module.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,13 +42,37 @@ pub struct PassContext {
     pub target: Target,
     /// Warnings, and notes on what was decided and why.
     pub notes: Vec<Diagnostic>,
+    attachments: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
 impl PassContext {
     /// A context with no remarks yet.
     pub fn new(target: Target) -> Self {
-        Self { target, notes: Vec::new() }
+        Self { target, ..Self::default() }
     }
+
+    /// What the target can do.
+    pub fn capabilities(&self) -> &'static Capabilities {
+        self.target.capabilities()
+    }
+
+    /// Leaves a result that is not part of the module, such as how to dispatch a kernel.
+    pub fn attach(&mut self, result: impl Any + Send + Sync) {
+        self.attachments.push(Arc::new(result));
+    }
+
+    /// The results of this type that passes have left, in order.
+    pub fn attached<T: Any>(&self) -> impl Iterator<Item = &T> {
+        self.attachments.iter().filter_map(|result| result.downcast_ref())
+    }
+}
+
+/// A property that one pass establishes and every later pass must keep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Invariant {
+    /// No store to a storage buffer covers a padding byte.
+    PaddingUntouched,
 }
 
 /// A rewrite of a valid module into a valid one that refines it: every defined byte stays.
@@ -92,7 +88,21 @@ pub trait Pass: Send + Sync {
         true
     }
 
+    /// Fails if a module that this pass has just left lacks what the pass promises. The verifier
+    /// asks, since a pass that does nothing changes no byte. [`crate::guarantee`] has helpers.
+    fn check_guarantee(&self, _module: &Module, _target: Target) -> Result<(), Diagnostic> {
+        Ok(())
+    }
+
+    /// What the verifier holds this pass, and every pass after it, to.
+    fn establishes(&self) -> &'static [Invariant] {
+        &[]
+    }
+
     /// Rewrites the module. After an error the module may be half rewritten.
+    ///
+    /// A pass that replaces values calls [`crate::Function::resolve_aliases`] before it returns.
+    /// Nothing does that for it, in a pipeline or outside one: a module with aliases is not valid.
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic>;
 }
 
@@ -107,6 +117,14 @@ impl<P: Pass + ?Sized> Pass for &P {
 
     fn is_idempotent(&self) -> bool {
         (**self).is_idempotent()
+    }
+
+    fn check_guarantee(&self, module: &Module, target: Target) -> Result<(), Diagnostic> {
+        (**self).check_guarantee(module, target)
+    }
+
+    fn establishes(&self) -> &'static [Invariant] {
+        (**self).establishes()
     }
 
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {

@@ -1,14 +1,14 @@
 //! What each target can accept.
 
 use ir_core::{
-    Diagnostic, EntitySet, Function, Module, Op, Scalar, Space, Stage, Target, Type, TypeData,
-    Types,
+    Device, Diagnostic, EntitySet, Function, MatrixType, Module, Op, Space, Stage, Target, Type,
+    TypeData, Types,
 };
 
 use crate::{Checked, ensure, stages};
 
 pub fn check(module: &Module, target: Target) -> Checked {
-    if target == Target::Rir {
+    if target.capabilities().device == Device::Any {
         return Ok(());
     }
     for function in module.funcs.values() {
@@ -22,10 +22,9 @@ pub fn check(module: &Module, target: Target) -> Checked {
                 .map_err(|error| error.at(global.span))?;
         }
     }
-    if target == Target::Spirv { Ok(()) } else { check_aliases(module, target) }
+    if target.capabilities().has_aliased_bindings { Ok(()) } else { check_aliases(module, target) }
 }
 
-/// Only SPIR-V can have two views of one binding.
 fn check_aliases(module: &Module, target: Target) -> Checked {
     let mut taken = std::collections::BTreeSet::new();
     let aliased = module.globals.values().filter(|global| global.aliased);
@@ -67,7 +66,7 @@ fn check_function(module: &Module, function: &Function, target: Target) -> Check
             space.filter(|space| !matches!(space, Space::Function | Space::Private))
         {
             ensure!(
-                !target.is_gpu(),
+                target.capabilities().has_buffer_pointer_params,
                 "needs-pass",
                 "`{name}` takes a {space} pointer: run `specialize-pointer-params`"
             );
@@ -84,15 +83,18 @@ fn check_function(module: &Module, function: &Function, target: Target) -> Check
 
 /// Refuses the layouts that a writer would drop without a word.
 fn check_layout(types: &Types, root: Type, target: Target, seen: &mut EntitySet<Type>) -> Checked {
-    let keeps_strides = matches!(target, Target::Spirv | Target::Hlsl);
+    let can = target.capabilities();
     let mut waiting = vec![root];
     while let Some(ty) = waiting.pop() {
         waiting.extend(types.children(ty).filter(|&child| seen.insert(child)));
         let shown = types.display(ty);
         match types[ty] {
-            TypeData::Scalar(Scalar::I8 | Scalar::U8)
-            | TypeData::Vector(Scalar::I8 | Scalar::U8, _) => {
-                let message = format!("{target} output has no {shown}");
+            TypeData::Scalar(scalar)
+            | TypeData::Vector(scalar, _)
+            | TypeData::Matrix(MatrixType { scalar, .. })
+                if can.missing_scalars.contains(&scalar) =>
+            {
+                let message = format!("{target} output has no `{scalar}`");
                 return Err(Diagnostic::error("unsupported", message));
             }
             TypeData::Matrix(matrix) => {
@@ -103,7 +105,8 @@ fn check_layout(types: &Types, root: Type, target: Target, seen: &mut EntitySet<
                 );
             }
             TypeData::Array(array) => {
-                let fits = keeps_strides || array.stride == types.natural_stride(array.element);
+                let fits =
+                    can.has_array_strides || array.stride == types.natural_stride(array.element);
                 ensure!(
                     fits,
                     "needs-pass",

@@ -15,6 +15,7 @@
 mod apply_bounds;
 mod defer_discards;
 mod erase_structs;
+mod guarantees;
 mod lower_layouts;
 mod materialize_padding;
 mod pad_array_elements;

@@ -16,7 +16,7 @@
 
 use ir_core::{
     ArrayType, Changed, Diagnostic, EntitySet, Member, Module, Pass, PassContext, Span, StructType,
-    Type, TypeData, Types,
+    Target, Type, TypeData, Types,
 };
 
 use crate::preserve_padding::short_name;
@@ -32,6 +32,10 @@ impl Pass for PadArrayElements {
 
     fn summary(&self) -> &'static str {
         "every array has its natural stride; a wider one becomes a padded struct"
+    }
+
+    fn check_guarantee(&self, module: &Module, _: Target) -> Result<(), Diagnostic> {
+        crate::guarantees::no_wide_stride(module)
     }
 
     fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {

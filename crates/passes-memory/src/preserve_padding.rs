@@ -19,7 +19,7 @@
 
 use ir_builder::Builder;
 use ir_core::{
-    Changed, Diagnostic, Func, Inst, Major, Module, Op, Pass, PassContext, Space, Span, Target,
+    Changed, Diagnostic, Func, Inst, Invariant, Major, Module, Op, Pass, PassContext, Space, Span,
     Type, TypeData, Types, Value,
 };
 use rustc_hash::FxHashMap;
@@ -36,8 +36,12 @@ impl Pass for PreservePadding {
         "no store to a storage buffer writes a padding byte"
     }
 
+    fn establishes(&self) -> &'static [Invariant] {
+        &[Invariant::PaddingUntouched]
+    }
+
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
-        let splits_vec3 = matches!(context.target, Target::Msl | Target::Naga);
+        let splits_vec3 = context.capabilities().has_wide_vec3;
         let mut helpers = Helpers { splits_vec3, by_pointer_type: FxHashMap::default() };
         let stores = helpers.find_padded_stores(module);
         for &(func, store) in &stores {

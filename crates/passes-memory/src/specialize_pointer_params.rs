@@ -42,6 +42,10 @@ impl Pass for SpecializePointerParams {
         "no function takes a storage, uniform or workgroup pointer, or a pointer to a part"
     }
 
+    fn check_guarantee(&self, module: &Module, _: Target) -> Result<(), Diagnostic> {
+        crate::guarantees::no_buffer_pointer_param(module)
+    }
+
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
         let is_root = |(func, function): (Func, &Function)| {
             (function.entry.is_some() || pointer_spaces(module, function).all(is_passable))
@@ -51,8 +55,7 @@ impl Pass for SpecializePointerParams {
             return Ok(Changed::No);
         }
         let mut cloner = Cloner {
-            // These languages copy an `inout` argument, so the callee must not also reach it by name.
-            names_private: matches!(context.target, Target::Glsl | Target::Hlsl | Target::Naga),
+            names_private: context.capabilities().copies_pointer_arguments,
             ..Cloner::default()
         };
         for (func, function) in module.funcs.iter() {

@@ -24,6 +24,7 @@
 mod demote;
 mod fold;
 mod forward_loads;
+mod guarantees;
 mod inline_functions;
 mod localize_privates;
 mod promote_variables;

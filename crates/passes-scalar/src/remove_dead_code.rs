@@ -11,15 +11,16 @@
 
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
-use ir_analysis::aliasing::is_volatile;
 use ir_analysis::effects::CallSummaries;
 use ir_analysis::joins::{Join, Joins};
+use ir_analysis::resources::LostUses;
 use ir_core::{
-    Changed, Diagnostic, Func, Function, Inst, Module, Op, Pass, PassContext, Value, ValueDef,
+    Changed, Diagnostic, Func, Function, Inst, Module, Op, Pass, PassContext, Target, Value,
+    ValueDef,
 };
 use smallvec::SmallVec;
 
-use crate::support::{LostUses, Table, retain_in_join, rewrite_functions};
+use crate::support::{Table, rewrite_functions};
 
 /// Leaves no instruction that could go unnoticed. Entry points keep their resources.
 #[derive(Clone, Copy, Debug, Default)]
@@ -34,6 +35,10 @@ impl Pass for RemoveDeadCode {
         "every instruction, result and carried value is needed by some effect"
     }
 
+    fn check_guarantee(&self, module: &Module, _: Target) -> Result<(), Diagnostic> {
+        crate::guarantees::no_unused_computation(module)
+    }
+
     fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
         let (mut calls, mut lost) = (CallSummaries::new(), LostUses::default());
         let changed = rewrite_functions(
@@ -46,18 +51,6 @@ impl Pass for RemoveDeadCode {
         );
         lost.restore(module);
         Ok(changed)
-    }
-}
-
-/// Whether an instruction is needed whatever becomes of its results.
-fn is_root(module: &Module, function: &Function, inst: Inst, calls: &mut CallSummaries) -> bool {
-    match function.op(inst) {
-        Op::Call(callee) => !calls.of(module, callee).is_removable(),
-        Op::Load | Op::LoadAt => is_volatile(module, function, function.args(inst)[0]),
-        // Sampling decides the type that wgpu derives for the texture's binding.
-        Op::Loop | Op::TextureSample(_) => true,
-        Op::Yield | Op::Unreachable => false,
-        op => !op.effects().is_removable() && !op.has_regions(),
     }
 }
 
@@ -106,7 +99,7 @@ impl<'a> Liveness<'a> {
         let mut carried = BumpVec::new_in(scratch);
         for inst in function.all_insts() {
             this.record(function, inst);
-            if is_root(module, function, inst, calls) {
+            if calls.must_run(module, function, inst) {
                 this.keep(function, inst);
             }
             while let Some(value) = this.pending.pop() {
@@ -187,7 +180,7 @@ impl<'a> Liveness<'a> {
             let keep: SmallVec<[bool; 16]> =
                 join.values(function).iter().map(|&v| self.is_needed[v]).collect();
             if keep.contains(&false) {
-                retain_in_join(function, &self.joins, join, &keep);
+                self.joins.retain(function, join, &keep);
                 changed = true;
             }
         }

@@ -3,8 +3,10 @@
 //! Resources and overrides stay declared, since the host names them. A module with no entry point
 //! is a library, and keeps everything.
 
+use ir_analysis::calls::{call_sites, reachable_by};
+use ir_analysis::resources::{globals_named, is_resource};
 use ir_core::{
-    Changed, Diagnostic, EntitySet, Func, Global, Init, Module, Op, Pass, PassContext, Space,
+    Changed, Diagnostic, EntitySet, Func, Global, Init, Module, Pass, PassContext, Space, Target,
     ValueDef,
 };
 
@@ -21,11 +23,15 @@ impl Pass for RemoveDeadFunctions {
         "every function, and every private or workgroup variable, is reached from an entry point"
     }
 
+    fn check_guarantee(&self, module: &Module, _: Target) -> Result<(), Diagnostic> {
+        crate::guarantees::no_unused_function(module)
+    }
+
     fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
         if module.entry_points().next().is_none() {
             return Ok(Changed::No);
         }
-        let Reached { funcs, globals, .. } = Reached::of(module);
+        let (funcs, globals) = find_needed(module);
         let has_dead_funcs = module.funcs.keys().any(|func| !funcs.contains(func));
         let has_dead_globals = module.globals.keys().any(|global| !globals.contains(global));
         if has_dead_globals {
@@ -38,49 +44,18 @@ impl Pass for RemoveDeadFunctions {
     }
 }
 
-#[derive(Default)]
-struct Reached {
-    funcs: EntitySet<Func>,
-    globals: EntitySet<Global>,
-    pending: Vec<Func>,
-}
-
-impl Reached {
-    fn of(module: &Module) -> Self {
-        let mut reached = Self::default();
-        module.entry_points().for_each(|func| reached.function(func));
-        module.overrides.values().for_each(|data| reached.initializer(data.init));
-        for (global, data) in module.globals.iter() {
-            if !matches!(data.space, Space::Private | Space::Workgroup) {
-                reached.globals.insert(global);
-            }
-        }
-        while let Some(func) = reached.pending.pop() {
-            let function = &module.funcs[func];
-            for inst in function.all_insts() {
-                if let Op::Call(callee) = function.op(inst) {
-                    reached.function(callee);
-                }
-                for &arg in function.args(inst) {
-                    if let ValueDef::Global(global) = function.def(arg) {
-                        reached.globals.insert(global);
-                        reached.initializer(module.globals[global].init);
-                    }
-                }
-            }
-        }
-        reached
-    }
-
-    fn function(&mut self, func: Func) {
-        if self.funcs.insert(func) {
-            self.pending.push(func);
-        }
-    }
-
-    fn initializer(&mut self, init: Option<Init>) {
-        if let Some(Init::Computed(func)) = init {
-            self.function(func);
-        }
-    }
+/// The functions and globals that entry points and overrides need, and every resource.
+fn find_needed(module: &Module) -> (EntitySet<Func>, EntitySet<Global>) {
+    let computed_by = |init| if let Some(Init::Computed(func)) = init { Some(func) } else { None };
+    let mut globals = EntitySet::new();
+    globals.extend(module.globals.keys().filter(|&global| is_resource(module, global)));
+    let of_overrides = module.overrides.values().filter_map(|data| computed_by(data.init));
+    let funcs = reachable_by(module.entry_points().chain(of_overrides), |func| {
+        let function = &module.funcs[func];
+        let first_seen = globals_named(function).filter(|&global| globals.insert(global));
+        let initializers: Vec<Func> =
+            first_seen.filter_map(|global| computed_by(module.globals[global].init)).collect();
+        call_sites(function).map(|site| site.callee).chain(initializers)
+    });
+    (funcs, globals)
 }

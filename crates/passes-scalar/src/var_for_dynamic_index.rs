@@ -14,11 +14,12 @@
 use bumpalo::Bump;
 use ir_analysis::aliasing::is_volatile;
 use ir_analysis::effects::CallSummaries;
+use ir_analysis::uses::UseCounts;
 use ir_analysis::writes::Writes;
 use ir_builder::Builder;
 use ir_core::{
     Changed, Const, ConstData, Diagnostic, Func, Function, Global, GlobalData, Init, Inst, Major,
-    Module, Op, Pass, PassContext, Position, Space, Type, TypeData, Value, ValueDef,
+    Module, Op, Pass, PassContext, Position, Space, Target, Type, TypeData, Value, ValueDef,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -36,6 +37,10 @@ impl Pass for VarForDynamicIndex {
 
     fn summary(&self) -> &'static str {
         "no array or matrix value is indexed at run time"
+    }
+
+    fn check_guarantee(&self, module: &Module, _: Target) -> Result<(), Diagnostic> {
+        crate::guarantees::no_dynamic_index(module)
     }
 
     fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
@@ -96,19 +101,18 @@ fn is_dynamic(module: &Module, function: &Function, inst: Inst) -> bool {
 }
 
 /// The lookups in program order, and how often each value is used.
-fn find_lookups<'a>(
+fn find_lookups(
     module: &Module,
     function: &Function,
     calls: &mut CallSummaries,
-    scratch: &'a Bump,
-) -> (Vec<Lookup>, Table<'a, Value, u32>) {
-    let mut uses = Table::per_value(scratch, function);
+    scratch: &Bump,
+) -> (Vec<Lookup>, UseCounts) {
+    let mut uses = UseCounts::of(function);
     let mut deeper_uses: Table<Value, u32> = Table::per_value(scratch, function);
     let mut is_dynamic_part: Table<Value, bool> = Table::per_value(scratch, function);
     let mut accesses = Vec::new();
     for inst in function.all_insts() {
         let args = function.args(inst);
-        args.iter().for_each(|&arg| uses[arg] += 1);
         if enters_aggregate(module, function, inst) {
             deeper_uses[args[0]] += 1;
             if is_dynamic_part[args[0]] || is_dynamic(module, function, inst) {
@@ -120,7 +124,7 @@ fn find_lookups<'a>(
     // A part that is only indexed further is never read whole.
     accesses.retain(|&access| {
         let part = function.results(access)[0];
-        deeper_uses[part] == 0 || uses[part] > deeper_uses[part]
+        deeper_uses[part] == 0 || uses.count(part) > deeper_uses[part]
     });
     let mut writes = None;
     let lookups = accesses.into_iter().map(|access| {
@@ -133,7 +137,9 @@ fn find_lookups<'a>(
                     .may_change(module, function, load, access)
         });
         // The copy is one more use.
-        uses[lookup.source] += u32::from(lookup.fresh_load.is_none());
+        if lookup.fresh_load.is_none() {
+            uses.add_use(lookup.source);
+        }
         lookup
     });
     (lookups.collect(), uses)
@@ -152,15 +158,15 @@ fn trace(module: &Module, function: &Function, access: Inst) -> Lookup {
 }
 
 /// Removes the accesses, and the load, whose values only this lookup used.
-fn remove_unused_chain(function: &mut Function, lookup: &Lookup, uses: &mut Table<Value, u32>) {
+fn remove_unused_chain(function: &mut Function, lookup: &Lookup, uses: &mut UseCounts) {
     for inst in lookup.through.iter().copied().chain(lookup.fresh_load) {
         let value = function.results(inst)[0];
         // An earlier lookup has replaced this link, and let go of those before it.
         if function.parent(inst).is_none() {
             return;
         }
-        uses[value] -= 1;
-        if uses[value] > 0 {
+        uses.remove_use(value);
+        if uses.is_used(value) {
             return;
         }
         function.remove(inst);

@@ -1,12 +1,10 @@
 //! The whole way from a source to an output.
 
-use bridge_naga::with_large_stack;
-use ir_core::{Diagnostic, Module, Pass, Target};
-use passes_stencil::gpu;
+use ir_core::{Diagnostic, Module, Target};
+use pipeline::{gpu, with_large_stack};
 
 use crate::frozen::Frozen;
-use crate::pipeline::BROKEN;
-use crate::{Observer, Options, Pipeline, Source, entry, write};
+use crate::{Observer, Options, Pipeline, Source, Step, entry, write};
 
 /// What a compilation gives.
 #[derive(Clone, Debug)]
@@ -99,18 +97,21 @@ pub fn dispatch_plans(
     pipeline: &Pipeline,
     options: &Options,
 ) -> Result<Vec<gpu::Plan>, Diagnostic> {
-    let Some(earlier) = pipeline.before(gpu::LowerStencilsGpu.name()) else {
-        return Ok(Vec::new());
-    };
-    with_large_stack(|| {
-        let read = || Frozen::default().read(source, &options.overrides);
-        let (mut module, _) = transform(read, &earlier, options, &mut [])?;
-        gpu::lower(&mut module, pipeline.target())
-    })
+    struct Plans(Vec<gpu::Plan>);
+
+    impl Observer for Plans {
+        fn after_pass(&mut self, step: &Step<'_>) -> Result<(), Diagnostic> {
+            self.0.extend(step.context.attached().skip(self.0.len()).cloned());
+            Ok(())
+        }
+    }
+
+    let mut plans = Plans(Vec::new());
+    let read = || Frozen::default().read(source, &options.overrides);
+    with_large_stack(|| transform(read, pipeline, options, &mut [&mut plans]))?;
+    Ok(plans.0)
 }
 
-/// Validating after every pass costs as much as the passes do. So it is done only when someone
-/// watches, or, from a fresh reading, to name the pass once the end result has proved broken.
 fn transform(
     read: impl Fn() -> Result<Module, Diagnostic>,
     pipeline: &Pipeline,
@@ -121,16 +122,7 @@ fn transform(
         let mut module = read()?;
         module.bounds = options.bounds.unwrap_or(module.bounds);
         options.entry.as_ref().map_or(Ok(()), |name| entry::keep_only(&mut module, name))?;
-        Ok::<_, Diagnostic>(module)
+        Ok(module)
     };
-    if observers.is_empty() && pipeline.is_standard() {
-        let mut module = prepare()?;
-        match pipeline.run_trusting(&mut module) {
-            Err(error) if error.code == BROKEN => {}
-            outcome => return outcome.map(|notes| (module, notes)),
-        }
-    }
-    let mut module = prepare()?;
-    let notes = pipeline.run_observed(&mut module, observers)?;
-    Ok((module, notes))
+    pipeline.run_on(prepare, observers)
 }

@@ -1,8 +1,6 @@
 //! Keeping one entry point of several.
 
-use ir_core::{Diagnostic, Func, Module};
-
-use crate::reach::reachable;
+use ir_core::{Diagnostic, EntitySet, Func, Module};
 
 /// Removes every function that the entry points of this name do not need.
 pub fn keep_only(module: &mut Module, name: &str) -> Result<(), Diagnostic> {
@@ -17,7 +15,13 @@ pub fn keep_only(module: &mut Module, name: &str) -> Result<(), Diagnostic> {
         let message = format!("there is no entry point named `{name}`");
         return Err(Diagnostic::error("unknown-entry", message).with_help(help));
     }
-    let needed = reachable(module, chosen.into_iter().chain(module.initializers()));
-    module.retain_funcs(|func| needed.binary_search(&func).is_ok());
+    let (mut needed, mut waiting) = (EntitySet::new(), chosen);
+    waiting.extend(module.initializers());
+    while let Some(func) = waiting.pop() {
+        if needed.insert(func) {
+            waiting.extend(module.funcs[func].callees());
+        }
+    }
+    module.retain_funcs(|func| needed.contains(func));
     Ok(())
 }

@@ -30,23 +30,34 @@ pub fn write(module: &Module, target: Target, options: &Options) -> Result<Vec<u
             overrides::compute_defaults(&mut module)?;
             Ok(emit_c::emit(&module, &options.c)?.source.into_bytes())
         }
+        Target::Custom(_) => {
+            let message = format!("Reglet has no writer for `{target}`");
+            Err(Diagnostic::error("no-writer", message)
+                .with_help("run the pipeline on the module, and hand that to your own back end"))
+        }
         _ => write_shader(module, target, options),
     }
 }
 
-/// Warns of what the input asks of a driver, and only SPIR-V can pass on.
+/// Warns of what the input asks of a driver, and the target cannot pass on.
 pub(crate) fn lost_guarantees(module: &Module, target: Target) -> Vec<Diagnostic> {
     let has_shared_texture = (module.globals.values())
         .any(|data| data.space == Space::Handle && (data.coherent || data.volatile));
+    let can = target.capabilities();
     let guarantees = [
-        (module.precise, "that floating point is `precise`: a driver may fuse or reorder it"),
-        (has_shared_texture, "that a texture is coherent or volatile between workgroups"),
+        (
+            module.precise && !can.has_precise,
+            "that floating point is `precise`: a driver may fuse or reorder it",
+        ),
+        (
+            has_shared_texture && !can.has_coherent_textures,
+            "that a texture is coherent or volatile between workgroups",
+        ),
     ];
-    let is_lost = target.is_gpu() && target != Target::Spirv;
     let warning = |(_, what)| {
         Diagnostic::warning("lost-guarantee", format!("{target} output cannot say {what}"))
     };
-    guarantees.into_iter().filter(|&(is_asked, _)| is_asked && is_lost).map(warning).collect()
+    guarantees.into_iter().filter(|&(is_lost, _)| is_lost).map(warning).collect()
 }
 
 fn write_shader(
@@ -58,7 +69,7 @@ fn write_shader(
         overrides::make_constants(&mut module, emit_spirv::unspecializable)?;
         let mut chosen = emit_spirv::Options::default();
         (chosen.flip_y, chosen.debug_names) = (options.flip_y, options.debug_names);
-        let words = bridge_naga::with_large_stack(|| emit_spirv::emit(&module, &chosen))?;
+        let words = pipeline::with_large_stack(|| emit_spirv::emit(&module, &chosen))?;
         return Ok(words.into_iter().flat_map(u32::to_le_bytes).collect());
     }
     if target != Target::Wgsl {

@@ -31,7 +31,7 @@ impl Frozen {
 
     /// Warns of each that was given no value, where a host would expect to set it.
     pub fn warnings(&self, target: Target, values: &[(String, f64)]) -> Vec<Diagnostic> {
-        let has_overrides = matches!(target, Target::Spirv | Target::Wgsl | Target::Rir);
+        let has_overrides = target.capabilities().has_overrides;
         let fate = "sizes an array or has two defaults, so the host cannot set it";
         let warning = |data| fixed_warning(data, values, fate).filter(|_| has_overrides);
         self.0.borrow().iter().filter_map(warning).collect()

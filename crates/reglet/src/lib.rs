@@ -20,25 +20,15 @@ mod formats;
 mod frozen;
 mod options;
 mod overrides;
-mod pipeline;
-mod reach;
-mod registry;
 mod render;
-// Hidden items serve the `reglet` command and the tests, and may change in any release.
-#[doc(hidden)]
-pub mod run;
 mod source;
-mod standard;
-mod standard_stencils;
-pub mod verify;
 
 pub use compile::{Output, compile, compile_naga, compile_naga_with, compile_with, dispatch_plans};
 pub use emit_c::Options as COptions;
 pub use formats::write;
 pub use ir_core::{self as ir, Bounds, Diagnostic, Module, Pass, Target};
+pub use ir_verify::{self as verify, run};
 pub use naga;
-pub use options::{OptLevel, Options};
-pub use passes_stencil::{Strides, gpu};
-pub use pipeline::{Observer, Pipeline, Step};
-pub use registry::{find_pass, passes};
+pub use options::Options;
+pub use pipeline::{Observer, OptLevel, Pipeline, Step, Strides, find_pass, gpu, passes};
 pub use source::{Language, Source};

@@ -1,19 +1,7 @@
 //! What a caller may choose.
 
 use ir_core::Bounds;
-
-/// How much to optimise.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum OptLevel {
-    /// Only what the target needs for correctness.
-    O0,
-    /// Also the cheapest clean-up.
-    O1,
-    /// Everything.
-    #[default]
-    O2,
-}
+use pipeline::OptLevel;
 
 /// The choices of one compilation. Start from the default and set fields.
 #[derive(Clone, Debug, Default)]

@@ -186,7 +186,7 @@ impl<'m> Session<'m> {
                     ));
                 }
                 Ok(Changed::No) => {
-                    verifier.check_guarantee(name, target, &module).map_err(Failure::of(name))?;
+                    verifier.check_guarantee(pass, target, &module).map_err(Failure::of(name))?;
                 }
             }
         }
@@ -251,7 +251,7 @@ fn check_change(
     guarded(name, || ir_validate::validate(module))?.map_err(|error| {
         Failure::new(name, "invalid", format!("it breaks the IR: {}", error.message))
     })?;
-    guarded(name, || verifier.check(name, target, module))?.map_err(Failure::of(name))?;
+    guarded(name, || verifier.check(pass, target, module))?.map_err(Failure::of(name))?;
     if is_last && pass.is_idempotent() && apply(pass, target, module)? != Ok(Changed::No) {
         return Err(Failure::new(name, "idempotence", "a second run changes the module again"));
     }
@@ -263,11 +263,7 @@ fn apply(
     target: Target,
     module: &mut Module,
 ) -> Result<Result<Changed, Diagnostic>, Failure> {
-    guarded(pass.name(), || {
-        let changed = pass.run(module, &mut PassContext::new(target));
-        module.funcs.values_mut().for_each(|function| function.resolve_aliases());
-        changed
-    })
+    guarded(pass.name(), || pass.run(module, &mut PassContext::new(target)))
 }
 
 /// Turns a panic into a failure.

@@ -1,8 +1,26 @@
 //! What the verifier says, allows and admits to not having checked.
 
-use ir_core::{Diagnostic, Target};
+use ir_core::{Changed, Diagnostic, Module, Pass, PassContext, Target};
+use passes_memory::PreservePadding;
 use reglet::Observer;
 use reglet::verify::{EntryReport, Options, Verifier};
+
+/// A pass that promises nothing. Each test makes its result by hand.
+struct Mine;
+
+impl Pass for Mine {
+    fn name(&self) -> &'static str {
+        "mine"
+    }
+
+    fn summary(&self) -> &'static str {
+        "nothing"
+    }
+
+    fn run(&self, _: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
+        Ok(Changed::No)
+    }
+}
 
 fn started(text: &str) -> Verifier {
     let mut options = Options::default();
@@ -14,7 +32,7 @@ fn started(text: &str) -> Verifier {
 }
 
 /// Checks a pass that replaces one piece of text by another.
-fn check(pass: &str, text: &str, from: &str, to: &str) -> Result<(), Diagnostic> {
+fn check(pass: &dyn Pass, text: &str, from: &str, to: &str) -> Result<(), Diagnostic> {
     assert!(text.contains(from));
     started(text).check(pass, Target::Rir, &ir_text::parse(&text.replace(from, to)).unwrap())
 }
@@ -34,7 +52,7 @@ const CLEAR: &str = "%body: ptr<storage, $Body> = access @bodies, 1u\nstore %bod
 
 #[test]
 fn a_difference_names_the_pass_the_buffer_the_byte_and_the_member() {
-    let error = check("mine", &shader(BODIES, MOVE), "1.0f", "4.0f").unwrap_err();
+    let error = check(&Mine, &shader(BODIES, MOVE), "1.0f", "4.0f").unwrap_err();
     assert_eq!(
         error.message,
         "pass `mine` changes what `main` does: byte 87 of buffer `bodies` \
@@ -45,52 +63,52 @@ fn a_difference_names_the_pass_the_buffer_the_byte_and_the_member() {
 #[test]
 fn padding_is_watched_after_preserve_padding_and_every_later_pass() {
     let text = shader(BODIES, CLEAR);
-    let error = check("preserve-padding", &text, "1u", "1u").unwrap_err();
+    let error = check(&PreservePadding, &text, "1u", "1u").unwrap_err();
     assert!(error.message.ends_with("writes byte 36 of buffer `bodies` (padding in `bodies[1]`)"));
 
     let unreached = shader(BODIES, &format!("if false {{\n{CLEAR}\n}}"));
     let mut verifier = started(&shader(BODIES, "keep @bodies"));
     let [kept, padded] =
         [shader(BODIES, "keep @bodies"), unreached].map(|t| ir_text::parse(&t).unwrap());
-    verifier.check("preserve-padding", Target::Rir, &kept).unwrap();
-    assert_eq!(verifier.check("later", Target::Rir, &padded).unwrap_err().code, "guarantee");
+    verifier.check(&PreservePadding, Target::Rir, &kept).unwrap();
+    assert_eq!(verifier.check(&Mine, Target::Rir, &padded).unwrap_err().code, "guarantee");
 }
 
 #[test]
 fn an_unspecified_value_may_become_definite_but_not_the_reverse() {
     let text = shader(BODIES, MOVE);
-    let error = check("mine", &text, "1.0f", "f32(?)").unwrap_err();
+    let error = check(&Mine, &text, "1.0f", "f32(?)").unwrap_err();
     assert!(error.message.ends_with("is now unspecified"));
-    check("mine", &text.replace("1.0f", "f32(?)"), "f32(?)", "1.0f").unwrap();
+    check(&Mine, &text.replace("1.0f", "f32(?)"), "f32(?)", "1.0f").unwrap();
 }
 
 #[test]
 fn any_nan_stands_for_a_nan_but_zeros_keep_their_signs() {
     let nan = shader(BODIES, &MOVE.replace("1.0f", "f32(0x7fc00000)"));
-    check("mine", &nan, "0x7fc00000", "0xffc00001").unwrap();
-    check("mine", &nan, "0x7fc00000", "0x7f800000").unwrap_err();
-    check("mine", &nan.replace("f32(0x7fc00000)", "0.0f"), "0.0f", "-0.0f").unwrap_err();
+    check(&Mine, &nan, "0x7fc00000", "0xffc00001").unwrap();
+    check(&Mine, &nan, "0x7fc00000", "0x7f800000").unwrap_err();
+    check(&Mine, &nan.replace("f32(0x7fc00000)", "0.0f"), "0.0f", "-0.0f").unwrap_err();
 }
 
 #[test]
 fn two_bindings_may_be_one_buffer() {
     let globals = "global @a: u32 storage binding(0, 0)\nglobal @b: u32 storage binding(0, 1)";
     let text = shader(globals, "store @a, 1u\nstore @b, 2u");
-    check("mine", &text, "store @a, 1u\nstore @b, 2u", "store @b, 2u\nstore @a, 1u").unwrap_err();
+    check(&Mine, &text, "store @a, 1u\nstore @b, 2u", "store @b, 2u\nstore @a, 1u").unwrap_err();
 }
 
 #[test]
 fn an_override_is_not_its_default() {
     let text =
         shader("override @n: u32 = 9u\nglobal @a: u32 storage binding(0, 0)", "store @a, @n");
-    check("mine", &text, "@a, @n", "@a, 9u").unwrap_err();
+    check(&Mine, &text, "@a, @n", "@a, 9u").unwrap_err();
 }
 
 #[test]
 fn the_result_of_a_vertex_shader_is_compared() {
     let text = "func @main(%at: vec4<f32> location(0)) -> vec4<f32> builtin(position) vertex {
         %moved: vec4<f32> = swizzle.xyzw %at\n return %moved\n}";
-    let error = check("mine", text, "xyzw", "xywz").unwrap_err();
+    let error = check(&Mine, text, "xyzw", "xywz").unwrap_err();
     assert!(error.message.contains("scalar 2 of its result"), "{error}");
 }
 
@@ -103,10 +121,10 @@ fn a_stencil_may_not_read_past_its_halo() {
           field_store %b, 0, 0, 0, %x
         }\n}\n}\n return\n}";
     assert!(
-        check("mine", text, "-1, 0", "-2, 0").unwrap_err().message.contains("outside the field")
+        check(&Mine, text, "-1, 0", "-2, 0").unwrap_err().message.contains("outside the field")
     );
     assert!(
-        check("mine", text, "%x\n", "%unused\n")
+        check(&Mine, text, "%x\n", "%unused\n")
             .unwrap_err()
             .message
             .contains("element `b[0, 0, 0]`")
@@ -129,7 +147,7 @@ fn fields_are_not_made_one_where_a_stage_would_then_race() {
 fn a_loop_marked_parallel_must_be() {
     let text = "func @last(%out: ptr<storage, i64>) kernel {
         for 0, 4 (%i: i64) {\n store %out, %i\n}\n return\n}";
-    check("mine", text, "for 0", "for.parallel 0").unwrap_err();
+    check(&Mine, text, "for 0", "for.parallel 0").unwrap_err();
 }
 
 #[test]

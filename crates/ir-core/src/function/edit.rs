@@ -246,6 +246,11 @@ impl Function {
         }
     }
 
+    /// Whether a value has been replaced since [`Self::resolve_aliases`] last ran.
+    pub fn has_aliases(&self) -> bool {
+        self.has_aliases
+    }
+
     /// Makes all operands free of aliases, in one sweep. It costs nothing if there are none.
     pub fn resolve_aliases(&mut self) {
         if self.has_aliases {

@@ -22,8 +22,8 @@ mod textures;
 
 use ir_builder::Builder;
 use ir_core::{
-    ArrayLen, Bounds, Changed, Diagnostic, Inst, Module, Op, Pass, PassContext, Scalar, Type,
-    TypeData, Value,
+    ArrayLen, Bounds, Changed, Diagnostic, Inst, Module, Op, Pass, PassContext, Scalar, Target,
+    Type, TypeData, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -39,6 +39,10 @@ impl Pass for ApplyBounds {
 
     fn summary(&self) -> &'static str {
         "the bounds policy is written out as clamps and conditions"
+    }
+
+    fn check_guarantee(&self, module: &Module, _: Target) -> Result<(), Diagnostic> {
+        crate::guarantees::no_bounds_policy(module)
     }
 
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {

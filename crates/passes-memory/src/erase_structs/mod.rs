@@ -19,7 +19,7 @@ mod rewrite;
 mod types;
 mod words;
 
-use ir_core::{Changed, Diagnostic, Func, Init, Module, Pass, PassContext, SecondaryMap};
+use ir_core::{Changed, Diagnostic, Func, Init, Module, Pass, PassContext, SecondaryMap, Target};
 use rewrite::{Clones, Job, rewrite};
 use types::Erasure;
 
@@ -34,6 +34,10 @@ impl Pass for EraseStructs {
 
     fn summary(&self) -> &'static str {
         "arrays of anonymous records become bytes or words, accessed at explicit offsets"
+    }
+
+    fn check_guarantee(&self, module: &Module, _: Target) -> Result<(), Diagnostic> {
+        crate::guarantees::no_record_array(module)
     }
 
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {

@@ -306,8 +306,9 @@ impl<'a> Planner<'a> {
         let size = self.types.size(ty);
         let needed = match self.types[ty] {
             TypeData::Struct(_) if self.rules.has_rows => size.checked_next_multiple_of(ROW),
-            // Metal has no packed vectors of 64-bit lanes.
-            TypeData::Vector(scalar, 3) if scalar.size() == 8 && self.target == Target::Msl => {
+            TypeData::Vector(scalar, 3)
+                if scalar.size() == 8 && !self.target.capabilities().packs_64_bit_vec3 =>
+            {
                 Some(WIDEST)
             }
             _ => Some(size),
@@ -365,13 +366,12 @@ impl<'a> Planner<'a> {
 impl Rules {
     fn of(space: Space, target: Target) -> Self {
         let is_immediate = space == Space::Immediate;
-        // HLSL's push constants are a constant buffer.
-        let has_rows = space == Space::Uniform
-            || is_immediate && matches!(target, Target::Hlsl | Target::Naga);
+        let can = target.capabilities();
+        let has_rows = space == Space::Uniform || is_immediate && can.immediates_are_uniform;
         Self {
             has_rows,
-            has_matrix_rows: has_rows && !matches!(target, Target::Wgsl | Target::Msl),
-            closes_half_words: has_rows && matches!(target, Target::Hlsl | Target::Naga),
+            has_matrix_rows: has_rows && can.pads_uniform_matrices,
+            closes_half_words: has_rows && can.closes_uniform_half_words,
             has_arrays: !is_immediate,
             has_16_bits: !is_immediate,
         }

@@ -43,6 +43,10 @@ impl Pass for LowerLayouts {
         "no matrix is row-major or oddly strided, and every offset and stride is one a target allows"
     }
 
+    fn check_guarantee(&self, module: &Module, target: Target) -> Result<(), Diagnostic> {
+        if target.is_gpu() { crate::guarantees::no_strided_matrix(module) } else { Ok(()) }
+    }
+
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
         let mut changed = carry_buffers(module, context, &[])?;
         changed |= natural::lay_out_values(module)?;

@@ -19,8 +19,8 @@ mod fillers;
 mod survey;
 
 use ir_core::{
-    Changed, Diagnostic, Member, Module, Pass, PassContext, StructType, Target, Type, TypeData,
-    Types,
+    Changed, Diagnostic, Gaps, Member, Module, Pass, PassContext, StructType, Target, Type,
+    TypeData, Types,
 };
 use survey::Survey;
 
@@ -43,7 +43,7 @@ impl Pass for MaterializePadding {
 
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
         let target = context.target;
-        if matches!(target, Target::Spirv | Target::C) {
+        if target.capabilities().gaps == Gaps::Offsets {
             return Ok(Changed::No);
         }
         let survey = Survey::of(module, target);
@@ -120,12 +120,11 @@ impl Filling<'_> {
             indices.extend(next.map(|_| members.len() as u32));
             members.extend(next.cloned());
         }
-        // HLSL's writer pads no member that has a builtin or a location.
-        let hides_gaps = matches!(self.target, Target::Hlsl | Target::Naga)
+        let can = self.target.capabilities();
+        let hides_gaps = can.unpads_interface_structs
             && self.types.has_padding(self.old)
             && members.iter().any(|member| member.io.is_some());
-        let is_realigned =
-            filled.align != self.data.align && !matches!(self.target, Target::Wgsl | Target::Msl);
+        let is_realigned = filled.align != self.data.align && can.gaps == Gaps::Fillers;
         if fillers.is_empty() && !hides_gaps && !is_realigned && filled.size == self.data.size {
             return Ok(None);
         }
@@ -149,15 +148,16 @@ impl Filling<'_> {
         }
         let previous = previous.map(|member| &self.types[member.ty]);
         let is_natural = to - end < align;
-        Ok(match (self.target, previous) {
+        let can = self.target.capabilities();
+        Ok(match (can.gaps, previous) {
             // `@size` on this one filler covers the rest.
-            (Target::Wgsl, None) if to > 0 => {
+            (Gaps::MemberSizes, None) if to > 0 => {
                 Some(0..to.min(4).min(self.types.align(self.old).max(align)))
             }
-            (Target::Msl | Target::Naga, Some(&TypeData::Vector(scalar, 3)))
-                if to - end < scalar.size() =>
+            (_, Some(&TypeData::Vector(scalar, 3)))
+                if can.has_wide_vec3 && to - end < scalar.size() =>
             {
-                if scalar.size() == 8 && self.target == Target::Msl {
+                if scalar.size() == 8 && !can.packs_64_bit_vec3 {
                     return Err(self.refuse(
                         "unsupported",
                         to,
@@ -167,13 +167,13 @@ impl Filling<'_> {
                 // Metal's three lanes take the room of four unless something follows at once.
                 (to > end).then_some(end..to)
             }
-            (Target::Wgsl | Target::Msl, _) => None,
+            (Gaps::MemberSizes | Gaps::WriterPads, _) => None,
             _ if is_natural => None,
             // In a uniform buffer nothing, not even a filler, starts within 16 bytes of a struct.
             (_, Some(TypeData::Struct(_)))
                 if self.survey.is_uniform(self.old) && !end.is_multiple_of(16) =>
             {
-                if self.survey.is_storage(self.old) && self.target != Target::Hlsl {
+                if self.survey.is_storage(self.old) && !can.addresses_storage_by_byte {
                     self.torn.push(self.old);
                 }
                 Some(end.next_multiple_of(16)..to).filter(|gap| !gap.is_empty())

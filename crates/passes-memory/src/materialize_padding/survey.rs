@@ -1,6 +1,6 @@
 //! Which buffers hold each type, and which structs had better grow.
 
-use ir_core::{EntitySet, Module, Scalar, Space, Target, Type, TypeData, Types};
+use ir_core::{EntitySet, Gaps, Module, Scalar, Space, Target, Type, TypeData, Types};
 
 pub struct Survey {
     uniform: EntitySet<Type>,
@@ -25,7 +25,7 @@ impl Survey {
             holders.insert(global.ty);
             cramped.insert(global.ty);
         }
-        let may_grow = !matches!(target, Target::Wgsl | Target::Msl);
+        let may_grow = target.capabilities().gaps == Gaps::Fillers;
         // Wholes come before their parts, so all is known of a type when it is reached.
         for ty in types.iter().collect::<Vec<_>>().into_iter().rev() {
             if !survey.is_host_visible(ty) {

@@ -18,7 +18,7 @@
 //! }
 //! ```
 
-use ir_core::{Axes, Changed, Diagnostic, Module, Pass, PassContext};
+use ir_core::{Axes, Changed, Diagnostic, Module, Pass, PassContext, Target};
 
 /// Leaves no temporary that only one stage uses, at zero offset.
 pub struct DemoteLocalTemporaries;
@@ -30,6 +30,10 @@ impl Pass for DemoteLocalTemporaries {
 
     fn summary(&self) -> &'static str {
         "a temporary field that one stage uses, at zero offset, is a scalar"
+    }
+
+    fn check_guarantee(&self, module: &Module, _: Target) -> Result<(), Diagnostic> {
+        crate::guarantees::no_local_temporary(module)
     }
 
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {

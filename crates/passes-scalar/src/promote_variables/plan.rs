@@ -242,10 +242,10 @@ impl<'a> Plan<'a> {
         let variable = &self.variables[index];
         let (home, start) = (self.home(function, variable)?, self.carried.len());
         if variable.is_indexed {
-            // A constant becomes one table for SPIR-V, where the variable is a copy for each run.
+            // `var-for-dynamic-index` makes one table of a constant; the variable is copied each run.
             let table = self
                 .only_value(function, variable, home)
-                .filter(|_| self.target == Target::Spirv)?;
+                .filter(|_| !self.target.capabilities().indexes_values)?;
             let is_constant = function.as_const(table).is_some();
             self.obstacles.extend((!is_constant).then_some(table));
             return is_constant.then_some(());

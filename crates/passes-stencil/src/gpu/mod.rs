@@ -55,7 +55,10 @@ impl Pass for LowerStencilsGpu {
     }
 
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
-        Ok(Changed::from(!lower(module, context.target)?.is_empty()))
+        let plans = lower(module, context.target)?;
+        let changed = Changed::from(!plans.is_empty());
+        plans.into_iter().for_each(|plan| context.attach(plan));
+        Ok(changed)
     }
 }
 

@@ -5,18 +5,6 @@ use rustc_hash::FxHashSet;
 
 use super::unsupported;
 
-fn has_scalar(target: Target, scalar: Scalar) -> bool {
-    match scalar {
-        _ if !target.is_gpu() => true,
-        Scalar::I8 | Scalar::U8 => false,
-        Scalar::I16 | Scalar::U16 | Scalar::I64 | Scalar::U64 => {
-            !matches!(target, Target::Wgsl | Target::Glsl)
-        }
-        Scalar::F64 => !matches!(target, Target::Wgsl | Target::Msl),
-        _ => true,
-    }
-}
-
 fn has_function(op: Op, operand: Option<Scalar>) -> bool {
     use Op::*;
     match op {
@@ -44,7 +32,7 @@ pub(super) fn check_type(
             TypeData::Matrix(matrix) => matrix.scalar,
             _ => continue,
         };
-        if !has_scalar(target, scalar) {
+        if !target.capabilities().has_standard_scalar(scalar) {
             let narrow = if scalar.is_float() { "f32" } else { "i32" };
             let error = unsupported(format!("{target} output has no {scalar}, which {user} needs"));
             return Err(error.with_help(format!("use {narrow}, or another target")));

@@ -23,7 +23,7 @@ use ir_analysis::stencil::{Edge, FieldKind, K, Kernel, Points, Stretch, Touch, l
 use ir_builder::{Builder, ValueMap};
 use ir_core::{
     Anchor, Changed, Diagnostic, Effects, ForMode, Func, Function, Inst, Module, Op, Order, Pass,
-    PassContext, Position, Value,
+    PassContext, Position, Target, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -59,6 +59,13 @@ impl Pass for LowerStencils {
 
     fn summary(&self) -> &'static str {
         "stencils are tiled loops over pointers, with temporaries in small rolling buffers"
+    }
+
+    fn check_guarantee(&self, module: &Module, _: Target) -> Result<(), Diagnostic> {
+        ir_core::guarantee::no_inst(module, "still holds a stencil operation", |function, inst| {
+            let op = function.op(inst);
+            matches!(op, Op::Computation(_) | Op::Temporary | Op::FieldLoad(_) | Op::FieldStore(_))
+        })
     }
 
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {

@@ -10,8 +10,8 @@ use reglet::{Bounds, Observer, OptLevel, Options, Pipeline, Target};
 
 use crate::failure::Failure;
 use crate::input::{self, Input};
-use crate::output;
 use crate::watch::{Switches, Watcher};
+use crate::{output, timing};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -143,8 +143,11 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let mut observers: Vec<&mut dyn Observer> = Vec::new();
     observers.extend(watcher.as_mut().map(|watcher| watcher as &mut dyn Observer));
     observers.extend(verifier.as_mut().map(|verifier| verifier as &mut dyn Observer));
-    let compiled = reglet::compile_with(&source, &pipeline, &arguments.options(), &mut observers)
-        .map_err(input::fault(&source))?;
+    let mut compile =
+        || reglet::compile_with(&source, &pipeline, &arguments.options(), &mut observers);
+    let compiled =
+        if arguments.watch.time_passes { timing::time_passes(compile) } else { compile() };
+    let compiled = compiled.map_err(input::fault(&source))?;
     for note in &compiled.notes {
         if note.severity > Severity::Note || arguments.watch.stats {
             output::tell(&input::render(&source, note));

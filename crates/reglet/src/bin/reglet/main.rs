@@ -6,6 +6,7 @@ mod input;
 mod layout;
 mod output;
 mod run;
+mod timing;
 mod watch;
 
 use std::process::ExitCode;

@@ -1,6 +1,4 @@
-//! What `--print-after-all`, `--stats` and `--time-passes` show, all on standard error.
-
-use std::time::Duration;
+//! What `--print-after-all` and `--stats` show, on standard error.
 
 use reglet::{Diagnostic, Module, Observer, Step};
 
@@ -16,19 +14,18 @@ pub struct Switches {
     pub stats: bool,
     /// Show how long each pass took
     #[arg(long)]
-    time_passes: bool,
+    pub time_passes: bool,
 }
 
 struct Row {
     pass: &'static str,
     insts: usize,
     funcs: usize,
-    time: Duration,
 }
 
 impl Row {
-    fn new(pass: &'static str, module: &Module, time: Duration) -> Self {
-        Self { pass, insts: module.inst_count(), funcs: module.funcs.len(), time }
+    fn new(pass: &'static str, module: &Module) -> Self {
+        Self { pass, insts: module.inst_count(), funcs: module.funcs.len() }
     }
 }
 
@@ -40,7 +37,7 @@ pub struct Watcher<'a> {
 impl<'a> Watcher<'a> {
     /// A watcher, if any switch asks for one.
     pub fn new(switches: &'a Switches) -> Option<Self> {
-        let is_wanted = switches.print_after_all || switches.stats || switches.time_passes;
+        let is_wanted = switches.print_after_all || switches.stats;
         is_wanted.then(|| Self { switches, rows: Vec::new() })
     }
 
@@ -59,25 +56,18 @@ impl<'a> Watcher<'a> {
                 ));
             }
         }
-        if self.switches.time_passes {
-            let total = self.rows.iter().map(|row| row.time).sum();
-            let rows = self.rows.iter().skip(1).map(|row| (row.pass, row.time));
-            for (pass, time) in rows.chain([("total", total)]) {
-                tell(&format!("{pass:28} {:9.3} ms", time.as_secs_f64() * 1e3));
-            }
-        }
     }
 }
 
 impl Observer for Watcher<'_> {
     fn start(&mut self, module: &Module) -> Result<(), Diagnostic> {
-        self.rows.push(Row::new("(input)", module, Duration::ZERO));
+        self.rows.push(Row::new("(input)", module));
         Ok(())
     }
 
     fn after_pass(&mut self, step: &Step<'_>) -> Result<(), Diagnostic> {
         let name = step.pass.name();
-        self.rows.push(Row::new(name, step.module, step.time));
+        self.rows.push(Row::new(name, step.module));
         if self.switches.print_after_all {
             let remark = if step.changed.is_yes() { "" } else { " (no change)" };
             tell(&format!("// after {name}{remark}\n{}", step.module));

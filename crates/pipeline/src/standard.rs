@@ -1,17 +1,30 @@
 //! The order of passes for each target and level.
 
-use ir_core::{Pass, Target};
+use ir_core::{Device, Gaps, Pass, Target};
 use passes_stencil::Strides;
 
-use crate::{OptLevel, standard_stencils};
+use crate::standard_stencils;
+
+/// How much to optimise.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum OptLevel {
+    /// Only what the target needs for correctness.
+    O0,
+    /// Also the cheapest clean-up.
+    O1,
+    /// Everything.
+    #[default]
+    O2,
+}
 
 pub type Passes = Vec<&'static dyn Pass>;
 
 pub fn passes(target: Target, level: OptLevel) -> Passes {
-    match target {
-        Target::Rir => clean_up(target, level),
-        Target::C => for_c(level, Strides::Both),
-        _ => for_gpu(target, level),
+    match target.capabilities().device {
+        Device::Cpu => for_cpu(target, level, Strides::Both),
+        Device::Gpu => for_gpu(target, level),
+        _ => clean_up(target, level),
     }
 }
 
@@ -21,7 +34,8 @@ fn clean_up(target: Target, level: OptLevel) -> Passes {
     let (o1, o2) = (level != OptLevel::O0, level == OptLevel::O2);
     // Source text keeps its author's functions and variables.
     let is_text = target.is_shader_text();
-    let restructures = o2 && !is_text && target != Target::C;
+    // A CPU's compiler inlines for itself.
+    let restructures = o2 && !is_text && target.capabilities().device != Device::Cpu;
     let order: [(bool, &dyn Pass); 11] = [
         (o1, &RemoveDeadFunctions),
         (restructures, &InlineFunctions),
@@ -39,37 +53,42 @@ fn clean_up(target: Target, level: OptLevel) -> Passes {
 }
 
 fn for_gpu(target: Target, level: OptLevel) -> Passes {
+    let can = target.capabilities();
     let mut passes: Passes = vec![&passes_memory::ApplyBounds];
     passes.push(&passes_memory::EraseStructs);
     passes.extend(standard_stencils::before_gpu(level));
     passes.push(&passes_stencil::gpu::LowerStencilsGpu);
     passes.push(&passes_memory::LowerLayouts);
-    // naga's MSL writer would put a sampler into the slot of the texture at its binding.
-    if matches!(target, Target::Wgsl | Target::Msl | Target::Naga) {
+    if !can.has_combined_samplers {
         passes.push(&passes_memory::SeparateSamplerBindings);
     }
     passes.push(&passes_memory::PreservePadding);
-    passes.push(&passes_memory::SpecializePointerParams);
-    // The other languages' own `discard` leaves a helper running.
-    if matches!(target, Target::Spirv | Target::Glsl | Target::Naga) {
+    if !can.has_buffer_pointer_params {
+        passes.push(&passes_memory::SpecializePointerParams);
+    }
+    if !can.discard_demotes {
         passes.push(&passes_memory::DeferDiscards);
     }
-    // SPIR-V says every stride and offset itself.
-    if target != Target::Spirv {
+    if can.gaps != Gaps::Offsets || !can.has_array_strides {
         passes.push(&passes_memory::PadArrayElements);
+    }
+    if can.gaps != Gaps::Offsets {
         passes.push(&passes_memory::MaterializePadding);
     }
     passes.extend(clean_up(target, level));
-    // Other targets index values themselves, and a private table is not uniform in WGSL.
-    if target == Target::Spirv {
+    // It is not run where it is not needed: a private table is not uniform in WGSL.
+    if !can.indexes_values {
         passes.push(&passes_scalar::VarForDynamicIndex);
     }
     passes
 }
 
-pub fn for_c(level: OptLevel, strides: Strides) -> Passes {
+pub fn for_cpu(target: Target, level: OptLevel, strides: Strides) -> Passes {
     let mut passes: Passes = vec![&passes_memory::ApplyBounds, &passes_memory::EraseStructs];
     passes.extend(standard_stencils::for_cpu(level, strides));
-    passes.extend(clean_up(Target::C, level));
+    passes.extend(clean_up(target, level));
+    if !target.capabilities().indexes_values {
+        passes.push(&passes_scalar::VarForDynamicIndex);
+    }
     passes
 }

@@ -1,15 +1,14 @@
 //! Running a function in the reference interpreter, on values that are given or seeded.
 //!
 //! ```
-//! use reglet::run::{Call, Options};
-//! use reglet::{Language, Source};
+//! use ir_verify::run::{Call, Options};
 //!
 //! let text = "func @twice(%x: vec2<i32>) -> vec2<i32> {\n %y: vec2<i32> = add %x, %x\n return %y\n}";
-//! let module = Source::new("twice.rir", Language::Rir, text.as_bytes())?.read()?;
+//! let module = ir_text::parse(text)?;
 //! let call = Call::new(&module, "twice", [1; 3], &[("x", &"[3, -4]".parse()?)])?;
 //! let outcome = call.run(&module, Options::default())?;
 //! assert_eq!(call.show(&module, &outcome), "result = [6, -8]\n");
-//! # Ok::<(), reglet::Diagnostic>(())
+//! # Ok::<(), ir_core::Diagnostic>(())
 //! ```
 
 mod given;

@@ -1,40 +1,17 @@
 //! Running passes in order, and catching one that breaks the IR.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use ir_core::{Changed, Diagnostic, Module, Pass, PassContext, Target};
+use ir_core::{Changed, Diagnostic, Function, Module, Pass, PassContext, Target};
+use tracing::field::Empty;
 
-use crate::{OptLevel, find_pass, standard};
+use crate::{Observer, OptLevel, Step, find_pass, standard, with_large_stack};
+
+/// The name of the `tracing` span that a pass runs in.
+pub const PASS_SPAN: &str = "pass";
 
 /// The code of the diagnostic that blames a pass.
-pub(crate) const BROKEN: &str = "pass-broke-ir";
-
-/// What has just happened in a pipeline.
-#[non_exhaustive]
-pub struct Step<'a> {
-    /// The pass that ran.
-    pub pass: &'a dyn Pass,
-    /// What the module is being prepared for.
-    pub target: Target,
-    /// The module as the pass left it.
-    pub module: &'a Module,
-    /// Whether it changed anything.
-    pub changed: Changed,
-    /// How long the pass alone took.
-    pub time: Duration,
-}
-
-/// Watches a pipeline. It only sees valid modules, and may stop the run with an error.
-pub trait Observer {
-    /// Called once, before the first pass.
-    fn start(&mut self, _module: &Module) -> Result<(), Diagnostic> {
-        Ok(())
-    }
-
-    /// Called after each pass.
-    fn after_pass(&mut self, step: &Step<'_>) -> Result<(), Diagnostic>;
-}
+const BROKEN: &str = "pass-broke-ir";
 
 /// Passes in order, for one target.
 #[derive(Clone)]
@@ -59,7 +36,7 @@ impl Pipeline {
 
     /// The standard pipeline for C, with stencils lowered for only some strides, to build sooner.
     pub fn for_strides(level: OptLevel, strides: crate::Strides) -> Self {
-        let passes = standard::for_c(level, strides).into_iter();
+        let passes = standard::for_cpu(Target::C, level, strides).into_iter();
         Self { is_standard: true, ..passes.fold(Self::new(Target::C), Self::then) }
     }
 
@@ -86,16 +63,6 @@ impl Pipeline {
     /// What the module is prepared for.
     pub fn target(&self) -> Target {
         self.target
-    }
-
-    /// The passes that come before the first of this name, if there is one.
-    pub(crate) fn before(&self, name: &str) -> Option<Self> {
-        let count = self.passes().position(|pass| pass.name() == name)?;
-        Some(Self { passes: self.passes[..count].to_vec(), ..*self })
-    }
-
-    pub(crate) fn is_standard(&self) -> bool {
-        self.is_standard
     }
 
     /// The passes, in order.
@@ -125,8 +92,30 @@ impl Pipeline {
         })
     }
 
+    /// As [`Self::run_observed`], on a module that `make` can give again, and in about half the time.
+    ///
+    /// Validating after every pass costs as much as the passes do. So a standard pipeline that
+    /// nobody observes validates only at both ends. If the end proves broken, it starts again from a
+    /// fresh module to name the pass.
+    pub fn run_on(
+        &self,
+        make: impl Fn() -> Result<Module, Diagnostic>,
+        observers: &mut [&mut dyn Observer],
+    ) -> Result<(Module, Vec<Diagnostic>), Diagnostic> {
+        if observers.is_empty() && self.is_standard {
+            let mut module = make()?;
+            match self.run_trusting(&mut module) {
+                Err(error) if error.code == BROKEN => {}
+                outcome => return outcome.map(|notes| (module, notes)),
+            }
+        }
+        let mut module = make()?;
+        let notes = self.run_observed(&mut module, observers)?;
+        Ok((module, notes))
+    }
+
     /// As [`Self::run`], but validates only at both ends, and so cannot name a guilty pass.
-    pub(crate) fn run_trusting(&self, module: &mut Module) -> Result<Vec<Diagnostic>, Diagnostic> {
+    fn run_trusting(&self, module: &mut Module) -> Result<Vec<Diagnostic>, Diagnostic> {
         ir_validate::validate(module)?;
         let mut changed = Changed::No;
         let notes = self.each_pass(module, |step| {
@@ -146,12 +135,15 @@ impl Pipeline {
     ) -> Result<Vec<Diagnostic>, Diagnostic> {
         let mut context = PassContext::new(self.target);
         for pass in self.passes() {
-            let _span = tracing::debug_span!("pass", name = pass.name()).entered();
-            let start = Instant::now();
-            let changed = bridge_naga::with_large_stack(|| pass.run(module, &mut context))?;
-            module.funcs.values_mut().for_each(|function| function.resolve_aliases());
-            tracing::debug!(changed = changed.is_yes(), "pass ended");
-            after(&Step { pass, target: self.target, module, changed, time: start.elapsed() })?;
+            let span = tracing::debug_span!(PASS_SPAN, name = pass.name(), changed = Empty);
+            let changed = with_large_stack(|| span.in_scope(|| pass.run(module, &mut context)))?;
+            span.record("changed", changed.is_yes());
+            drop(span);
+            // The next pass would take an alias for a value of its own, and go wrong in silence.
+            if module.funcs.values().any(Function::has_aliases) {
+                check(module, &format!("pass `{}`", pass.name()))?;
+            }
+            after(&Step { pass, target: self.target, module, changed, context: &context })?;
         }
         Ok(context.notes)
     }

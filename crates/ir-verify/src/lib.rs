@@ -1,37 +1,39 @@
 //! Checks that passes keep a module's meaning, by running it before and after each.
 //!
 //! ```
-//! use reglet::verify::{Options, Verifier};
-//! use reglet::{Language, OptLevel, Pipeline, Source, Target};
+//! use ir_core::{Pass, PassContext, Target};
+//! use ir_verify::{Options, Verifier};
+//! use passes_memory::PreservePadding;
 //!
 //! let text = "global @out: array<vec3<f32>, 2> storage binding(0, 0)
 //!             func @main() compute(1, 1, 1) {
 //!               store @out, array<vec3<f32>, 2>()
 //!               return
 //!             }";
-//! let mut module = Source::new("clear.rir", Language::Rir, text.as_bytes())?.read()?;
+//! let mut module = ir_text::parse(text)?;
 //! let mut verifier = Verifier::new(Options::default());
-//! Pipeline::standard(Target::Spirv, OptLevel::O2).run_observed(&mut module, &mut [&mut verifier])?;
+//! verifier.set_baseline(&module);
+//! PreservePadding.run(&mut module, &mut PassContext::new(Target::Spirv))?;
+//! verifier.check(&PreservePadding, Target::Spirv, &module)?;
 //! assert!(verifier.report().all(|entry| entry.is_checked()));
-//! # Ok::<(), reglet::Diagnostic>(())
+//! # Ok::<(), ir_core::Diagnostic>(())
 //! ```
 //!
 //! This is testing, not proof: a fault that the seeded inputs do not reach goes unseen.
 
 mod compare;
-mod guarantees;
+mod reach;
+pub mod run;
 mod subject;
 
 use std::fmt;
 use std::sync::Arc;
 
-use ir_core::{Diagnostic, Module, Stage, Target};
+use ir_core::{Diagnostic, Invariant, Module, Op, Pass, Space, Stage, Target, guarantee};
 use subject::Subject;
 
-#[doc(hidden)]
 pub use self::compare::difference;
 use crate::run::{Call, Outcome};
-use crate::{Observer, Step};
 
 /// How hard a [`Verifier`] looks.
 #[derive(Clone, Debug)]
@@ -51,13 +53,13 @@ impl Default for Options {
     }
 }
 
-/// An [`Observer`] that stops a pipeline at the first pass that changes what an entry point does,
-/// or that fails to give its guarantee.
+/// Finds the first pass that changes what an entry point does, or fails to give its guarantee.
+/// A pipeline takes it as an observer.
 #[derive(Clone)]
 pub struct Verifier {
     options: Options,
     subjects: Vec<Subject>,
-    /// Whether `preserve-padding` has run, whose guarantee later passes must keep.
+    /// Whether a pass has established [`Invariant::PaddingUntouched`].
     keeps_padding: bool,
 }
 
@@ -111,11 +113,22 @@ impl Verifier {
         Self { options, subjects: Vec::new(), keeps_padding: false }
     }
 
+    /// Forgets any earlier module, and runs the entry points of this valid one.
+    pub fn set_baseline(&mut self, module: &Module) {
+        *self = Self::new(self.options.clone());
+        self.adopt_new_entry_points(module);
+    }
+
     /// Checks a valid module that a pass has made of the one seen last.
-    pub fn check(&mut self, pass: &str, target: Target, module: &Module) -> Result<(), Diagnostic> {
+    pub fn check(
+        &mut self,
+        pass: &dyn Pass,
+        target: Target,
+        module: &Module,
+    ) -> Result<(), Diagnostic> {
         for subject in &mut self.subjects {
             subject.check(module).map_err(|difference| {
-                let message = format!("pass `{pass}` changes what {}", difference.message);
+                let message = format!("pass `{}` changes what {}", pass.name(), difference.message);
                 blame("miscompile", message).at(difference.span)
             })?;
         }
@@ -124,24 +137,33 @@ impl Verifier {
     }
 
     /// The part of [`Self::check`] that is left when the module is known not to have changed.
-    #[doc(hidden)]
     pub fn check_guarantee(
         &mut self,
-        pass: &str,
+        pass: &dyn Pass,
         target: Target,
         module: &Module,
     ) -> Result<(), Diagnostic> {
-        self.keeps_padding |= pass == guarantees::PRESERVE_PADDING;
-        let written = || self.subjects.iter().find_map(Subject::written_padding);
-        let stored = || guarantees::breach(guarantees::PRESERVE_PADDING, target, module);
-        let of_padding = self.keeps_padding.then(|| written().or_else(stored)).flatten();
-        match of_padding.or_else(|| guarantees::breach(pass, target, module)) {
-            Some(breach) => {
-                let message = format!("after pass `{pass}`, {}", breach.message);
-                Err(blame("guarantee", message).at(breach.span))
-            }
-            None => Ok(()),
+        self.keeps_padding |= pass.establishes().contains(&Invariant::PaddingUntouched);
+        let checked =
+            self.check_padding(module).and_then(|()| pass.check_guarantee(module, target));
+        checked.map_err(|breach| {
+            let message = format!("after pass `{}`, {}", pass.name(), breach.message);
+            blame("guarantee", message).at(breach.span)
+        })
+    }
+
+    /// Looks at what the runs wrote, and then at the stores that they did not reach.
+    fn check_padding(&self, module: &Module) -> Result<(), Diagnostic> {
+        if !self.keeps_padding {
+            return Ok(());
         }
+        self.subjects.iter().find_map(Subject::written_padding).map_or(Ok(()), Err)?;
+        let types = &module.types;
+        guarantee::no_inst(module, "stores a value with padding to a buffer", |function, inst| {
+            function.op(inst) == Op::Store
+                && (types.as_pointer(function.ty(function.args(inst)[0])))
+                    .is_some_and(|to| to.space == Space::Storage && types.has_padding(to.pointee))
+        })
     }
 
     /// What has been done for each entry point so far.
@@ -151,7 +173,6 @@ impl Verifier {
 
     /// The calls that ran with every index in bounds, and what the module seen last gave for each:
     /// what code made from it must give too.
-    #[doc(hidden)]
     pub fn runs(&self) -> impl Iterator<Item = (&Call, &Outcome)> {
         self.subjects.iter().flat_map(Subject::runs)
     }
@@ -169,16 +190,4 @@ impl Verifier {
 
 fn blame(code: &'static str, message: String) -> Diagnostic {
     Diagnostic::error(code, message).with_help("this is a fault in the pass, not in the input")
-}
-
-impl Observer for Verifier {
-    fn start(&mut self, module: &Module) -> Result<(), Diagnostic> {
-        *self = Self::new(self.options.clone());
-        self.adopt_new_entry_points(module);
-        Ok(())
-    }
-
-    fn after_pass(&mut self, step: &Step<'_>) -> Result<(), Diagnostic> {
-        self.check(step.pass.name(), step.target, step.module)
-    }
 }

@@ -1,0 +1,311 @@
+//! What a module is prepared for, and what that target can do.
+
+use std::fmt;
+
+use crate::Scalar::{self, *};
+
+/// What a module is being prepared for: one of Reglet's own writers, or a back end of yours.
+///
+/// A pass never tests which target it has. It asks for the [`Capabilities`].
+///
+/// ```
+/// use ir_core::{Capabilities, Target};
+///
+/// static MINE: Capabilities = {
+///     let mut can = Capabilities::SPIRV;
+///     can.name = "mine";
+///     can.indexes_values = true;
+///     can
+/// };
+/// assert!(Target::Custom(&MINE).capabilities().indexes_values);
+/// assert_eq!(Target::Custom(&MINE).to_string(), "mine");
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Target {
+    /// `rir`: the IR itself, which can say everything.
+    #[default]
+    Rir,
+    /// `spv`
+    Spirv,
+    /// `wgsl`
+    Wgsl,
+    /// `msl`
+    Msl,
+    /// `hlsl`
+    Hlsl,
+    /// `glsl`
+    Glsl,
+    /// `naga`: a `naga::Module` that must stay right whichever of naga's writers gets it.
+    Naga,
+    /// `c`
+    C,
+    /// A back end of your own. Describe it in a `static`, or leak a description made at run time.
+    Custom(&'static Capabilities),
+}
+
+impl Target {
+    /// Every preset, in order.
+    pub const ALL: &[Self] = &[
+        Self::Rir,
+        Self::Spirv,
+        Self::Wgsl,
+        Self::Msl,
+        Self::Hlsl,
+        Self::Glsl,
+        Self::Naga,
+        Self::C,
+    ];
+
+    /// What this target can do.
+    pub const fn capabilities(self) -> &'static Capabilities {
+        match self {
+            Self::Rir => &Capabilities::RIR,
+            Self::Spirv => &Capabilities::SPIRV,
+            Self::Wgsl => &Capabilities::WGSL,
+            Self::Msl => &Capabilities::MSL,
+            Self::Hlsl => &Capabilities::HLSL,
+            Self::Glsl => &Capabilities::GLSL,
+            Self::Naga => &Capabilities::NAGA,
+            Self::C => &Capabilities::C,
+            Self::Custom(capabilities) => capabilities,
+        }
+    }
+
+    /// The name on the command line and in messages.
+    pub const fn name(self) -> &'static str {
+        self.capabilities().name
+    }
+
+    /// The preset with this name.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|target| target.name() == name)
+    }
+
+    /// Whether its [`Capabilities::device`] is a GPU.
+    pub fn is_gpu(self) -> bool {
+        self.capabilities().device == Device::Gpu
+    }
+
+    /// Whether it has [`Capabilities::is_shader_text`].
+    pub fn is_shader_text(self) -> bool {
+        self.capabilities().is_shader_text
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// What runs the output, which decides the kind of its entry points and how stencils are lowered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Device {
+    /// It is not decided yet. Every valid module is accepted, and nothing is lowered.
+    Any,
+    /// Entry points are kernels, and stencils become loops.
+    Cpu,
+    /// Entry points are shader stages, and stencils become dispatches.
+    Gpu,
+}
+
+/// How a target leaves a gap between the members of a struct.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Gaps {
+    /// It states every offset and stride, as SPIR-V does.
+    Offsets,
+    /// Its writer pads in front of any member, as in MSL.
+    WriterPads,
+    /// It can give a member a larger size, as WGSL can, so only a leading gap needs a filler.
+    MemberSizes,
+    /// Its own rules place every member, as in GLSL, so any other gap needs a filler.
+    Fillers,
+}
+
+/// What a target can do. To describe a back end, copy the nearest preset and set what differs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Capabilities {
+    /// The name in messages.
+    pub name: &'static str,
+    /// What runs the output.
+    pub device: Device,
+    /// It is a shading language that people read, so the author's functions and variables stay.
+    pub is_shader_text: bool,
+
+    /// The scalars that it lacks.
+    pub missing_scalars: &'static [Scalar],
+    /// The scalars that it has only through an extension, which no pass may bring in.
+    pub extension_scalars: &'static [Scalar],
+
+    /// How it leaves a gap in a struct.
+    pub gaps: Gaps,
+    /// An array in a buffer may have any stride.
+    pub has_array_strides: bool,
+    /// A three-lane vector takes four lanes of memory, and a store writes all four.
+    pub has_wide_vec3: bool,
+    /// Another member can follow straight after the three lanes of a 64-bit vector.
+    pub packs_64_bit_vec3: bool,
+    /// Each column of a matrix in a uniform buffer takes a row of 16 bytes.
+    pub pads_uniform_matrices: bool,
+    /// In a uniform buffer, a gap of two bytes closes unless a member fills it.
+    pub closes_uniform_half_words: bool,
+    /// Immediate data is laid out as a uniform buffer is.
+    pub immediates_are_uniform: bool,
+    /// A storage buffer is reached by byte offsets, whatever the declarations of its structs say.
+    pub addresses_storage_by_byte: bool,
+    /// A struct loses its padding if a member has a builtin or a location.
+    pub unpads_interface_structs: bool,
+
+    /// A function may take a pointer to a buffer or to workgroup memory.
+    pub has_buffer_pointer_params: bool,
+    /// A pointer argument is copied in and out, so the callee must not also reach it by name.
+    pub copies_pointer_arguments: bool,
+    /// An array or matrix value, and not only a variable, can be indexed at run time.
+    pub indexes_values: bool,
+    /// Its own `discard` leaves the invocation running as a helper.
+    pub discard_demotes: bool,
+
+    /// A sampler may share the binding of its texture.
+    pub has_combined_samplers: bool,
+    /// Two resources may be views of one binding.
+    pub has_aliased_bindings: bool,
+    /// The host can still set an override after the output is written.
+    pub has_overrides: bool,
+    /// It can forbid the fusing and reordering of floating-point operations.
+    pub has_precise: bool,
+    /// It can say that a texture is coherent or volatile.
+    pub has_coherent_textures: bool,
+}
+
+impl Capabilities {
+    /// [`Target::Rir`]. A layout pass that is run for it by name prepares for a plain language.
+    pub const RIR: Self = Self {
+        name: "rir",
+        device: Device::Any,
+        is_shader_text: false,
+        missing_scalars: &[],
+        extension_scalars: &[],
+        gaps: Gaps::Fillers,
+        has_array_strides: true,
+        has_wide_vec3: false,
+        packs_64_bit_vec3: true,
+        pads_uniform_matrices: true,
+        closes_uniform_half_words: false,
+        immediates_are_uniform: false,
+        addresses_storage_by_byte: false,
+        unpads_interface_structs: false,
+        has_buffer_pointer_params: true,
+        copies_pointer_arguments: false,
+        indexes_values: true,
+        discard_demotes: false,
+        has_combined_samplers: true,
+        has_aliased_bindings: true,
+        has_overrides: true,
+        has_precise: true,
+        has_coherent_textures: true,
+    };
+
+    /// [`Target::C`].
+    pub const C: Self = Self {
+        name: "c",
+        device: Device::Cpu,
+        gaps: Gaps::Offsets,
+        has_aliased_bindings: false,
+        has_overrides: false,
+        ..Self::RIR
+    };
+
+    /// [`Target::Spirv`].
+    pub const SPIRV: Self = Self {
+        name: "spv",
+        device: Device::Gpu,
+        missing_scalars: &[I8, U8],
+        gaps: Gaps::Offsets,
+        has_buffer_pointer_params: false,
+        indexes_values: false,
+        ..Self::RIR
+    };
+
+    /// What the shading languages have in common.
+    const SHADER_TEXT: Self = Self {
+        is_shader_text: true,
+        gaps: Gaps::Fillers,
+        has_array_strides: false,
+        indexes_values: true,
+        has_aliased_bindings: false,
+        has_overrides: false,
+        has_precise: false,
+        has_coherent_textures: false,
+        ..Self::SPIRV
+    };
+
+    /// [`Target::Wgsl`].
+    pub const WGSL: Self = Self {
+        name: "wgsl",
+        extension_scalars: &[I16, U16, I64, U64, F64],
+        gaps: Gaps::MemberSizes,
+        pads_uniform_matrices: false,
+        discard_demotes: true,
+        has_combined_samplers: false,
+        has_overrides: true,
+        ..Self::SHADER_TEXT
+    };
+
+    /// [`Target::Msl`].
+    pub const MSL: Self = Self {
+        name: "msl",
+        missing_scalars: &[I8, U8, F64],
+        gaps: Gaps::WriterPads,
+        has_wide_vec3: true,
+        packs_64_bit_vec3: false,
+        pads_uniform_matrices: false,
+        discard_demotes: true,
+        // naga's writer would put a sampler into the slot of the texture at its binding.
+        has_combined_samplers: false,
+        ..Self::SHADER_TEXT
+    };
+
+    /// [`Target::Hlsl`].
+    pub const HLSL: Self = Self {
+        name: "hlsl",
+        has_array_strides: true,
+        closes_uniform_half_words: true,
+        immediates_are_uniform: true,
+        addresses_storage_by_byte: true,
+        unpads_interface_structs: true,
+        copies_pointer_arguments: true,
+        discard_demotes: true,
+        ..Self::SHADER_TEXT
+    };
+
+    /// [`Target::Glsl`].
+    pub const GLSL: Self = Self {
+        name: "glsl",
+        missing_scalars: &[I8, U8, I16, U16, I64, U64, F16],
+        copies_pointer_arguments: true,
+        ..Self::SHADER_TEXT
+    };
+
+    /// [`Target::Naga`], which has the limits of all of naga's writers at once.
+    pub const NAGA: Self = Self {
+        name: "naga",
+        is_shader_text: false,
+        has_wide_vec3: true,
+        closes_uniform_half_words: true,
+        immediates_are_uniform: true,
+        unpads_interface_structs: true,
+        copies_pointer_arguments: true,
+        has_combined_samplers: false,
+        has_overrides: true,
+        ..Self::SHADER_TEXT
+    };
+
+    /// Whether a pass may make values of this scalar.
+    pub fn has_standard_scalar(&self, scalar: Scalar) -> bool {
+        !self.missing_scalars.contains(&scalar) && !self.extension_scalars.contains(&scalar)
+    }
+}
