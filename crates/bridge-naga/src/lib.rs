@@ -16,6 +16,7 @@
 //! Nothing here changes a layout. Between reading and writing, the passes of `passes-memory` must
 //! leave only layouts that the target can say; the `reglet` crate runs them.
 
+mod enums;
 mod error;
 mod export;
 mod glsl;
@@ -26,7 +27,6 @@ mod places;
 mod read;
 mod returns;
 mod stack;
-mod twins;
 mod validate;
 mod walk;
 mod wgsl;

@@ -1,5 +1,6 @@
 //! One function: its values' names, and a statement per instruction.
 
+use ir_analysis::uses::UseCounts;
 use ir_core::{Consts, Diagnostic, Event, Function, Inst, Op, SecondaryMap, Type, Value, ValueDef};
 use rustc_hash::FxHashMap;
 
@@ -228,7 +229,7 @@ fn not_lowered(what: &str) -> Diagnostic {
 
 /// The pure scalars without a name that have one use, in their own region.
 fn find_inlined(consts: &Consts, function: &Function) -> SecondaryMap<Value, bool> {
-    let (mut used, mut inlined) = (SecondaryMap::<Value, bool>::new(), SecondaryMap::new());
+    let (uses, mut inlined) = (UseCounts::of(function), SecondaryMap::new());
     for user in function.all_insts() {
         // GCC 12 reads `0.0 - (double)n` as a negation, whose zero has the wrong sign.
         let meets_zero = matches!(function.op(user), Op::Add | Op::Sub)
@@ -246,8 +247,7 @@ fn find_inlined(consts: &Consts, function: &Function) -> SecondaryMap<Value, boo
             });
             let is_plain =
                 function.ty(arg).as_scalar().is_some() && function.value_name(arg).is_none();
-            inlined[arg] = takes_inline && is_simple && is_plain && !used[arg];
-            used[arg] = true;
+            inlined[arg] = takes_inline && is_simple && is_plain && uses.count(arg) == 1;
         }
     }
     inlined

@@ -1,5 +1,6 @@
 //! The file as a whole: what it holds, and in what order.
 
+use ir_analysis::calls::reachable;
 use ir_core::{
     Const, Diagnostic, Func, Function, Global, Init, Module, Override, Scalar, SecondaryMap, Space,
     Stage,
@@ -83,17 +84,11 @@ impl<'m> Unit<'m> {
 
     /// The functions that the file needs, callees first.
     fn reachable(&self, is_exported: impl Fn(&Function) -> bool) -> Result<Vec<Func>, Diagnostic> {
-        let mut order = self.module.call_order()?;
-        let mut needed = SecondaryMap::<Func, bool>::new();
-        self.module.initializers().for_each(|func| needed[func] = true);
-        for &func in order.iter().rev() {
-            let function = &self.module.funcs[func];
-            if needed[func] || is_exported(function) {
-                needed[func] = true;
-                function.callees().for_each(|callee| needed[callee] = true);
-            }
-        }
-        order.retain(|&func| needed[func]);
+        let module = self.module;
+        let exported = module.funcs.keys().filter(|&func| is_exported(&module.funcs[func]));
+        let needed = reachable(module, exported.chain(module.initializers()));
+        let mut order = module.call_order()?;
+        order.retain(|&func| needed.contains(func));
         Ok(order)
     }
 

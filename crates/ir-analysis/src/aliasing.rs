@@ -122,7 +122,8 @@ impl Place {
             && whole.and_then(|whole| self.path.iter().try_fold(whole, part)).is_some()
     }
 
-    fn is_in_binding_array(&self, module: &Module, function: &Function) -> bool {
+    /// Whether the place is in one of an array of bindings, which the host may leave unbound.
+    pub fn is_in_binding_array(&self, module: &Module, function: &Function) -> bool {
         let pointer = module.types.as_pointer(function.ty(self.root));
         pointer.is_some_and(|to| matches!(module.types[to.pointee], TypeData::BindingArray(..)))
     }

@@ -1,4 +1,4 @@
-//! What a call does, as its caller sees it.
+//! What a call does, as its caller sees it, and which instructions must run even if unused.
 
 use ir_core::{Effects, Func, Function, Inst, Module, Op, SecondaryMap, Space, ValueDef};
 
@@ -76,6 +76,20 @@ impl CallSummaries {
     /// No answers yet.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Whether an instruction is needed whatever becomes of its results. One that owns regions is
+    /// also needed if any instruction in them is; a `loop` always is, as it may never end.
+    #[inline]
+    pub fn must_run(&mut self, module: &Module, function: &Function, inst: Inst) -> bool {
+        match function.op(inst) {
+            Op::Call(callee) => !self.of(module, callee).is_removable(),
+            Op::Load | Op::LoadAt => is_volatile(module, function, function.args(inst)[0]),
+            // Sampling decides the type that wgpu derives for the texture's binding.
+            Op::Loop | Op::TextureSample(_) => true,
+            Op::Yield | Op::Unreachable => false,
+            op => !op.effects().is_removable() && !op.has_regions(),
+        }
     }
 
     /// What a call of this function may do.

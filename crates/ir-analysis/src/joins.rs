@@ -2,6 +2,7 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use ir_core::{Function, Inst, Op, Region, SecondaryMap, Value, ValueDef};
+use smallvec::SmallVec;
 
 /// Values that are set together where paths meet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,6 +130,29 @@ impl Joins {
                 operand_offset(function, owner, join, inst).map(|offset| Edge { inst, offset })
             })
         })
+    }
+
+    /// Takes the values of a join that `keep` marks false out of it, and out of its edges. Their
+    /// uses must be gone. The parameters and results of a `for` go together.
+    pub fn retain(&self, function: &mut Function, join: Join, keep: &[bool]) {
+        let edges: SmallVec<[Edge; 4]> = self.edges(function, join).collect();
+        for Edge { inst, offset } in edges {
+            let stays =
+                |at: usize| at.checked_sub(offset).and_then(|at| keep.get(at)) != Some(&false);
+            let args = function.args(inst).iter().enumerate();
+            let args: SmallVec<[Value; 8]> =
+                args.filter(|&(at, _)| stays(at)).map(|(_, &arg)| arg).collect();
+            function.set_args(inst, &args);
+        }
+        let Some(owner) = join.owner(function) else { return };
+        match (function.op(owner), join) {
+            (Op::For(_), _) => {
+                function.retain_results(owner, keep);
+                function.retain_params(function.regions(owner)[0], &[&[true], keep].concat());
+            }
+            (_, Join::Results(_)) => function.retain_results(owner, keep),
+            (_, Join::Params(region)) => function.retain_params(region, keep),
+        }
     }
 }
 

@@ -1,4 +1,19 @@
-//! Facts that Reglet's passes share: effects, aliasing, field extents and dependences.
+//! Facts that passes share. Reglet's own passes use nothing that is not public here.
+//!
+//! | Question | Module |
+//! |---|---|
+//! | Who calls whom, and what does a function reach? | [`calls`] |
+//! | Who uses a value? | [`uses`] |
+//! | Is a value defined in a region? Does a jump leave it? | [`regions`] |
+//! | Where do a region's results and parameters come from? | [`joins`] |
+//! | What does a call do? May an unused instruction go? | [`effects`] |
+//! | May an instruction run where it would not have? | [`speculation`] |
+//! | Does a loop end? | [`termination`] |
+//! | Which resources does an entry point use, and how do they stay used? | [`resources`] |
+//! | May two accesses overlap? | [`aliasing`] |
+//! | May memory change between two instructions, or in a loop? | [`writes`] |
+//! | What is plain about an operand? | [`operands`] |
+//! | How far do a stencil's fields reach, and which stages depend on which? | [`stencil`] |
 //!
 //! ```
 //! use ir_analysis::effects::CallSummaries;
@@ -17,15 +32,14 @@
 //! ```
 
 pub mod aliasing;
+pub mod calls;
 pub mod effects;
-pub mod stencil;
-
-// Hidden items serve Reglet's own crates, and may change in any release.
-#[doc(hidden)]
 pub mod joins;
-#[doc(hidden)]
 pub mod operands;
-#[doc(hidden)]
+pub mod regions;
+pub mod resources;
+pub mod speculation;
+pub mod stencil;
 pub mod termination;
-#[doc(hidden)]
+pub mod uses;
 pub mod writes;

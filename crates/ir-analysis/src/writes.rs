@@ -1,8 +1,10 @@
 //! Whether memory may change between two instructions.
 
+use std::ops::Range;
+
 use ir_core::{Effects, EntityRef, Event, Function, Inst, Module, Op, SecondaryMap, Space, Value};
 
-use crate::aliasing::{Place, is_exclusive, root_of, space_of};
+use crate::aliasing::{Place, is_exclusive, is_volatile, root_of, space_of};
 use crate::effects::CallSummaries;
 
 /// How many writes a question looks at before it assumes the worst. This keeps passes linear.
@@ -135,14 +137,43 @@ impl Writes {
         earlier: Inst,
         later: Inst,
     ) -> bool {
-        let root = root_of(function, function.args(earlier)[0]);
-        let Some(class) = Class::of(module, function, root) else { return true };
         let (from, (mut until, cycle)) = (self.sites[earlier].0, self.sites[later]);
         // In a cycle that `earlier` is outside of, all of the turn before comes between.
         let mut cycle = &self.cycles[cycle as usize];
         while cycle.start > from {
             (until, cycle) = (cycle.end, &self.cycles[cycle.outer]);
         }
+        self.may_change_between(module, function, earlier, from..until)
+    }
+
+    /// Whether what a load touches may change while `owner`, such as a loop around it, runs.
+    pub fn may_change_during(
+        &self,
+        module: &Module,
+        function: &Function,
+        load: Inst,
+        owner: Inst,
+    ) -> bool {
+        let start = self.sites[owner].0;
+        let regions = function.regions(owner).iter();
+        let last = regions.filter_map(|&region| function.last(region));
+        // An instruction that is newer than the index has no position, and may stand anywhere.
+        let position = |inst: Inst| Some(self.sites[inst].0).filter(|&position| position > 0);
+        let end = last.map(|inst| position(inst).unwrap_or(u32::MAX)).max().unwrap_or(start);
+        is_volatile(module, function, function.args(load)[0])
+            || self.may_change_between(module, function, load, start..end)
+    }
+
+    /// Whether a write strictly between two positions may overlap what `access` touches.
+    fn may_change_between(
+        &self,
+        module: &Module,
+        function: &Function,
+        access: Inst,
+        Range { start: from, end: until }: Range<u32>,
+    ) -> bool {
+        let root = root_of(function, function.args(access)[0]);
+        let Some(class) = Class::of(module, function, root) else { return true };
         let first = self.writes.partition_point(|w| (w.class, w.position) <= (class, from));
         let between =
             self.writes[first..].iter().take_while(|w| w.class == class && w.position < until);
@@ -151,7 +182,7 @@ impl Writes {
             let Some(store) = write.store.filter(|_| count < MAX_WRITES_COMPARED) else {
                 return true;
             };
-            let place = place.get_or_insert_with(|| Place::touched_by(function, earlier));
+            let place = place.get_or_insert_with(|| Place::touched_by(function, access));
             place.may_overlap(&Place::touched_by(function, store), module, function)
         })
     }

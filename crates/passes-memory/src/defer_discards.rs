@@ -21,10 +21,11 @@
 //! ```
 
 use ir_analysis::aliasing::space_of;
+use ir_analysis::calls::reachable;
 use ir_builder::{Builder, ValueMap};
 use ir_core::{
-    Changed, Diagnostic, Effects, EntitySet, Event, Func, Function, Global, GlobalData, Inst,
-    Level, Module, Op, Pass, PassContext, SecondaryMap, Space, Type,
+    Changed, Diagnostic, Effects, Event, Func, Function, Global, GlobalData, Inst, Level, Module,
+    Op, Pass, PassContext, SecondaryMap, Space, Type,
 };
 
 /// Leaves no `discard` that a derivative may follow, in a module that `demotes`.
@@ -52,13 +53,10 @@ impl Pass for DeferDiscards {
         }
 
         let flag = module.globals.push(GlobalData::new("discarded", Space::Private, Type::BOOL));
-        let mut reached = EntitySet::new();
-        reached.extend(module.entry_points().filter(|&entry| summaries[entry].discards));
-        for &func in order.iter().rev() {
-            if reached.contains(func) {
-                reached.extend(module.funcs[func].callees());
-                defer(module, func, flag)?;
-            }
+        let discarding = module.entry_points().filter(|&entry| summaries[entry].discards);
+        let reached = reachable(module, discarding);
+        for &func in order.iter().rev().filter(|&&func| reached.contains(func)) {
+            defer(module, func, flag)?;
         }
         module.demotes = false;
         Ok(Changed::Yes)

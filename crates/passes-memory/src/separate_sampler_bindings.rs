@@ -3,9 +3,9 @@
 //! Vulkan lets the two halves of a combined image sampler be two variables at one binding. WebGPU
 //! has no such descriptor, so the host must bind the sampler separately: a warning says where.
 
+use ir_analysis::resources::resources_used;
 use ir_core::{
-    Binding, Changed, Diagnostic, EntitySet, Func, Global, Module, Pass, PassContext, Space,
-    TypeData, ValueDef,
+    Binding, Changed, Diagnostic, EntitySet, Global, Module, Pass, PassContext, Space, TypeData,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -26,7 +26,7 @@ impl Pass for SeparateSamplerBindings {
         if sharing_samplers(module, module.globals.keys().collect()).is_empty() {
             return Ok(Changed::No);
         }
-        let of_entry = |entry| sharing_samplers(module, globals_used(module, entry));
+        let of_entry = |entry| sharing_samplers(module, resources_used(module, entry));
         let mut moved = EntitySet::new();
         moved.extend(module.entry_points().flat_map(of_entry));
         let mut last = FxHashMap::<u32, u32>::default();
@@ -64,18 +64,4 @@ fn sharing_samplers(module: &Module, mut globals: Vec<Global>) -> Vec<Global> {
     let taken: FxHashSet<_> = others.map(|&global| module.globals[global].binding).collect();
     globals.retain(|&global| is_sampler(global) && taken.contains(&module.globals[global].binding));
     globals
-}
-
-fn globals_used(module: &Module, entry: Func) -> Vec<Global> {
-    let (mut waiting, mut seen, mut used) = (vec![entry], EntitySet::new(), EntitySet::new());
-    while let Some(func) = waiting.pop() {
-        let function = &module.funcs[func];
-        waiting.extend(function.callees().filter(|&callee| seen.insert(callee)));
-        for &arg in function.all_insts().flat_map(|inst| function.args(inst)) {
-            if let ValueDef::Global(global) = function.def(arg) {
-                used.insert(global);
-            }
-        }
-    }
-    used.iter().collect()
 }

@@ -11,6 +11,7 @@
 
 use ir_analysis::aliasing::{Place, is_volatile};
 use ir_analysis::effects::CallSummaries;
+use ir_analysis::regions::OpenRegions;
 use ir_analysis::writes::Writes;
 use ir_core::{
     Bounds, Changed, Diagnostic, Event, Func, Function, Inst, Module, Op, Pass, PassContext, Value,
@@ -18,7 +19,7 @@ use ir_core::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::support::{OpenRegions, Values, extract_before, rewrite_functions, until_stable};
+use crate::support::{Values, extract_before, rewrite_functions, until_stable};
 
 /// Leaves no load of a value that was just stored.
 #[derive(Clone, Copy, Debug, Default)]

@@ -53,18 +53,15 @@ impl Pass for LocalizePrivates {
 enum Users {
     #[default]
     None,
-    /// An entry point, and the pointers into the variable that it makes.
+    /// An entry point, which nothing calls, and the pointers into the variable that it makes.
     One(Func, Vec<Value>),
     Unsuitable,
 }
 
 fn find_users(module: &Module) -> SecondaryMap<Global, Users> {
-    let (mut users, mut called) = (SecondaryMap::<Global, Users>::new(), EntitySet::new());
+    let mut users = SecondaryMap::<Global, Users>::new();
     for (func, function) in module.funcs.iter() {
         for inst in function.all_insts() {
-            if let Op::Call(callee) = function.op(inst) {
-                called.insert(callee);
-            }
             for &arg in
                 function.args(inst).iter().filter(|&&arg| function.ty(arg).shape().is_none())
             {
@@ -78,10 +75,7 @@ fn find_users(module: &Module) -> SecondaryMap<Global, Users> {
     }
     for (global, users) in users.iter_mut() {
         let data = &module.globals[global];
-        if matches!(users, Users::One(func, _) if called.contains(*func))
-            || matches!(data.init, Some(Init::Computed(_)))
-            || !module.types.is_constructible(data.ty)
-        {
+        if matches!(data.init, Some(Init::Computed(_))) || !module.types.is_constructible(data.ty) {
             *users = Users::Unsuitable;
         }
     }

@@ -6,8 +6,7 @@
 use ir_analysis::calls::{call_sites, reachable_by};
 use ir_analysis::resources::{globals_named, is_resource};
 use ir_core::{
-    Changed, Diagnostic, EntitySet, Func, Global, Init, Module, Pass, PassContext, Space, Target,
-    ValueDef,
+    Changed, Diagnostic, EntitySet, Func, Global, Init, Module, Pass, PassContext, Target,
 };
 
 /// Leaves only the functions, and private and workgroup variables, that an entry point needs.

@@ -10,9 +10,10 @@
 
 use bumpalo::Bump;
 use ir_analysis::aliasing::{Place, is_volatile, root_of};
+use ir_analysis::resources::is_resource;
 use ir_core::{
     Changed, Diagnostic, EntitySet, Func, Function, Global, Inst, Module, Op, Pass, PassContext,
-    Space, Value, ValueDef,
+    Value, ValueDef,
 };
 
 use crate::support::{Table, rewrite_functions, until_stable};
@@ -78,7 +79,7 @@ fn survey(
             let root = root_of(function, args[0]);
             match function.def(root) {
                 ValueDef::Result(_) => to_locals.push((root, inst)),
-                ValueDef::Global(global) if is_internal(module, global) => {
+                ValueDef::Global(global) if !is_resource(module, global) => {
                     stores.to_globals.push((global, inst))
                 }
                 _ => {}
@@ -99,10 +100,6 @@ fn survey(
         .dead
         .extend(to_locals.iter().filter(|(root, _)| !is_read[*root]).map(|&(_, store)| store));
     stores
-}
-
-fn is_internal(module: &Module, global: Global) -> bool {
-    matches!(module.globals[global].space, Space::Private | Space::Workgroup)
 }
 
 /// The latest stores of a straight run of code that nothing has read yet.

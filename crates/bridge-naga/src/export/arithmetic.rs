@@ -10,8 +10,8 @@ use smallvec::SmallVec;
 use super::Expr;
 use super::constants::{Known, literal};
 use super::function::FunctionExporter;
+use crate::enums;
 use crate::error::{Result, malformed, unsupported};
-use crate::twins;
 
 impl FunctionExporter<'_, '_> {
     /// An instruction with no effects.
@@ -82,17 +82,17 @@ impl FunctionExporter<'_, '_> {
             }
             (Op::All | Op::Any, &[expr]) if from == Type::BOOL => return Ok(expr),
             (Op::All | Op::Any | Op::IsNan | Op::IsInf, &[argument]) => {
-                Expression::Relational { fun: twins::export_relation(op)?, argument }
+                Expression::Relational { fun: enums::export_relation(op)?, argument }
             }
             (Op::Convert, &[expr]) => return self.convert(expr, from, ty),
             (Op::Bitcast, &[expr]) => return self.bitcast(expr, from, ty),
             (Op::Shl | Op::Shr, &[left]) => {
                 let right = self.shift_count(args[1], scalar)?;
-                Expression::Binary { op: twins::export_binary(op)?, left, right }
+                Expression::Binary { op: enums::export_binary(op)?, left, right }
             }
             (Op::Div | Op::Rem, &[left, right]) if scalar.is_int() => {
                 let right = self.divisor(left, right, args[1])?;
-                Expression::Binary { op: twins::export_binary(op)?, left, right }
+                Expression::Binary { op: enums::export_binary(op)?, left, right }
             }
             // naga's SPIR-V for `!=` is false on NaN.
             (Op::Ne, &[left, right]) if scalar.is_float() && self.may_be_spirv() => {
@@ -126,9 +126,9 @@ impl FunctionExporter<'_, '_> {
                 return Err(unsupported(format_args!("in a shader, `{op}` of {scalar}")));
             }
             (_, &[left, right]) if is_binary(op) => {
-                Expression::Binary { op: twins::export_binary(op)?, left, right }
+                Expression::Binary { op: enums::export_binary(op)?, left, right }
             }
-            _ => math(twins::export_math(op)?, operands),
+            _ => math(enums::export_math(op)?, operands),
         };
         Ok(self.add(expression))
     }
@@ -212,14 +212,14 @@ impl FunctionExporter<'_, '_> {
             && old.size() < new.size()
             && let Some(wide) = Scalar::int(new.size(), old.is_signed())
         {
-            expr = self.add(Expression::As { expr, target: twins::export_scalar(wide)? });
+            expr = self.add(Expression::As { expr, target: enums::export_scalar(wide)? });
         }
         if old.is_float() && new.is_int() && self.lacks_guards() {
             let [low, high] = convertible_range(old, new).map(|end| old.float_bits(end));
             let ends = [expr, self.lanes_of(from, low)?, self.lanes_of(from, high)?];
             expr = self.add(math(MathFunction::Clamp, &ends));
         }
-        Ok(self.add(Expression::As { expr, target: twins::export_scalar(new)? }))
+        Ok(self.add(Expression::As { expr, target: enums::export_scalar(new)? }))
     }
 
     /// naga's GLSL writer alone guards neither division nor conversion.
@@ -308,8 +308,8 @@ impl FunctionExporter<'_, '_> {
 
     fn split_float(&mut self, inst: Inst, arg: Expr) -> Result<()> {
         let (op, ty) = (self.source.op(inst), self.source.ty(self.source.args(inst)[0]));
-        self.parent.out.generate_predeclared_type(twins::split_result(op, ty)?);
-        let base = self.add(math(twins::export_math(op)?, &[arg]));
+        self.parent.out.generate_predeclared_type(enums::split_result(op, ty)?);
+        let base = self.add(math(enums::export_math(op)?, &[arg]));
         let fraction = self.add(Expression::AccessIndex { base, index: 0 });
         let mut rest = self.add(Expression::AccessIndex { base, index: 1 });
         // naga gives the exponent the width of the float.
@@ -333,7 +333,7 @@ pub(super) fn math(fun: MathFunction, args: &[Expr]) -> Expression {
 }
 
 fn swizzle(vector: Expr, lanes: &[u8]) -> Result<Expression> {
-    let size = twins::vector_size(lanes.len() as u32).ok_or_else(|| malformed("a bad swizzle"))?;
+    let size = enums::vector_size(lanes.len() as u32).ok_or_else(|| malformed("a bad swizzle"))?;
     let mut pattern = [SwizzleComponent::X; 4];
     for (component, &lane) in pattern.iter_mut().zip(lanes) {
         *component = SwizzleComponent::from_index(lane.into());

@@ -5,8 +5,8 @@ use naga::{BinaryOperator, Expression};
 
 use super::Expr;
 use super::function::FunctionExporter;
+use crate::enums;
 use crate::error::Result;
-use crate::twins;
 
 impl FunctionExporter<'_, '_> {
     pub fn bitcast(&mut self, expr: Expr, from: Type, to: Type) -> Result<Expr> {
@@ -52,7 +52,7 @@ impl FunctionExporter<'_, '_> {
     }
 
     fn resize(&mut self, expr: Expr, to: Scalar) -> Result<Expr> {
-        Ok(self.add(Expression::As { expr, target: twins::export_scalar(to)? }))
+        Ok(self.add(Expression::As { expr, target: enums::export_scalar(to)? }))
     }
 
     /// The bits of these lanes of a `joined`, as a `to`.

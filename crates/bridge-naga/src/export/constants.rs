@@ -10,8 +10,8 @@ use naga::{Expression, Literal};
 
 use super::function::FunctionExporter;
 use super::{Exporter, Expr};
+use crate::enums;
 use crate::error::{Result, unsupported};
-use crate::twins;
 
 /// A constant is spelled in full, however often its parts repeat.
 const MAX_SPELLED_SIZE: u32 = 1 << 24;
@@ -177,7 +177,7 @@ impl FunctionExporter<'_, '_> {
     }
 
     pub fn splat(&mut self, value: Expr, lanes: u32) -> Expr {
-        twins::vector_size(lanes).map_or(value, |size| self.add(Expression::Splat { size, value }))
+        enums::vector_size(lanes).map_or(value, |size| self.add(Expression::Splat { size, value }))
     }
 
     fn non_finite(&mut self, scalar: Scalar, bits: u64) -> Result<Expr> {

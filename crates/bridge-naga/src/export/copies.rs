@@ -13,9 +13,9 @@ use ir_core::{
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::webs::Webs;
+use super::coalesce::Classes;
 
-/// Stores that act at once: the variable, by the leader of its web, and the value.
+/// Stores that act at once: the variable, by the leader of its class, and the value.
 pub(super) type Stores = SmallVec<[(Value, Value); 2]>;
 
 /// When an instruction's stores happen.
@@ -29,7 +29,7 @@ pub(super) enum Moment {
 
 #[derive(Default)]
 pub(super) struct Copies {
-    webs: Webs,
+    classes: Classes,
     stores: FxHashMap<(Inst, Moment), Stores>,
     saved: EntitySet<Value>,
     first_values: SecondaryMap<Value, Option<Const>>,
@@ -40,15 +40,15 @@ impl Copies {
     /// With `load_once`, every value that is used is loaded where it is defined: fewer
     /// instructions, but less like what a person would write.
     pub fn plan(function: &Function, consts: &Consts, load_once: bool) -> Self {
-        let mut copies = Self { webs: Webs::of(function, !load_once), ..Self::default() };
-        for &value in copies.webs.joined.iter().rev() {
+        let mut copies = Self { classes: Classes::of(function, !load_once), ..Self::default() };
+        for &value in copies.classes.joined.iter().rev() {
             if let Some((variable, name)) =
-                copies.webs.leader[value].zip(function.value_name(value))
+                copies.classes.leader[value].zip(function.value_name(value))
             {
                 copies.names[variable] = Some(name.clone());
             }
         }
-        if !copies.webs.joined.is_empty() {
+        if !copies.classes.joined.is_empty() {
             let (holds, undo, stored, targets) = Default::default();
             Planner {
                 function,
@@ -67,12 +67,12 @@ impl Copies {
 
     /// The value itself, or the one that it always equals.
     pub fn resolve(&self, value: Value) -> Value {
-        self.webs.resolve(value)
+        self.classes.resolve(value)
     }
 
-    /// The variable that a value lives in, by the leader of its web.
+    /// The variable that a value lives in, by the leader of its class.
     pub fn variable(&self, value: Value) -> Option<Value> {
-        self.webs.leader[value]
+        self.classes.leader[value]
     }
 
     pub fn name(&self, variable: Value) -> Option<&str> {
@@ -182,7 +182,7 @@ impl Planner<'_> {
         }
         for &region in regions {
             if is_switch || function.last(region).is_some_and(|end| function.op(end) == Op::Yield) {
-                self.forget(self.copies.webs.within[region].clone());
+                self.forget(self.copies.classes.within[region].clone());
             }
         }
         self.define(function.results(inst));
@@ -216,7 +216,7 @@ impl Planner<'_> {
             first_values,
         );
         for &region in regions {
-            self.forget(self.copies.webs.within[region].clone());
+            self.forget(self.copies.classes.within[region].clone());
         }
         // They are read again on every turn.
         bounds.iter().for_each(|&bound| self.read(bound));
@@ -278,7 +278,7 @@ impl Planner<'_> {
 
     fn forget(&mut self, joined: Range<usize>) {
         for index in joined {
-            if let Some(variable) = self.copies.variable(self.copies.webs.joined[index]) {
+            if let Some(variable) = self.copies.variable(self.copies.classes.joined[index]) {
                 self.set(variable, None);
             }
         }

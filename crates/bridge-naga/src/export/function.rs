@@ -18,7 +18,7 @@ const MAX_EXPRESSION_DEPTH: u8 = 48;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Facts {
     expr: Option<Expr>,
-    /// For the leader of a web, the pointer to its variable.
+    /// For the leader of a class, the pointer to its variable.
     variable: Option<Expr>,
     depth: u8,
     pub known: Known,

@@ -11,8 +11,8 @@ use naga::{
 
 use super::Expr;
 use super::function::FunctionExporter;
+use crate::enums;
 use crate::error::{Result, malformed, unsupported};
-use crate::twins;
 
 impl FunctionExporter<'_, '_> {
     /// An instruction that neither owns nor ends a region.
@@ -32,7 +32,7 @@ impl FunctionExporter<'_, '_> {
                     Op::Dpdy(_) => DerivativeAxis::Y,
                     _ => DerivativeAxis::Width,
                 },
-                ctrl: twins::export_control(control)?,
+                ctrl: enums::export_control(control)?,
                 expr: self.value(args[0])?,
             },
             Op::TextureSample(sample) => self.sample(sample, args)?,
@@ -104,7 +104,7 @@ impl FunctionExporter<'_, '_> {
             Op::MemoryBarrier(fences) => Statement::MemoryBarrier(barrier(fences)),
             Op::Atomic(update) => Statement::Atomic {
                 pointer: self.value(args[0])?,
-                fun: twins::export_atomic(update)?,
+                fun: enums::export_atomic(update)?,
                 value: self.value(args[1])?,
                 result: self.atomic_result(inst)?,
             },
@@ -138,7 +138,7 @@ impl FunctionExporter<'_, '_> {
         let args = self.source.args(inst);
         let (pointer, compare, value) =
             (self.value(args[0])?, self.value(args[1])?, self.value(args[2])?);
-        let scalar = twins::export_scalar(self.shape(self.source.ty(args[2]))?.0)?;
+        let scalar = enums::export_scalar(self.shape(self.source.ty(args[2]))?.0)?;
         let ty = self
             .parent
             .out
@@ -171,8 +171,8 @@ impl FunctionExporter<'_, '_> {
                 result: self.result(inst, typed)?,
             },
             Op::Subgroup(scan, reduction) => Statement::SubgroupCollectiveOperation {
-                op: twins::export_reduction(reduction)?,
-                collective_op: twins::export_scan(scan)?,
+                op: enums::export_reduction(reduction)?,
+                collective_op: enums::export_scan(scan)?,
                 argument: self.value(args[0])?,
                 result: self.result(inst, typed)?,
             },
@@ -254,7 +254,7 @@ impl FunctionExporter<'_, '_> {
         Ok(Expression::ImageSample {
             image: self.value(args[0])?,
             sampler: self.value(args[1])?,
-            gather: sample.gather.map(twins::export_component).transpose()?,
+            gather: sample.gather.map(enums::export_component).transpose()?,
             coordinate: self.value(args[2])?,
             array_index,
             offset: rest
@@ -295,7 +295,7 @@ impl FunctionExporter<'_, '_> {
                 image,
                 coordinate,
                 array_index,
-                fun: twins::export_atomic(update)?,
+                fun: enums::export_atomic(update)?,
                 value,
             },
             _ => Statement::ImageStore { image, coordinate, array_index, value },

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod bitcast;
+mod coalesce;
 mod columns;
 mod constants;
 mod control;
@@ -12,7 +13,6 @@ mod function;
 mod intrinsic;
 mod inverse;
 mod types;
-mod webs;
 
 use ir_core::{
     Const, DepthTest, Diagnostic, Dimension, EntitySet, Filter, Func, Global, Init, Module,
@@ -26,7 +26,7 @@ use naga::{Expression, Handle};
 
 use self::function::FunctionExporter;
 use crate::error::{Result, malformed, naga_span, unsupported};
-use crate::{twins, with_large_stack};
+use crate::{enums, with_large_stack};
 
 type Expr = Handle<Expression>;
 
@@ -215,7 +215,7 @@ impl Exporter<'_> {
                 }
                 (None, None) => FilterableTriggeringRule::Unknown((*filter.rule).into()),
             };
-            let new_severity = twins::export_severity(filter.level)?;
+            let new_severity = enums::export_severity(filter.level)?;
             let node = DiagnosticFilterNode {
                 inner: DiagnosticFilter { new_severity, triggering_rule },
                 parent,
@@ -237,7 +237,7 @@ impl Exporter<'_> {
     fn export_entry_point(&mut self, func: Func) -> Result<()> {
         let source = &self.module.funcs[func];
         let Some(entry) = &source.entry else { return Ok(()) };
-        let stage = twins::export_stage(entry.stage).map_err(|error| error.at(source.span))?;
+        let stage = enums::export_stage(entry.stage).map_err(|error| error.at(source.span))?;
         let (mut workgroup_size, mut computed) = ([0; 3], [None; 3]);
         for axis in (0..3).filter(|_| stage == naga::ShaderStage::Compute) {
             workgroup_size[axis] = match entry.workgroup_size[axis] {

@@ -9,8 +9,8 @@ use ir_core::{
 use naga::{AddressSpace, ArraySize, Handle, ImageClass, StorageAccess, TypeInner};
 
 use super::{Exporter, owned};
+use crate::enums::{self, export_scalar};
 use crate::error::{Result, malformed, unsupported};
-use crate::twins::{self, export_scalar};
 
 impl Exporter<'_> {
     /// naga's handle for a type. Only the types that are asked for are exported.
@@ -51,7 +51,7 @@ impl Exporter<'_> {
 
     fn type_inner(&mut self, ty: Type) -> Result<TypeInner> {
         let types = &self.module.types;
-        let size = |lanes| twins::vector_size(lanes).ok_or_else(|| malformed("a bad vector size"));
+        let size = |lanes| enums::vector_size(lanes).ok_or_else(|| malformed("a bad vector size"));
         Ok(match types[ty] {
             TypeData::Scalar(scalar) => TypeInner::Scalar(export_scalar(scalar)?),
             TypeData::Vector(scalar, lanes) => {
@@ -75,7 +75,7 @@ impl Exporter<'_> {
                 space: address_space(pointer.space, pointer.access),
             },
             TypeData::Texture(texture) => TypeInner::Image {
-                dim: twins::export_dim(texture.dim)?,
+                dim: enums::export_dim(texture.dim)?,
                 arrayed: texture.arrayed,
                 class: self.image_class(texture)?,
             },
@@ -132,11 +132,11 @@ impl Exporter<'_> {
                 return Err(unsupported("in GLSL, a `bgra8unorm` storage texture"));
             }
             TextureClass::Storage(format, access) if !multi => ImageClass::Storage {
-                format: twins::export_format(format)?,
+                format: enums::export_format(format)?,
                 access: storage_access(access),
             },
             TextureClass::Atomic(format) if !multi => ImageClass::Storage {
-                format: twins::export_format(format)?,
+                format: enums::export_format(format)?,
                 access: StorageAccess::all(),
             },
             _ => return Err(unsupported("a multisampled storage texture")),
@@ -170,15 +170,15 @@ pub(super) fn address_space(space: Space, access: Access) -> AddressSpace {
 /// An input or output of this type. naga wants the default interpolation spelled out.
 pub(super) fn binding(io: Io, ty: Type) -> Result<naga::Binding> {
     let location = match io {
-        Io::Builtin(builtin) => return twins::export_builtin(builtin).map(naga::Binding::BuiltIn),
+        Io::Builtin(builtin) => return enums::export_builtin(builtin).map(naga::Binding::BuiltIn),
         Io::Location(location) => location,
     };
     let is_int = ty.shape().is_some_and(|(scalar, _)| scalar.is_int());
     let usual = if is_int { Interpolation::Flat } else { Interpolation::Perspective };
     Ok(naga::Binding::Location {
         location: location.index,
-        interpolation: Some(twins::export_interpolation(location.interpolation.unwrap_or(usual))?),
-        sampling: location.sampling.map(twins::export_sampling).transpose()?,
+        interpolation: Some(enums::export_interpolation(location.interpolation.unwrap_or(usual))?),
+        sampling: location.sampling.map(enums::export_sampling).transpose()?,
         blend_src: location.blend_src,
         per_primitive: location.per_primitive,
     })

@@ -29,7 +29,7 @@ use self::tokens::Tokens;
 use crate::error::{Result, catching_panics, malformed};
 use crate::returns::give_added_returns_a_value;
 use crate::walk::all_functions_mut;
-use crate::{places, twins};
+use crate::{enums, places};
 
 /// Macros can expand to far more than the source.
 const MAX_TOKENS: usize = 8 << 20;
@@ -73,7 +73,7 @@ pub(crate) fn read(source: &str, stage: Stage) -> Result<Module> {
 
 /// The module, with spans in the respelled text. An error has its place in the user's.
 fn parse(respelled: &Rewritten, stage: Stage) -> Result<Module> {
-    let (options, text) = (Options::from(twins::export_stage(stage)?), &respelled.text);
+    let (options, text) = (Options::from(enums::export_stage(stage)?), &respelled.text);
     let parsed = catching_panics("GLSL reader", || {
         Frontend::default().parse(&options, text).map_err(|faults| {
             let first = faults.errors.first();

@@ -5,8 +5,8 @@ use naga::{DerivativeAxis, Expression, Handle, PredeclaredType, UnaryOperator};
 
 use super::function::{Expr, FunctionImporter, Slot, missing_expression};
 use super::{global_of, override_of};
+use crate::enums;
 use crate::error::{Result, malformed, span, unsupported};
-use crate::twins;
 
 impl FunctionImporter<'_> {
     /// Fills an expression's slot, adding its instructions at the cursor.
@@ -77,7 +77,7 @@ impl FunctionImporter<'_> {
             Expression::Binary { op, left, right } => {
                 let mut args = [self.value(left)?, self.value(right)?];
                 let has_matrix = args.iter().any(|&arg| self.b.ty(arg).shape().is_none());
-                let op = twins::import_binary(op)?;
+                let op = enums::import_binary(op)?;
                 // GLSL's `vector % scalar`.
                 if op == Op::Rem && self.b.ty(args[0]) != self.b.ty(args[1]) {
                     args[1] = self.b.typed(Op::Construct, &args[1..], self.b.ty(args[0]))?;
@@ -93,13 +93,13 @@ impl FunctionImporter<'_> {
                     DerivativeAxis::Y => Op::Dpdy,
                     DerivativeAxis::Width => Op::Fwidth,
                 };
-                self.op(op(twins::import_control(ctrl)?), [expr])
+                self.op(op(enums::import_control(ctrl)?), [expr])
             }
             Expression::Relational { fun, argument } => {
-                self.op(twins::import_relation(fun)?, [argument])
+                self.op(enums::import_relation(fun)?, [argument])
             }
             Expression::Math { fun, arg, arg1, arg2, arg3 } => self
-                .op(twins::import_math(fun)?, [Some(arg), arg1, arg2, arg3].into_iter().flatten()),
+                .op(enums::import_math(fun)?, [Some(arg), arg1, arg2, arg3].into_iter().flatten()),
             Expression::As { expr, target } => self.convert(expr, target),
             Expression::Bitcast { expr, ty } => {
                 let (value, ty) = (self.value(expr)?, self.items.ty(ty)?);
@@ -170,12 +170,12 @@ impl FunctionImporter<'_> {
     }
 
     fn split_type(&self, op: Op, float: Type) -> Option<Handle<naga::Type>> {
-        let key: PredeclaredType = twins::split_result(op, float).ok()?;
+        let key: PredeclaredType = enums::split_result(op, float).ok()?;
         self.items.source.special_types.predeclared_types.get(&key).copied()
     }
 
     fn convert(&mut self, expr: Expr, target: naga::Scalar) -> Result<Value> {
-        let (value, scalar) = (self.value(expr)?, twins::import_scalar(target)?);
+        let (value, scalar) = (self.value(expr)?, enums::import_scalar(target)?);
         let from = self.b.ty(value);
         let to = match self.b.module.types.as_matrix(from) {
             Some(matrix) => Type::matrix(scalar, matrix.columns, matrix.rows),

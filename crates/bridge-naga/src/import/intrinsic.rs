@@ -7,8 +7,8 @@ use naga::{
 };
 
 use super::function::{Expr, FunctionImporter, Slot, missing_expression};
+use crate::enums;
 use crate::error::{Result, malformed, unsupported};
-use crate::twins;
 
 impl FunctionImporter<'_> {
     pub fn intrinsic_value(&mut self, expression: &Expression) -> Result<Value> {
@@ -27,7 +27,7 @@ impl FunctionImporter<'_> {
             } => {
                 let (level, [first, second]) = sample_level(level);
                 let mut sample = Sample::new(level);
-                sample.gather = gather.map(twins::import_component).transpose()?;
+                sample.gather = gather.map(enums::import_component).transpose()?;
                 sample.compare = depth_ref.is_some();
                 sample.offset = offset.is_some();
                 sample.clamp_to_edge = clamp_to_edge;
@@ -76,7 +76,7 @@ impl FunctionImporter<'_> {
             }
             Statement::ImageAtomic { image, coordinate, array_index, fun, value } => {
                 let operands = with([image, coordinate], [array_index, Some(value)]);
-                self.effect(Op::TextureAtomic(twins::import_atomic(fun)?), operands, None)
+                self.effect(Op::TextureAtomic(enums::import_atomic(fun)?), operands, None)
             }
             Statement::Atomic {
                 pointer,
@@ -85,7 +85,7 @@ impl FunctionImporter<'_> {
                 result,
             } => self.compare_exchange([pointer, expected, value], result),
             Statement::Atomic { pointer, fun, value, result } => {
-                self.effect(Op::Atomic(twins::import_atomic(fun)?), [pointer, value], result)
+                self.effect(Op::Atomic(enums::import_atomic(fun)?), [pointer, value], result)
             }
             Statement::WorkGroupUniformLoad { pointer, result } => {
                 self.effect(Op::WorkgroupUniformLoad, [pointer], Some(result))
@@ -100,7 +100,7 @@ impl FunctionImporter<'_> {
             }
             Statement::SubgroupCollectiveOperation { op, collective_op, argument, result } => {
                 let op =
-                    Op::Subgroup(twins::import_scan(collective_op)?, twins::import_reduction(op)?);
+                    Op::Subgroup(enums::import_scan(collective_op)?, enums::import_reduction(op)?);
                 self.effect(op, [argument], Some(result))
             }
             Statement::SubgroupBallotFindBit { order, argument, result } => {

@@ -16,7 +16,7 @@ use naga::{Expression, Handle, Literal};
 
 use self::function::{FunctionImporter, Slots};
 use crate::error::{Result, malformed, span};
-use crate::{twins, with_large_stack};
+use crate::{enums, with_large_stack};
 
 /// Translates a naga module, keeping its names, spans and byte layouts.
 ///
@@ -216,7 +216,7 @@ impl Importer<'_> {
                 FilterableTriggeringRule::Unknown(name) => (**name).into(),
                 FilterableTriggeringRule::User(parts) => parts.join(".").into(),
             };
-            filters.push(Filter { level: twins::import_severity(filter.new_severity)?, rule });
+            filters.push(Filter { level: enums::import_severity(filter.new_severity)?, rule });
         }
         filters.reverse();
         Ok(filters)
@@ -238,7 +238,7 @@ impl Importer<'_> {
 
     fn import_entry_point(&mut self, source: &naga::EntryPoint) -> Result<()> {
         let place = naga::Span::total_span(source.function.body.span_iter().map(|(_, at)| *at));
-        let stage = twins::import_stage(source.stage).map_err(|error| error.at(span(place)))?;
+        let stage = enums::import_stage(source.stage).map_err(|error| error.at(span(place)))?;
         let mut entry = EntryPoint::new(stage);
         if source.stage == naga::ShaderStage::Compute {
             let computed = source.workgroup_size_overrides.unwrap_or_default();

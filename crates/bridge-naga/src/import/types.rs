@@ -7,8 +7,8 @@ use ir_core::{
 use naga::{AddressSpace, ArraySize, Handle, ImageClass, StorageAccess, TypeInner};
 
 use super::{Importer, name_or_empty, override_of};
+use crate::enums;
 use crate::error::{Result, malformed, unsupported};
-use crate::twins;
 
 impl Importer<'_> {
     pub(super) fn import_type(
@@ -18,22 +18,22 @@ impl Importer<'_> {
     ) -> Result<Type> {
         let types = &mut self.module.types;
         let data = match ty.inner {
-            TypeInner::Scalar(scalar) => TypeData::Scalar(twins::import_scalar(scalar)?),
+            TypeInner::Scalar(scalar) => TypeData::Scalar(enums::import_scalar(scalar)?),
             TypeInner::Vector { size, scalar } => {
-                TypeData::Vector(twins::import_scalar(scalar)?, size.into())
+                TypeData::Vector(enums::import_scalar(scalar)?, size.into())
             }
             TypeInner::Matrix { columns, rows, scalar } => {
-                return Type::matrix(twins::import_scalar(scalar)?, columns.into(), rows.into())
+                return Type::matrix(enums::import_scalar(scalar)?, columns.into(), rows.into())
                     .ok_or_else(|| malformed("a matrix does not hold floats"));
             }
-            TypeInner::Atomic(scalar) => TypeData::Atomic(twins::import_scalar(scalar)?),
+            TypeInner::Atomic(scalar) => TypeData::Atomic(enums::import_scalar(scalar)?),
             TypeInner::Pointer { base, space } => {
                 let (space, access) = address_space(space)?;
                 return Ok(types.pointer(self.items.ty(base)?, space, access));
             }
             TypeInner::ValuePointer { size, scalar, space } => {
                 let pointee =
-                    Type::vector(twins::import_scalar(scalar)?, size.map_or(1, u32::from));
+                    Type::vector(enums::import_scalar(scalar)?, size.map_or(1, u32::from));
                 let (space, access) = address_space(space)?;
                 return Ok(types.pointer(pointee, space, access));
             }
@@ -48,7 +48,7 @@ impl Importer<'_> {
                 return self.import_struct(handle, name_or_empty(&ty.name), members, span);
             }
             TypeInner::Image { dim, arrayed, class } => TypeData::Texture(TextureType {
-                dim: twins::import_dim(dim)?,
+                dim: enums::import_dim(dim)?,
                 arrayed,
                 multisampled: class.is_multisampled(),
                 class: texture_class(class)?,
@@ -143,10 +143,10 @@ fn texture_class(class: ImageClass) -> Result<TextureClass> {
         ImageClass::Depth { .. } => TextureClass::Depth,
         ImageClass::External => TextureClass::External,
         ImageClass::Storage { format, access } if access.contains(StorageAccess::ATOMIC) => {
-            TextureClass::Atomic(twins::import_format(format)?)
+            TextureClass::Atomic(enums::import_format(format)?)
         }
         ImageClass::Storage { format, access } => {
-            TextureClass::Storage(twins::import_format(format)?, access_mode(access))
+            TextureClass::Storage(enums::import_format(format)?, access_mode(access))
         }
     })
 }
@@ -175,11 +175,11 @@ pub(super) fn address_space(space: AddressSpace) -> Result<(Space, Access)> {
 
 pub(super) fn io(binding: &naga::Binding) -> Result<Io> {
     Ok(match *binding {
-        naga::Binding::BuiltIn(builtin) => Io::Builtin(twins::import_builtin(builtin)?),
+        naga::Binding::BuiltIn(builtin) => Io::Builtin(enums::import_builtin(builtin)?),
         naga::Binding::Location { location, interpolation, sampling, blend_src, per_primitive } => {
             let mut ours = Location::new(location);
-            ours.interpolation = interpolation.map(twins::import_interpolation).transpose()?;
-            ours.sampling = sampling.map(twins::import_sampling).transpose()?;
+            ours.interpolation = interpolation.map(enums::import_interpolation).transpose()?;
+            ours.sampling = sampling.map(enums::import_sampling).transpose()?;
             ours.blend_src = blend_src;
             ours.per_primitive = per_primitive;
             Io::Location(ours)

@@ -11,7 +11,7 @@ use super::types::Erasure;
 
 /// The byte `varying * scale + fixed` of the erased array that `base` points to.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
+pub(super) struct ByteAddress {
     pub base: Value,
     pub varying: Option<Value>,
     /// 4 as long as a place among words moves by whole words, else 1.
@@ -54,7 +54,7 @@ impl Step {
 #[derive(Clone, Copy)]
 pub(super) enum Source {
     Value(Value),
-    Memory(Place),
+    Memory(ByteAddress),
 }
 
 pub(super) struct Mover<'e> {
@@ -71,8 +71,14 @@ impl Mover<'_> {
         if self.erasure.uses_words() { Scalar::U32 } else { Scalar::I64 }
     }
 
-    pub fn start_of(&self, base: Value) -> Place {
-        Place { base, varying: None, scale: self.erasure.unit.size(), fixed: 0, lane_stride: None }
+    pub fn start_of(&self, base: Value) -> ByteAddress {
+        ByteAddress {
+            base,
+            varying: None,
+            scale: self.erasure.unit.size(),
+            fixed: 0,
+            lane_stride: None,
+        }
     }
 
     fn times(&self, b: &mut Builder<'_>, value: Value, factor: u32) -> Result<Value, Diagnostic> {
@@ -84,7 +90,7 @@ impl Mover<'_> {
     pub fn offset(
         &self,
         b: &mut Builder<'_>,
-        place: Place,
+        place: ByteAddress,
         scale: u32,
     ) -> Result<Value, Diagnostic> {
         let units = place.fixed.div_euclid(scale.into());
@@ -98,12 +104,12 @@ impl Mover<'_> {
     pub fn advance(
         &self,
         b: &mut Builder<'_>,
-        mut place: Place,
+        mut place: ByteAddress,
         count: Value,
         stride: u32,
-    ) -> Result<Place, Diagnostic> {
+    ) -> Result<ByteAddress, Diagnostic> {
         if let Some(count) = b.function().as_int(&b.module.consts, count) {
-            return Ok(Place {
+            return Ok(ByteAddress {
                 fixed: place.fixed.wrapping_add(count.wrapping_mul(stride.into())),
                 ..place
             });
@@ -116,22 +122,22 @@ impl Mover<'_> {
         let count = b.convert(count, Type::scalar(self.offset_scalar()))?;
         let step = self.times(b, count, stride / place.scale)?;
         let varying = place.varying.map_or(Ok(step), |before| b.op(Op::Add, &[before, step]))?;
-        Ok(Place { varying: Some(varying), ..place })
+        Ok(ByteAddress { varying: Some(varying), ..place })
     }
 
     /// The place and type of one part of what lies at `place`.
     pub fn part(
         &self,
         b: &mut Builder<'_>,
-        place: Place,
+        place: ByteAddress,
         ty: Type,
         index: Value,
-    ) -> Result<(Place, Type), Diagnostic> {
+    ) -> Result<(ByteAddress, Type), Diagnostic> {
         if b.function().inst_capacity() > self.most_insts {
             return Err(refusal("a record has too many members to be moved as a whole".into()));
         }
         let step = Step::into(&b.module.types, ty, member_number(b, index), place.lane_stride);
-        let start = Place {
+        let start = ByteAddress {
             fixed: place.fixed.wrapping_add(step.start.into()),
             lane_stride: step.lane_stride,
             ..place
@@ -140,14 +146,14 @@ impl Mover<'_> {
     }
 
     /// Whether one `load_at` or `store_at` moves it.
-    fn is_one_access(&self, place: Place, ty: Type) -> bool {
+    fn is_one_access(&self, place: ByteAddress, ty: Type) -> bool {
         !self.erasure.uses_words() && ty.shape().is_some() && place.lane_stride.is_none()
     }
 
     pub fn load(
         &mut self,
         b: &mut Builder<'_>,
-        place: Place,
+        place: ByteAddress,
         ty: Type,
     ) -> Result<Value, Diagnostic> {
         if self.is_one_access(place, ty) {
@@ -172,7 +178,7 @@ impl Mover<'_> {
     pub fn store(
         &mut self,
         b: &mut Builder<'_>,
-        place: Place,
+        place: ByteAddress,
         ty: Type,
         source: Source,
     ) -> Result<(), Diagnostic> {

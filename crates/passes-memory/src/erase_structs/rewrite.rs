@@ -6,7 +6,7 @@ use ir_core::{
 };
 use rustc_hash::FxHashMap;
 
-use super::place::{Mover, Place, Source, member_number};
+use super::place::{ByteAddress, Mover, Source, member_number};
 use super::refusal;
 use super::types::Erasure;
 use crate::resources::keep_unused;
@@ -52,7 +52,7 @@ struct Rewriter<'a> {
     /// The type that each of the function's original values had.
     old: Vec<Type>,
     /// The pointers into erased arrays.
-    places: FxHashMap<Value, Place>,
+    places: FxHashMap<Value, ByteAddress>,
 }
 
 pub(super) fn rewrite(
@@ -115,7 +115,7 @@ impl Rewriter<'_> {
             b.function_mut().set_type(base, ty);
             let varying = Some(b.param("offset", Type::scalar(self.mover.offset_scalar())));
             self.places
-                .insert(base, Place { base, varying, scale, fixed: rest, lane_stride: None });
+                .insert(base, ByteAddress { base, varying, scale, fixed: rest, lane_stride: None });
         }
         Ok(())
     }

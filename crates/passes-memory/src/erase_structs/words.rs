@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ir_builder::Builder;
 use ir_core::{Diagnostic, Op, Scalar, Space, Type, Types, Value};
 
-use super::place::{Mover, Place, Source, Step, is_filler};
+use super::place::{ByteAddress, Mover, Source, Step, is_filler};
 use super::refusal;
 
 /// The most bytes of members that share words which one store puts together without a loop.
@@ -13,12 +13,12 @@ const LARGEST_UNROLLED: u32 = 4096;
 
 /// One to four bytes at a place, in the low bits of a `u32`.
 struct Piece {
-    place: Place,
+    place: ByteAddress,
     size: u32,
     bits: Value,
 }
 
-impl Place {
+impl ByteAddress {
     fn plus(self, bytes: u32) -> Self {
         Self { fixed: self.fixed.wrapping_add(bytes.into()), ..self }
     }
@@ -59,7 +59,11 @@ fn splits_at_words(types: &Types, ty: Type) -> bool {
 
 impl Mover<'_> {
     /// A pointer to the word that holds a place, and how many bits lie below the place in it.
-    fn locate(&self, b: &mut Builder<'_>, place: Place) -> Result<(Value, Value), Diagnostic> {
+    fn locate(
+        &self,
+        b: &mut Builder<'_>,
+        place: ByteAddress,
+    ) -> Result<(Value, Value), Diagnostic> {
         let (index, shift) = if let Some(phase) = place.phase() {
             (self.offset(b, place, 4)?, b.u32(8 * phase))
         } else {
@@ -71,7 +75,12 @@ impl Mover<'_> {
     }
 
     /// Up to four bytes in the low bits of a `u32`, with anything above them.
-    fn load_bits(&self, b: &mut Builder<'_>, place: Place, size: u32) -> Result<Value, Diagnostic> {
+    fn load_bits(
+        &self,
+        b: &mut Builder<'_>,
+        place: ByteAddress,
+        size: u32,
+    ) -> Result<Value, Diagnostic> {
         let (word, shift) = self.locate(b, place)?;
         let word = b.load(word)?;
         let low = if place.phase() == Some(0) { word } else { b.op(Op::Shr, &[word, shift])? };
@@ -95,7 +104,7 @@ impl Mover<'_> {
     pub fn load_from_words(
         &mut self,
         b: &mut Builder<'_>,
-        place: Place,
+        place: ByteAddress,
         scalar: Scalar,
     ) -> Result<Value, Diagnostic> {
         let (ty, bits) = (Type::scalar(scalar), self.load_bits(b, place, scalar.size().min(4))?);
@@ -131,7 +140,7 @@ impl Mover<'_> {
     pub fn store_to_words(
         &mut self,
         b: &mut Builder<'_>,
-        place: Place,
+        place: ByteAddress,
         ty: Type,
         source: Source,
     ) -> Result<bool, Diagnostic> {
@@ -171,7 +180,7 @@ impl Mover<'_> {
     fn cut(
         &mut self,
         b: &mut Builder<'_>,
-        place: Place,
+        place: ByteAddress,
         ty: Type,
         source: Source,
         pieces: &mut Vec<Piece>,
@@ -234,7 +243,7 @@ impl Mover<'_> {
 
     /// No other invocation has a claim to these words, so their gaps can be read and put back.
     fn store_whole_words(&self, b: &mut Builder<'_>, pieces: &[Piece]) -> Result<(), Diagnostic> {
-        let mut words = BTreeMap::<i64, (Place, u32, Vec<Value>)>::new();
+        let mut words = BTreeMap::<i64, (ByteAddress, u32, Vec<Value>)>::new();
         for &Piece { place, size, bits } in pieces {
             let phase = place.phase().unwrap_or(0);
             let mask = u64::from(low_bytes(size)) << (8 * phase);

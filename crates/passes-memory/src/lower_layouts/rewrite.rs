@@ -16,7 +16,7 @@ type Indices = SmallVec<[Value; 6]>;
 
 /// A pointer of the old module: a way from a carrier, and the old indices still to be followed.
 #[derive(Clone)]
-struct Place<'a> {
+struct CarrierPointer<'a> {
     root: Value,
     /// Indices into the carrier.
     path: Indices,
@@ -41,7 +41,7 @@ pub fn use_carriers(module: &mut Module, carriers: &[(Global, Carrier)]) -> Resu
                 let root = module.global_value(func, global);
                 places.insert(
                     root,
-                    Place { root, path: Indices::new(), form, ty, rest: Indices::new() },
+                    CarrierPointer { root, path: Indices::new(), form, ty, rest: Indices::new() },
                 );
             }
         }
@@ -55,7 +55,7 @@ pub fn use_carriers(module: &mut Module, carriers: &[(Global, Carrier)]) -> Resu
 fn rewrite_function(
     module: &mut Module,
     func: Func,
-    mut places: FxHashMap<Value, Place<'_>>,
+    mut places: FxHashMap<Value, CarrierPointer<'_>>,
 ) -> Result<(), Diagnostic> {
     let mut pointed_into = Vec::new();
     for inst in module.funcs[func].all_insts().collect::<Vec<Inst>>() {
@@ -101,9 +101,9 @@ pub fn check_size(b: &Builder<'_>) -> Result<(), Diagnostic> {
 }
 
 type Values = Result<Vec<Value>, Diagnostic>;
-type Action<'v, 'a> = dyn FnMut(&mut Builder<'_>, Place<'a>) -> Values + 'v;
+type Action<'v, 'a> = dyn FnMut(&mut Builder<'_>, CarrierPointer<'a>) -> Values + 'v;
 
-impl<'a> Place<'a> {
+impl<'a> CarrierPointer<'a> {
     /// Does what `inst` does to this place, and gives the results.
     fn replace(self, b: &mut Builder<'_>, inst: Inst) -> Values {
         let (op, mut args) = (b.function().op(inst), b.function().args(inst).to_vec());

@@ -17,9 +17,11 @@ mod single_exit;
 
 use bumpalo::Bump;
 use choice::{Choice, choose};
+use ir_analysis::calls::call_sites;
+use ir_analysis::resources::LostUses;
 use ir_core::{Changed, Diagnostic, Event, Func, Function, Module, Op, Pass, PassContext, Walk};
 
-use crate::support::{LostUses, until_stable};
+use crate::support::until_stable;
 
 /// Leaves no function whose removal would make the module smaller.
 #[derive(Clone, Copy, Debug, Default)]
@@ -67,9 +69,7 @@ fn inline_all(module: &mut Module, mut choice: Choice) {
 fn resources_in_calls(module: &Module) -> LostUses {
     let mut lost = LostUses::default();
     for (func, function) in module.funcs.iter() {
-        for call in function.all_insts().filter(|&inst| matches!(function.op(inst), Op::Call(_))) {
-            lost.note(module, func, call);
-        }
+        call_sites(function).for_each(|site| lost.note(module, func, site.inst));
     }
     lost
 }

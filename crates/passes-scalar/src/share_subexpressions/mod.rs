@@ -15,6 +15,7 @@ mod seen;
 use bumpalo::Bump;
 use ir_analysis::aliasing::{is_volatile, space_of};
 use ir_analysis::effects::CallSummaries;
+use ir_analysis::regions::OpenRegions;
 use ir_analysis::writes::Writes;
 use ir_core::{
     Changed, Diagnostic, Event, Func, Function, Inst, Module, Op, Pass, PassContext, Region, Space,
@@ -22,7 +23,7 @@ use ir_core::{
 };
 use seen::Seen;
 
-use crate::support::{OpenRegions, Values, rewrite_functions};
+use crate::support::{Values, rewrite_functions};
 
 /// Leaves no instruction that repeats a visible one.
 #[derive(Clone, Copy, Debug, Default)]

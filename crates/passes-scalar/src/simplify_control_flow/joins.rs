@@ -1,11 +1,10 @@
 //! Results and carried values that are the same on every path.
 
 use ir_analysis::joins::Join;
-use ir_core::{Inst, Op, Value, ValueDef};
+use ir_core::{Inst, Op, Value};
 use smallvec::SmallVec;
 
 use super::Sweep;
-use crate::support::retain_in_join;
 
 impl Sweep<'_> {
     /// Replaces each value of an instruction's joins that only ever is one value from outside.
@@ -24,13 +23,15 @@ impl Sweep<'_> {
         let mut keep = SmallVec::<[bool; 16]>::new();
         for index in 0..join.values(self.function()).len() {
             let value = join.values(self.function())[index];
-            let same = self.only_source(join, index).filter(|&source| self.is_visible(source));
+            let same = self
+                .only_source(join, index)
+                .filter(|&source| self.open.sees_value(self.function(), source));
             same.into_iter().for_each(|source| self.function_mut().replace_value(value, source));
             keep.push(same.is_none());
         }
         let changed = keep.contains(&false);
         if changed {
-            retain_in_join(&mut self.module.funcs[self.func], &self.joins, join, &keep);
+            self.joins.retain(&mut self.module.funcs[self.func], join, &keep);
         }
         changed
     }
@@ -58,15 +59,5 @@ impl Sweep<'_> {
         value == own
             || matches!(join, Join::Params(region) if function.region_index(region) == 0)
                 && Join::of(function, value).is_some_and(is_passed_on)
-    }
-
-    /// Whether a value is defined in a region that is still open.
-    fn is_visible(&self, value: Value) -> bool {
-        let function = self.function();
-        match function.def(value) {
-            ValueDef::Result(inst) => self.open.sees(function, inst),
-            ValueDef::Param(region) => self.open.contains(region),
-            _ => true,
-        }
     }
 }

@@ -20,12 +20,14 @@ mod speculate;
 
 use ir_analysis::effects::CallSummaries;
 use ir_analysis::joins::Joins;
+use ir_analysis::regions::OpenRegions;
+use ir_analysis::resources::LostUses;
 use ir_core::{
     Changed, Diagnostic, Event, Func, Function, Inst, Module, Op, Pass, PassContext, ValueDef, Walk,
 };
 
 use crate::fold::fold_inst;
-use crate::support::{LostUses, OpenRegions, rewrite_functions, until_stable};
+use crate::support::{rewrite_functions, until_stable};
 
 /// Leaves no constant branch, no join of equal values, and no `if` that a `select` does better.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,12 +1,13 @@
 //! Running a little code regardless, to save the branch around it.
 
-use ir_analysis::aliasing::{Place, space_of};
-use ir_core::{Function, Inst, Op, Region, Space, Type, Value, ValueDef};
+use ir_analysis::aliasing::space_of;
+use ir_analysis::speculation::{is_always_readable, may_speculate};
+use ir_core::{Function, Inst, Op, Region, Value};
 
 use super::Sweep;
 use super::hoist::move_before;
 use crate::fold::fold_inst;
-use crate::support::{Values, as_index, insert_before};
+use crate::support::{Values, insert_before};
 
 /// How many instructions may run in vain for one branch saved. A GPU's branch costs about as much.
 const MAX_SPECULATED: usize = 10;
@@ -27,7 +28,7 @@ impl Sweep<'_> {
         let work = function.insts(first).chain(function.insts(second));
         if results.len() > MAX_SELECTS
             || results.iter().any(|&result| function.ty(result).shape().is_none())
-            || !self.may_speculate(work.filter(|&inner| function.op(inner) != Op::Yield))
+            || !self.is_worth_speculating(work.filter(|&inner| function.op(inner) != Op::Yield))
         {
             return false;
         }
@@ -52,7 +53,7 @@ impl Sweep<'_> {
         };
         if otherwise(outer).is_none_or(|values| Some(values) != otherwise(inner))
             || yielded(function, arm).as_deref() != Some(function.results(inner))
-            || !self.may_speculate(function.insts(arm).take_while(|&before| before != inner))
+            || !self.is_worth_speculating(function.insts(arm).take_while(|&before| before != inner))
         {
             return false;
         }
@@ -68,7 +69,7 @@ impl Sweep<'_> {
     /// Adds an instruction whose result has the type of its last operand, as simple as it gets.
     fn folded_before(&mut self, anchor: Inst, op: Op, args: &[Value]) -> Value {
         let function = self.function_mut();
-        let ty = args.last().map_or(Type::BOOL, |&last| function.ty(last));
+        let ty = function.ty(args[args.len() - 1]);
         let value = insert_before(function, anchor, op, args, ty);
         if let Some(inst) = function.def_inst(value) {
             fold_inst(self.module, self.func, inst);
@@ -76,12 +77,15 @@ impl Sweep<'_> {
         self.function().resolve(value)
     }
 
-    fn may_speculate(&self, insts: impl Iterator<Item = Inst>) -> bool {
-        insts.enumerate().all(|(count, inst)| count < MAX_SPECULATED && self.is_harmless(inst))
+    fn is_worth_speculating(&self, insts: impl Iterator<Item = Inst>) -> bool {
+        insts.enumerate().all(|(count, inst)| {
+            count < MAX_SPECULATED
+                && self.is_cheap(inst)
+                && may_speculate(self.module, self.function(), inst)
+        })
     }
 
-    /// Whether an instruction is cheap, and safe on any operands.
-    fn is_harmless(&self, inst: Inst) -> bool {
+    fn is_cheap(&self, inst: Inst) -> bool {
         let (module, function) = (&*self.module, self.function());
         let args = function.args(inst);
         match function.op(inst) {
@@ -91,29 +95,14 @@ impl Sweep<'_> {
             Op::Abs | Op::Min | Op::Max | Op::Clamp | Op::Saturate | Op::Floor | Op::Ceil => true,
             Op::Fma | Op::Dot | Op::Position(_) | Op::DomainSize(_) => true,
             Op::Construct => args.len() <= 4,
-            Op::Load => {
-                function.ty(function.results(inst)[0]).shape().is_some()
-                    && self.is_always_there(args[0])
-            }
+            Op::Load => function.ty(function.results(inst)[0]).shape().is_some(),
+            // A pointer is worth making early only if a load through it can follow.
             Op::Access if space_of(module, function, args[0]).is_some() => {
-                self.is_always_there(function.results(inst)[0])
+                is_always_readable(module, function, function.results(inst)[0])
             }
-            Op::Access => {
-                let count = module.types.part_count(function.ty(args[0]));
-                args.len() == 2
-                    && as_index(module, function, args[1]).is_some_and(|i| Some(i) < count)
-            }
+            Op::Access => args.len() == 2,
             _ => false,
         }
-    }
-
-    /// Whether a pointer is in bounds, in memory that no other invocation writes.
-    fn is_always_there(&self, pointer: Value) -> bool {
-        let (module, function) = (&*self.module, self.function());
-        let place = Place::behind(function, pointer);
-        !matches!(space_of(module, function, pointer), Some(Space::Storage | Space::Workgroup))
-            && !matches!(function.def(place.root()), ValueDef::Param(_))
-            && place.is_surely_in_bounds(module, function)
     }
 }
 

@@ -1,14 +1,9 @@
 //! What the passes of this crate share: the loop over functions, side tables and small edits.
 
-mod lost_uses;
-mod open_regions;
 mod table;
 
 use bumpalo::Bump;
-use ir_analysis::joins::{Edge, Join, Joins};
 use ir_core::{Changed, Func, Function, Inst, Module, Op, Position, Type, Value};
-pub(crate) use lost_uses::LostUses;
-pub(crate) use open_regions::OpenRegions;
 use smallvec::SmallVec;
 pub(crate) use table::Table;
 
@@ -78,25 +73,4 @@ pub(crate) fn extract_before(
         let ty = part_type(module, function, function.ty(whole), index);
         insert_before(&mut module.funcs[func], anchor, Op::Access, &[whole, index], ty)
     })
-}
-
-/// Takes the values of a join that are not marked in `keep` out of it, and out of its edges.
-/// The parameters and results of a `for` go together.
-pub(crate) fn retain_in_join(function: &mut Function, joins: &Joins, join: Join, keep: &[bool]) {
-    let edges: SmallVec<[Edge; 4]> = joins.edges(function, join).collect();
-    for Edge { inst, offset } in edges {
-        let stays = |at: usize| at.checked_sub(offset).and_then(|at| keep.get(at)) != Some(&false);
-        let args = function.args(inst).iter().enumerate();
-        let args: Values = args.filter(|&(at, _)| stays(at)).map(|(_, &arg)| arg).collect();
-        function.set_args(inst, &args);
-    }
-    let Some(owner) = join.owner(function) else { return };
-    match (function.op(owner), join) {
-        (Op::For(_), _) => {
-            function.retain_results(owner, keep);
-            function.retain_params(function.regions(owner)[0], &[&[true], keep].concat());
-        }
-        (_, Join::Results(_)) => function.retain_results(owner, keep),
-        (_, Join::Params(region)) => function.retain_params(region, keep),
-    }
 }

@@ -7,7 +7,7 @@ use ir_core::{Func, Op, Type, Value, ValueDef};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Translator;
-use super::values::{Item, Place, as_u32};
+use super::values::{AccessChain, Item, as_u32};
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, invalid};
 use crate::types::Kind;
@@ -62,7 +62,7 @@ impl<'a> Translator<'a, '_> {
         let (mut args, mut ways) = (Vec::new(), BTreeMap::new());
         for (number, &id) in inst.tail(3).iter().chain(&self.interface_used(callee)).enumerate() {
             let places = match self.item(id)? {
-                Item::Place(place) => vec![place],
+                Item::Pointer(place) => vec![place],
                 Item::Combined(places) => places.to_vec(),
                 _ => {
                     args.push(self.value(id)?);
@@ -84,7 +84,7 @@ impl<'a> Translator<'a, '_> {
     }
 
     /// Adds the arguments that stand for a place, and gives its way if one pointer will not do.
-    fn pass(&mut self, place: &Place, args: &mut Vec<Value>) -> Result<Option<Way>> {
+    fn pass(&mut self, place: &AccessChain, args: &mut Vec<Value>) -> Result<Option<Way>> {
         if let Some(pointer) = self.contiguous(place)? {
             args.push(pointer);
             return Ok(None);
@@ -135,18 +135,18 @@ impl<'a> Translator<'a, '_> {
             let [ty, id] = param.head()?;
             let pointee = self.decls.pointer_type(ty).ok().map(|(_, pointee)| pointee);
             let (first, held) = (next(self, id)?, self.decls.ty(pointee.unwrap_or(ty))?);
-            let place = |root| Place::whole(root, pointee.unwrap_or(ty));
+            let place = |root| AccessChain::whole(root, pointee.unwrap_or(ty));
             let item = if let Some(way) = instance.ways.get(&number) {
                 let index = |known: &Option<u32>| match *known {
                     Some(index) => Ok(self.b.u32(index)),
                     None => next(self, id),
                 };
                 let indices = way.indices.iter().map(index).collect::<Result<_>>()?;
-                Item::Place(Place { root: first, root_type: way.root_type, indices })
+                Item::Pointer(AccessChain { root: first, root_type: way.root_type, indices })
             } else if held.is_combined {
                 Item::Combined(Box::new([first, next(self, id)?].map(place)))
             } else if held.is_handle || pointee.is_some() {
-                Item::Place(place(first))
+                Item::Pointer(place(first))
             } else {
                 Item::Value(self.fit(first, self.decls.value_type(ty)?)?)
             };
@@ -163,7 +163,7 @@ impl<'a> Translator<'a, '_> {
     pub(super) fn bind_interface(&mut self, variable: Id, root: Value) -> Result<()> {
         let item = match variable {
             SUBGROUP_PLACE => Item::Value(root),
-            _ => Item::Place(Place::whole(root, self.decls.variable(variable)?.pointee)),
+            _ => Item::Pointer(AccessChain::whole(root, self.decls.variable(variable)?.pointee)),
         };
         self.items.insert(variable, item);
         Ok(())

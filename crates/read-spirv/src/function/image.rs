@@ -6,7 +6,7 @@ use ir_core::{
 use spirv::{ImageOperands as Flags, Op as Sp};
 
 use super::Translator;
-use super::values::{Item, Place, Values, shape_of};
+use super::values::{AccessChain, Item, Values, shape_of};
 use crate::binary::{Id, Instruction};
 use crate::declarations::is_no;
 use crate::error::{Result, invalid, unsupported};
@@ -56,19 +56,19 @@ impl Translator<'_, '_> {
         Ok(match inst.op {
             Sp::SampledImage => Item::Combined(Box::new([image, self.place(inst.word(3)?)?])),
             Sp::ImageTexelPointer => Item::Texel(image, self.value(inst.word(3)?)?),
-            _ => Item::Place(image),
+            _ => Item::Pointer(image),
         })
     }
 
-    fn image_place(&mut self, id: Id) -> Result<Place> {
+    fn image_place(&mut self, id: Id) -> Result<AccessChain> {
         match self.item(id)? {
-            Item::Place(image) => Ok(image),
+            Item::Pointer(image) => Ok(image),
             Item::Combined(both) => Ok(both[0].clone()),
             _ => Err(is_no(id, "image")),
         }
     }
 
-    pub(super) fn texture(&mut self, place: Place) -> Result<(Value, TextureType)> {
+    pub(super) fn texture(&mut self, place: AccessChain) -> Result<(Value, TextureType)> {
         let place = self.place_in_sight(place)?;
         let handle = self.pointer(&place)?;
         match self.b.module.types[self.b.ty(handle)] {

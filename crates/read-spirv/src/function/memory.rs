@@ -6,7 +6,7 @@ use spirv::Op as Sp;
 
 use super::Translator;
 use super::parts::{Memory, Part, Reached, too_many_indices};
-use super::values::{Item, Place};
+use super::values::{AccessChain, Item};
 use crate::binary::{Id, Instruction};
 use crate::declarations::is_no;
 use crate::error::{Result, invalid};
@@ -14,7 +14,7 @@ use crate::error::{Result, invalid};
 impl Translator<'_, '_> {
     pub(super) fn memory(&mut self, inst: Instruction<'_>) -> Result<bool> {
         let item = match inst.op {
-            Sp::Variable => Item::Place(self.local(inst)?),
+            Sp::Variable => Item::Pointer(self.local(inst)?),
             Sp::AccessChain | Sp::InBoundsAccessChain => self.access_chain(inst)?,
             Sp::CopyObject => self.item(inst.word(2)?)?,
             Sp::Undef => {
@@ -46,13 +46,18 @@ impl Translator<'_, '_> {
         self.define(inst.word(1)?, item)
     }
 
-    fn local(&mut self, inst: Instruction<'_>) -> Result<Place> {
+    fn local(&mut self, inst: Instruction<'_>) -> Result<AccessChain> {
         let (_, pointee) = self.decls.pointer_type(inst.word(0)?)?;
         self.variable(inst.word(1)?, pointee, inst.word(3).ok())
     }
 
     /// A variable that lasts for the whole function.
-    pub(super) fn variable(&mut self, id: Id, ty: Id, initializer: Option<Id>) -> Result<Place> {
+    pub(super) fn variable(
+        &mut self,
+        id: Id,
+        ty: Id,
+        initializer: Option<Id>,
+    ) -> Result<AccessChain> {
         let held = self.decls.sized_part(&self.b.module.types, ty)?;
         if let Some(first) = initializer {
             self.decls.get(first)?;
@@ -60,13 +65,13 @@ impl Translator<'_, '_> {
         let first = initializer.map(|first| self.value(first)).transpose()?;
         let pointer = self.in_prologue(|this| this.b.var(held, first))?;
         self.name(pointer, id);
-        Ok(Place::whole(pointer, ty))
+        Ok(AccessChain::whole(pointer, ty))
     }
 
     fn access_chain(&mut self, inst: Instruction<'_>) -> Result<Item> {
         let (mut base, indices) = (self.item(inst.word(2)?)?, self.values(inst.tail(3))?);
         let places = match &mut base {
-            Item::Place(place) => std::slice::from_mut(place),
+            Item::Pointer(place) => std::slice::from_mut(place),
             Item::Combined(places) => &mut places[..],
             _ => return Err(is_no(inst.word(2)?, "pointer")),
         };
@@ -94,18 +99,20 @@ impl Translator<'_, '_> {
 
     /// The type of the values behind a pointer.
     pub(super) fn pointee(&mut self, pointer: Id) -> Result<Type> {
-        let Item::Place(place) = self.item(pointer)? else { return Err(is_no(pointer, "pointer")) };
+        let Item::Pointer(place) = self.item(pointer)? else {
+            return Err(is_no(pointer, "pointer"));
+        };
         Memory(self.decls).value_type(&self.b, &place)
     }
 
     /// A place as one IR pointer or handle.
-    pub(super) fn pointer(&mut self, place: &Place) -> Result<Value> {
+    pub(super) fn pointer(&mut self, place: &AccessChain) -> Result<Value> {
         self.contiguous(place)?
             .ok_or_else(|| invalid("a part of a matrix or array is out of place"))
     }
 
     /// As [`Self::pointer`]; `None` for a place that no one pointer can stand for.
-    pub(super) fn contiguous(&mut self, place: &Place) -> Result<Option<Value>> {
+    pub(super) fn contiguous(&mut self, place: &AccessChain) -> Result<Option<Value>> {
         if self.b.module.types.as_pointer(self.b.ty(place.root)).is_none() {
             return self.b.access(place.root, &place.indices).map(Some);
         }
@@ -118,7 +125,7 @@ impl Translator<'_, '_> {
     /// Calls `act` with a pointer to a place that is one scalar, and gives its result, a `ty`.
     pub(super) fn at_scalar(
         &mut self,
-        place: &Place,
+        place: &AccessChain,
         ty: Type,
         mut act: impl FnMut(&mut Builder<'_>, Value) -> Result<Value>,
     ) -> Result<Value> {

@@ -7,7 +7,7 @@ use ir_builder::Builder;
 use ir_core::{Major, Op, Space, Type, TypeData, Value};
 
 use super::check_size;
-use super::values::{Place, Values, as_u32};
+use super::values::{AccessChain, Values, as_u32};
 use crate::binary::Id;
 use crate::declarations::Declarations;
 use crate::error::{Result, invalid, unsupported};
@@ -29,12 +29,12 @@ pub(super) struct Part {
 
 impl Part {
     /// The place of one of its members, elements, columns or components.
-    fn inner(&self, index: Value) -> Place {
+    fn inner(&self, index: Value) -> AccessChain {
         let (root_type, indices) = match self.column {
             Some((matrix, column)) => (matrix, [column, index][..].into()),
             None => (self.ty, [index][..].into()),
         };
-        Place { root: self.pointer, root_type, indices }
+        AccessChain { root: self.pointer, root_type, indices }
     }
 }
 
@@ -50,7 +50,7 @@ fn holds_rows(kind: &Kind, held: &TypeData) -> bool {
 pub(super) enum Reached {
     Part(Part),
     /// The place is the first of these if the condition holds, else the second.
-    Either(Value, Box<[Place; 2]>),
+    Either(Value, Box<[AccessChain; 2]>),
 }
 
 pub(super) type Visitor<'v> = dyn FnMut(&mut Builder<'_>, Part) -> Result<Vec<Value>> + 'v;
@@ -60,7 +60,7 @@ pub(super) struct Memory<'a>(pub &'a Declarations<'a>);
 
 impl Memory<'_> {
     /// Follows a place's indices as far as one pointer can.
-    pub fn step(self, b: &mut Builder<'_>, place: &Place) -> Result<Reached> {
+    pub fn step(self, b: &mut Builder<'_>, place: &AccessChain) -> Result<Reached> {
         let root = b.module.types.as_pointer(b.ty(place.root));
         let root = root.ok_or_else(|| invalid("an input or a handle cannot be written"))?;
         if root.space == Space::Workgroup
@@ -92,7 +92,7 @@ impl Memory<'_> {
                         path.push(b.u32(0));
                     }
                     let split =
-                        Place { root: b.access(place.root, &path)?, root_type: ty, indices };
+                        AccessChain { root: b.access(place.root, &path)?, root_type: ty, indices };
                     return self.enter_split(b, &split, held);
                 }
                 _ => path.push(index),
@@ -103,22 +103,22 @@ impl Memory<'_> {
         Ok(Reached::Part(Part { pointer: b.access(place.root, &path)?, column, ty }))
     }
 
-    fn enter_tile(self, b: &mut Builder<'_>, place: &Place, tile: &Tile) -> Result<Reached> {
+    fn enter_tile(self, b: &mut Builder<'_>, place: &AccessChain, tile: &Tile) -> Result<Reached> {
         let (outer, rest) =
             place.indices.split_at_checked(tile.lengths.len()).ok_or_else(|| {
                 unsupported("passing an array whose inner length is a specialization constant")
             })?;
         let index = tile.flat_index(b, outer)?;
         let root = b.access(place.root, &[index])?;
-        self.step(b, &Place { root, root_type: tile.element, indices: rest.into() })
+        self.step(b, &AccessChain { root, root_type: tile.element, indices: rest.into() })
     }
 
     /// Goes on into an array or matrix whose last element lies apart from the others.
-    fn enter_split(self, b: &mut Builder<'_>, place: &Place, held: Type) -> Result<Reached> {
+    fn enter_split(self, b: &mut Builder<'_>, place: &AccessChain, held: Type) -> Result<Reached> {
         let element = self.0.ty(place.root_type)?.part(0).ok_or_else(too_many_indices)?;
         let (index, rest) = (place.indices[0], &place.indices[1..]);
-        let last = |b: &mut Builder<'_>, member| -> Result<Place> {
-            Ok(Place {
+        let last = |b: &mut Builder<'_>, member| -> Result<AccessChain> {
+            Ok(AccessChain {
                 root: b.part(place.root, member)?,
                 root_type: element,
                 indices: rest.into(),
@@ -133,8 +133,8 @@ impl Memory<'_> {
             let only = last(b, 0)?;
             return self.step(b, &only);
         };
-        let leading = |b: &mut Builder<'_>| -> Result<Place> {
-            Ok(Place { root: b.part(place.root, 0)?, ..place.clone() })
+        let leading = |b: &mut Builder<'_>| -> Result<AccessChain> {
+            Ok(AccessChain { root: b.part(place.root, 0)?, ..place.clone() })
         };
         if let Some(known) = as_u32(b, index) {
             let chosen = if known < leading_count { leading(b)? } else { last(b, 1)? };
@@ -148,7 +148,7 @@ impl Memory<'_> {
     pub fn visit(
         self,
         b: &mut Builder<'_>,
-        place: &Place,
+        place: &AccessChain,
         results: &[Type],
         visitor: &mut Visitor<'_>,
     ) -> Result<Vec<Value>> {
@@ -164,7 +164,7 @@ impl Memory<'_> {
         Ok(b.function().results(choice).to_vec())
     }
 
-    pub fn value_type(self, b: &Builder<'_>, place: &Place) -> Result<Type> {
+    pub fn value_type(self, b: &Builder<'_>, place: &AccessChain) -> Result<Type> {
         let ty = place.indices.iter().try_fold(place.root_type, |ty, &index| {
             self.0.ty(ty)?.part(as_u32(b, index).unwrap_or(0)).ok_or_else(too_many_indices)
         })?;
@@ -185,7 +185,7 @@ impl Memory<'_> {
         })
     }
 
-    pub fn load(self, b: &mut Builder<'_>, place: &Place) -> Result<Value> {
+    pub fn load(self, b: &mut Builder<'_>, place: &AccessChain) -> Result<Value> {
         let ty = self.value_type(b, place)?;
         let loaded = self.visit(b, place, &[ty], &mut |b, part| {
             let value = match self.transfer(b, &part, ty)? {
@@ -200,7 +200,7 @@ impl Memory<'_> {
         Ok(loaded[0])
     }
 
-    pub fn store(self, b: &mut Builder<'_>, place: &Place, value: Value) -> Result<()> {
+    pub fn store(self, b: &mut Builder<'_>, place: &AccessChain, value: Value) -> Result<()> {
         let ty = self.value_type(b, place)?;
         if b.ty(value) != ty {
             return Err(invalid("a stored value does not have the type that its pointer names"));

@@ -5,7 +5,7 @@ use ir_core::{AtomicOp, Fences, Op, Type, Value};
 use spirv::{MemorySemantics as Semantics, Op as Sp, Scope};
 
 use super::Translator;
-use super::values::{Item, Place, with_sign};
+use super::values::{AccessChain, Item, with_sign};
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, invalid, unsupported};
 use crate::usage::is_atomic;
@@ -133,7 +133,7 @@ impl Translator<'_, '_> {
     fn texel_atomic(
         &mut self,
         inst: Instruction<'_>,
-        image: Place,
+        image: AccessChain,
         coordinate: Value,
     ) -> Result<Option<Item>> {
         let (image, coordinate) = (self.texture(image)?, self.in_sight(coordinate)?);

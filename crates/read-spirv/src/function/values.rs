@@ -16,11 +16,11 @@ pub(super) type Values = SmallVec<[Value; 4]>;
 pub(super) enum Item {
     Value(Value),
     /// A pointer, an image or a sampler.
-    Place(Place),
+    Pointer(AccessChain),
     /// An image and a sampler, or a pointer to them.
-    Combined(Box<[Place; 2]>),
+    Combined(Box<[AccessChain; 2]>),
     /// A pointer to a texel: the image, and the coordinate.
-    Texel(Place, Value),
+    Texel(AccessChain, Value),
     /// A result that the IR's operation does not give.
     Missing(&'static str),
 }
@@ -28,7 +28,7 @@ pub(super) enum Item {
 /// A pointer or handle that is kept as its recipe. It can then be made again wherever it is used,
 /// and name a part that no IR pointer can.
 #[derive(Clone)]
-pub(super) struct Place {
+pub(super) struct AccessChain {
     /// A pointer, a handle, or the value of an input. It is visible throughout the function.
     pub root: Value,
     /// The SPIR-V type of what the root holds.
@@ -36,7 +36,7 @@ pub(super) struct Place {
     pub indices: Values,
 }
 
-impl Place {
+impl AccessChain {
     pub fn whole(root: Value, root_type: Id) -> Self {
         Self { root, root_type, indices: Values::new() }
     }
@@ -81,12 +81,13 @@ impl Translator<'_, '_> {
             Declared::Derived(derived) => self.derive(id, derived),
             Declared::Variable(variable) => {
                 let resource = self.resources.get(&id).ok_or_else(|| is_no(id, "constant"))?;
-                let mut place = |global| Place::whole(self.b.global(global), variable.pointee);
+                let mut place =
+                    |global| AccessChain::whole(self.b.global(global), variable.pointee);
                 Ok(match resource.sampler {
                     Some(sampler) => {
                         Item::Combined(Box::new([resource.global, sampler].map(place)))
                     }
-                    None => Item::Place(place(resource.global)),
+                    None => Item::Pointer(place(resource.global)),
                 })
             }
             _ => Err(is_no(id, "value")),
@@ -187,15 +188,15 @@ impl Translator<'_, '_> {
     }
 
     /// The place with indices that can be used here.
-    pub(super) fn place_in_sight(&mut self, mut place: Place) -> Result<Place> {
+    pub(super) fn place_in_sight(&mut self, mut place: AccessChain) -> Result<AccessChain> {
         for index in &mut place.indices {
             *index = self.in_sight(*index)?;
         }
         Ok(place)
     }
 
-    pub(super) fn place(&mut self, id: Id) -> Result<Place> {
-        let Item::Place(place) = self.item(id)? else { return Err(is_no(id, "pointer")) };
+    pub(super) fn place(&mut self, id: Id) -> Result<AccessChain> {
+        let Item::Pointer(place) = self.item(id)? else { return Err(is_no(id, "pointer")) };
         self.place_in_sight(place)
     }
 

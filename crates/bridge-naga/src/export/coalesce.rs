@@ -1,4 +1,4 @@
-//! Which region results and parameters share a variable.
+//! Copy coalescing: which region results and parameters share a variable, as one class.
 //!
 //! naga has no such values, so each lives in a variable that every incoming edge stores to. A value
 //! that is only handed on to another can share its variable, and then that store is not needed.
@@ -7,26 +7,27 @@
 use std::ops::Range;
 
 use ir_analysis::joins::{Join, Joins};
+use ir_analysis::uses::UseCounts;
 use ir_core::{EntitySet, Event, Function, Inst, Op, Region, SecondaryMap, Value, ValueDef};
 use rustc_hash::FxHashSet;
 
 #[derive(Default)]
-pub(super) struct Webs {
+pub(super) struct Classes {
     /// The values that need a variable, in program order.
     pub joined: Vec<Value>,
     /// Those of `joined` that each region defines, at any depth.
     pub within: SecondaryMap<Region, Range<usize>>,
     /// For a value that is the same on every edge, that value.
     pub same_as: SecondaryMap<Value, Option<Value>>,
-    /// For each of `joined`, the one that stands for its web.
+    /// For each of `joined`, the one that stands for its class.
     pub leader: SecondaryMap<Value, Option<Value>>,
 }
 
-impl Webs {
+impl Classes {
     /// With `as_written`, a value that is handed to a join and used again also lives in the join's
     /// variable, as after the assignment that it came from.
     pub fn of(function: &Function, as_written: bool) -> Self {
-        let mut webs = Self::default();
+        let mut classes = Self::default();
         let hands_on = |inst| match function.op(inst) {
             Op::For(_) => true,
             Op::Loop | Op::Yield | Op::Break | Op::Continue => !function.args(inst).is_empty(),
@@ -39,13 +40,13 @@ impl Webs {
             let joins = Joins::of(function);
             let assigned =
                 if as_written { assignments(function, &joins) } else { SecondaryMap::new() };
-            webs.collect(function, &joins, &assigned);
-            webs.coalesce(function, &joins);
+            classes.collect(function, &joins, &assigned);
+            classes.coalesce(function, &joins);
             for (value, &to) in assigned.iter().filter(|(_, to)| to.is_some()) {
-                webs.leader[value] = to.and_then(|to| webs.leader[to]);
+                classes.leader[value] = to.and_then(|to| classes.leader[to]);
             }
         }
-        webs
+        classes
     }
 
     pub fn resolve(&self, value: Value) -> Value {
@@ -147,9 +148,8 @@ impl Webs {
 
 /// For each plain value with several uses, a join's value of its name that it is handed to.
 fn assignments(function: &Function, joins: &Joins) -> SecondaryMap<Value, Option<Value>> {
-    let mut uses = SecondaryMap::<Value, u32>::new();
+    let uses = UseCounts::of(function);
     let mut assigned = SecondaryMap::<Value, Option<Value>>::new();
-    function.all_insts().flat_map(|inst| function.args(inst)).for_each(|&arg| uses[arg] += 1);
     for owner in function.all_insts().filter(|&inst| function.op(inst).has_regions()) {
         let params = function.regions(owner).iter().map(|&region| Join::Params(region));
         for join in params.chain([Join::Results(owner)]) {
@@ -163,7 +163,7 @@ fn assignments(function: &Function, joins: &Joins) -> SecondaryMap<Value, Option
                 let name = function.value_name(to);
                 let fits = name.is_some()
                     && function.value_name(value).is_none_or(|own| Some(own) == name);
-                if is_plain && fits && uses[value] > 1 {
+                if is_plain && fits && uses.count(value) > 1 {
                     assigned[value] = assigned[value].or(Some(to));
                 }
             }
@@ -180,12 +180,12 @@ fn index_in(values: &[Value], value: Value) -> Option<usize> {
 #[derive(Default)]
 struct Union {
     members: SecondaryMap<Value, Vec<Value>>,
-    /// The joins in which each web has a value.
+    /// The joins in which each class has a value.
     occupied: FxHashSet<(Value, ValueDef)>,
 }
 
 impl Union {
-    /// Makes one web of two, unless that would put two values of one join together.
+    /// Makes one class of two, unless that would put two values of one join together.
     fn merge(
         &mut self,
         function: &Function,

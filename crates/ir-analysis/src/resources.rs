@@ -1,17 +1,67 @@
-//! Keeps each entry point's resources when the code that used them goes.
+//! The resources that an entry point uses, and keeping them used when the code that did so goes.
 //!
 //! wgpu derives a pipeline's layout from the resources that its entry point uses, and refuses a
-//! bind group with an entry too many.
+//! bind group with an entry too many. So no pass may take an entry point's last use of one away:
+//! it removes code through [`LostUses`], which leaves a `keep` where one is needed.
+//!
+//! ```
+//! use ir_analysis::resources::LostUses;
+//!
+//! let mut module = ir_text::parse(
+//!     "global @input: u32 storage read binding(0, 0)
+//!      func @main() compute(1, 1, 1) {
+//!        %unused: u32 = load @input
+//!        return
+//!      }",
+//! )?;
+//! let main = module.find_func("main").unwrap();
+//! let load = module.funcs[main].all_insts().next().unwrap();
+//! let mut lost = LostUses::new();
+//! lost.remove(&mut module, main, load);
+//! lost.restore(&mut module);
+//! assert!(module.to_string().contains("keep @input"));
+//! # Ok::<(), ir_core::Diagnostic>(())
+//! ```
 
-use ir_analysis::aliasing::root_of;
 use ir_core::{
     EntityRef, EntitySet, Func, Function, Global, Inst, Module, Op, Position, SecondaryMap, Space,
     ValueDef,
 };
 use rustc_hash::FxHashSet;
 
+use crate::aliasing::root_of;
+use crate::calls::reachable;
+
+/// Whether the host supplies a global: a buffer, a handle or immediate data.
+pub fn is_resource(module: &Module, global: Global) -> bool {
+    !matches!(module.globals[global].space, Space::Private | Space::Workgroup)
+}
+
+/// The globals that a function names itself, once for each operand.
+pub fn globals_named(function: &Function) -> impl Iterator<Item = Global> + '_ {
+    let operands = function.all_insts().flat_map(|inst| function.args(inst));
+    operands.filter_map(|&arg| match function.def(function.resolve(arg)) {
+        ValueDef::Global(global) => Some(global),
+        _ => None,
+    })
+}
+
+/// The globals that a function names, or one that it calls at any depth.
+pub fn globals_used(module: &Module, func: Func) -> EntitySet<Global> {
+    let mut used = EntitySet::new();
+    for reached in reachable(module, [func]).iter() {
+        used.extend(globals_named(&module.funcs[reached]));
+    }
+    used
+}
+
+/// The resources among [`globals_used`], in the module's order.
+pub fn resources_used(module: &Module, func: Func) -> Vec<Global> {
+    globals_used(module, func).iter().filter(|&global| is_resource(module, global)).collect()
+}
+
 /// Something that a function names.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Use {
     Resource(Global),
     Callee(Func),
@@ -20,16 +70,38 @@ enum Use {
 type UsesByFunc = SecondaryMap<Func, FxHashSet<Use>>;
 
 /// The uses that a pass has removed.
-#[derive(Default)]
-pub(crate) struct LostUses(UsesByFunc);
+#[derive(Clone, Debug, Default)]
+#[must_use = "call `restore` before the pass ends"]
+pub struct LostUses(UsesByFunc);
 
 impl LostUses {
+    /// Nothing lost yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Removes an instruction with all that it owns, and notes what they used.
+    pub fn remove(&mut self, module: &mut Module, func: Func, inst: Inst) {
+        let function = &module.funcs[func];
+        let within = function.regions(inst).iter().flat_map(|&r| function.insts_within(r));
+        within.chain([inst]).for_each(|gone| self.note(module, func, gone));
+        module.funcs[func].remove(inst);
+    }
+
+    /// Notes that a function used a global before a rewrite, and may no longer.
+    pub fn note_global(&mut self, module: &Module, func: Func, global: Global) {
+        if is_resource(module, global) {
+            self.0[func].insert(Use::Resource(global));
+        }
+    }
+
     /// Notes that an instruction goes. Those in its regions need a note of their own.
     pub fn note(&mut self, module: &Module, func: Func, inst: Inst) {
         for_each_use(module, &module.funcs[func], inst, |lost| _ = self.0[func].insert(lost));
     }
 
-    /// Adds a `keep` for each resource that an entry point no longer reaches.
+    /// Adds a `keep` for each resource that an entry point no longer reaches. Call it before
+    /// functions or globals are renumbered.
     pub fn restore(mut self, module: &mut Module) {
         self.forget_repeated(module);
         if self.0.values().all(FxHashSet::is_empty) {
@@ -90,7 +162,7 @@ fn for_each_use(module: &Module, function: &Function, inst: Inst, mut visit: imp
     }
     for &arg in function.args(inst).iter().filter(|&&arg| function.ty(arg).shape().is_none()) {
         if let ValueDef::Global(global) = function.def(root_of(function, arg))
-            && !matches!(module.globals[global].space, Space::Private | Space::Workgroup)
+            && is_resource(module, global)
         {
             visit(Use::Resource(global));
         }
