@@ -1,6 +1,5 @@
 //! Development tasks: `cargo xtask` lists them.
 
-mod api;
 mod bench;
 mod ci;
 mod fuzz;
@@ -52,8 +51,6 @@ enum Task {
     },
     /// Write the shaders of the Vello renderers to a folder
     Vello { folder: PathBuf },
-    /// Rewrite the lists of the public API in `tests/api`
-    Api,
     /// Rewrite the expected output of file tests
     Bless {
         /// Only those whose path holds this text
@@ -73,7 +70,6 @@ fn run(task: Task) -> Outcome {
         Task::Layouts(arguments) => layouts::run(&arguments),
         Task::Naga { input, output } => reglet_benches::naga_alone::convert(&input, &output),
         Task::Vello { folder } => bench::write_vello_shaders(&folder),
-        Task::Api => api::record(),
         Task::Bless { filter } => {
             println!("{} file tests are up to date", filetest::run_all(&filter, Mode::Bless)?);
             Ok(())

@@ -24,7 +24,7 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Stage {
-    /// rustfmt, clippy, the crates' docs and the list of their API
+    /// rustfmt, clippy and the crates' docs
     Lint,
     /// The Rust tests
     Test,

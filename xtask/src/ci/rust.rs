@@ -5,7 +5,7 @@ use reglet_tests::vulkan::require_vulkan;
 
 use super::{program, target_folder};
 use crate::Outcome;
-use crate::process::{cargo, command, finish, output_of};
+use crate::process::{cargo, command, finish, library_crates, output_of};
 
 /// A crate with a workspace of its own, as a user's would have.
 const OUTSIDE_PASS: &str = "--manifest-path=examples/outside-pass/Cargo.toml";
@@ -31,7 +31,9 @@ pub fn lint() -> Outcome {
     apart.into_iter().try_for_each(|name| clippy(&["--locked", "--package", name]))?;
     pin_outside_pass()?;
     clippy(&[OUTSIDE_PASS])?;
-    crate::api::check()
+    let mut doc = cargo(&["doc", "--no-deps", "--lib", "--all-features"]);
+    doc.args(library_crates()?.iter().map(|name| format!("--package={name}")));
+    finish(doc.env("RUSTDOCFLAGS", "-D warnings"))
 }
 
 /// With the workspace's versions of its dependencies, it shares their builds.
