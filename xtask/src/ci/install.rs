@@ -4,7 +4,7 @@ use std::path::Path;
 
 use reglet_tests::tools::{repository_root, require_tool};
 
-use super::python::{Environment, PACKAGE, quick_build};
+use super::python::{Environment, PACKAGE, QUICK_BUILD};
 use super::target_folder;
 use crate::Outcome;
 use crate::process::{cargo, command, finish};
@@ -46,7 +46,7 @@ fn install_command(url: &str, away: &Path) -> Outcome {
 fn install_python(environment: &Environment, url: &str, away: &Path) -> Outcome {
     let (site, mut pip) = (away.join("site"), environment.pip_install());
     pip.args(["--no-deps", "--target"]).arg(&site).arg(format!("git+{url}#subdirectory={PACKAGE}"));
-    pip.env("MATURIN_PEP517_ARGS", quick_build().join(" "));
+    pip.env("MATURIN_PEP517_ARGS", QUICK_BUILD);
     finish(pip.env("CARGO_TARGET_DIR", target_folder()).current_dir(away))?;
     let run = |arguments: &[&str]| {
         let mut python = environment.python();

@@ -13,11 +13,8 @@ use crate::process::{command, finish};
 
 pub const PACKAGE: &str = "crates/reglet-python";
 
-/// For maturin. The package reads no shaders, so its naga need not be optimised.
-pub fn quick_build() -> [String; 2] {
-    let settings = repository_root().join("xtask/unoptimised-naga.toml");
-    ["--profile=dev".into(), format!("--config={}", settings.display())]
-}
+/// For maturin. A release build would take longer than it saves.
+pub const QUICK_BUILD: &str = "--profile=dev";
 
 /// A virtual environment with the package and what its tests need.
 pub struct Environment {
@@ -43,7 +40,7 @@ impl Environment {
         let wheels = tempfile::tempdir()?;
         let mut maturin = made.module("maturin");
         maturin.args(["build", "--quiet", "--manifest-path", &format!("{PACKAGE}/Cargo.toml")]);
-        finish(maturin.args(quick_build()).arg("--out").arg(wheels.path()))?;
+        finish(maturin.arg(QUICK_BUILD).arg("--out").arg(wheels.path()))?;
         let wheel = files_under(wheels.path(), &["whl"]).pop().ok_or("maturin wrote no wheel")?;
         finish(made.pip_install().args(["--force-reinstall", "--no-deps"]).arg(&wheel))?;
         finish(made.pip_install().arg(format!("{}[test]", wheel.display())))?;
