@@ -1,7 +1,5 @@
 //! Which crate reads each language, and which writes each target.
 
-use std::borrow::Cow;
-
 use ir_core::{Diagnostic, Module, Space, Target};
 
 use crate::{Language, Options, Source, overrides};
@@ -12,9 +10,18 @@ impl Source {
         let _span = tracing::debug_span!("read").entered();
         match self.language() {
             Language::Rir => ir_text::parse(self.text()),
+            #[cfg(feature = "spirv")]
             Language::Spirv => read_spirv::read(self.binary()),
+            #[cfg(feature = "wgsl")]
             Language::Wgsl => bridge_naga::read_wgsl(self.text()),
+            #[cfg(feature = "glsl")]
             Language::Glsl(stage) => bridge_naga::read_glsl(self.text(), stage),
+            #[cfg(not(feature = "spirv"))]
+            Language::Spirv => Err(feature_is_off("spirv")),
+            #[cfg(not(feature = "wgsl"))]
+            Language::Wgsl => Err(feature_is_off("wgsl")),
+            #[cfg(not(feature = "glsl"))]
+            Language::Glsl(_) => Err(feature_is_off("glsl")),
         }
     }
 }
@@ -24,19 +31,40 @@ pub fn write(module: &Module, target: Target, options: &Options) -> Result<Vec<u
     let _span = tracing::debug_span!("write").entered();
     ir_validate::validate_for_target(module, target)?;
     let mut module = overrides::with_values(module, &options.overrides)?;
+    if !target.capabilities().has_overrides {
+        overrides::compute_defaults(&mut module)?;
+    }
     match target {
         Target::Rir => Ok(module.to_string().into_bytes()),
-        Target::C => {
-            overrides::compute_defaults(&mut module)?;
-            Ok(emit_c::emit(&module, &options.c)?.source.into_bytes())
-        }
-        Target::Custom(_) => {
-            let message = format!("Reglet has no writer for `{target}`");
-            Err(Diagnostic::error("no-writer", message)
-                .with_help("run the pipeline on the module, and hand that to your own back end"))
-        }
-        _ => write_shader(module, target, options),
+        #[cfg(feature = "c")]
+        Target::C => Ok(emit_c::emit(&module, &options.c)?.source.into_bytes()),
+        #[cfg(feature = "spirv")]
+        Target::Spirv => write_spirv(module, options),
+        #[cfg(feature = "wgsl")]
+        Target::Wgsl => write_through_naga(&module, target, options),
+        #[cfg(feature = "msl")]
+        Target::Msl => write_through_naga(&module, target, options),
+        #[cfg(feature = "hlsl")]
+        Target::Hlsl => write_through_naga(&module, target, options),
+        #[cfg(feature = "glsl")]
+        Target::Glsl => write_through_naga(&module, target, options),
+        _ => Err(no_writer(target)),
     }
+}
+
+fn no_writer(target: Target) -> Diagnostic {
+    let help = match target {
+        Target::Naga => "`compile_naga` gives a `naga::Module`",
+        Target::Custom(_) => "run the pipeline on the module, and hand that to your own back end",
+        Target::Spirv => return feature_is_off("spirv"),
+        _ => return feature_is_off(target.name()),
+    };
+    Diagnostic::error("no-writer", format!("Reglet writes no file for `{target}`")).with_help(help)
+}
+
+fn feature_is_off(feature: &str) -> Diagnostic {
+    Diagnostic::error("feature-off", format!("this build of Reglet has no support for {feature}"))
+        .with_help(format!("turn on the Cargo feature `{feature}` of `reglet`"))
 }
 
 /// Warns of what the input asks of a driver, and the target cannot pass on.
@@ -60,22 +88,25 @@ pub(crate) fn lost_guarantees(module: &Module, target: Target) -> Vec<Diagnostic
     guarantees.into_iter().filter(|&(is_lost, _)| is_lost).map(warning).collect()
 }
 
-fn write_shader(
-    mut module: Cow<'_, Module>,
+#[cfg(feature = "spirv")]
+fn write_spirv(
+    mut module: std::borrow::Cow<'_, Module>,
+    options: &Options,
+) -> Result<Vec<u8>, Diagnostic> {
+    overrides::make_constants(&mut module, emit_spirv::unspecializable)?;
+    let mut chosen = emit_spirv::Options::default();
+    (chosen.flip_y, chosen.debug_names) = (options.flip_y, options.debug_names);
+    let words = pipeline::with_large_stack(|| emit_spirv::emit(&module, &chosen))?;
+    Ok(words.into_iter().flat_map(u32::to_le_bytes).collect())
+}
+
+#[cfg(any(feature = "wgsl", feature = "msl", feature = "hlsl", feature = "glsl"))]
+fn write_through_naga(
+    module: &Module,
     target: Target,
     options: &Options,
 ) -> Result<Vec<u8>, Diagnostic> {
-    if target == Target::Spirv {
-        overrides::make_constants(&mut module, emit_spirv::unspecializable)?;
-        let mut chosen = emit_spirv::Options::default();
-        (chosen.flip_y, chosen.debug_names) = (options.flip_y, options.debug_names);
-        let words = pipeline::with_large_stack(|| emit_spirv::emit(&module, &chosen))?;
-        return Ok(words.into_iter().flat_map(u32::to_le_bytes).collect());
-    }
-    if target != Target::Wgsl {
-        overrides::compute_defaults(&mut module)?;
-    }
     let mut chosen = bridge_naga::WriteOptions::default();
     chosen.flip_y = options.flip_y;
-    bridge_naga::write(&module, target, &chosen)
+    bridge_naga::write(module, target, &chosen)
 }

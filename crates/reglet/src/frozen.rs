@@ -4,8 +4,8 @@ use std::cell::RefCell;
 
 use ir_core::{Diagnostic, Module, OverrideData, Target};
 
-use crate::overrides::{exact_bits, fixed_warning, is_named};
-use crate::{Language, Options, Source};
+use crate::overrides::{fixed_warning, is_named};
+use crate::{Options, Source};
 
 /// Those of the last reading.
 #[derive(Default)]
@@ -13,17 +13,25 @@ pub struct Frozen(RefCell<Vec<OverrideData>>);
 
 impl Frozen {
     /// As [`Source::read`], with the caller's values for the constants that cannot stay overrides.
+    #[cfg_attr(not(feature = "spirv"), allow(unused_variables))]
     pub fn read(&self, source: &Source, values: &[(String, f64)]) -> Result<Module, Diagnostic> {
-        if source.language() != Language::Spirv {
-            return source.read();
+        match source.language() {
+            #[cfg(feature = "spirv")]
+            crate::Language::Spirv => self.read_spirv(source, values),
+            _ => source.read(),
         }
+    }
+
+    #[cfg(feature = "spirv")]
+    fn read_spirv(&self, source: &Source, values: &[(String, f64)]) -> Result<Module, Diagnostic> {
         let _span = tracing::debug_span!("read").entered();
         self.0.take();
         read_spirv::read_freezing(source.binary(), |data| {
             self.0.borrow_mut().push(data.clone());
             let given = values.iter().rfind(|(key, _)| is_named(data, key));
             let Some((key, value)) = given else { return Ok(None) };
-            let bits = data.ty.as_scalar().and_then(|scalar| exact_bits(scalar, *value));
+            let bits =
+                data.ty.as_scalar().and_then(|scalar| crate::overrides::exact_bits(scalar, *value));
             let unfit = || format!("the type of override `{key}` cannot hold {value}");
             bits.map(Some).ok_or_else(|| Diagnostic::error("bad-override", unfit()))
         })

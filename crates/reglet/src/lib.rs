@@ -13,22 +13,31 @@
 //!
 //! [`compile`] goes from a file's contents to a file's contents. [`Source::read`], a [`Pipeline`]
 //! and [`write()`] are its three steps, for those who add passes of their own.
+//!
+//! Each format is a Cargo feature, and all are on by default: `wgsl`, `spirv`, `glsl`, `msl`, `hlsl`,
+//! `c`, and `naga` for `naga::Module`. The feature `cli` is the command. `.rir` is always there.
 
 mod compile;
 mod entry;
 mod formats;
 mod frozen;
+#[cfg(feature = "naga")]
+mod naga_modules;
 mod options;
 mod overrides;
 mod render;
 mod source;
 
-pub use compile::{Output, compile, compile_naga, compile_naga_with, compile_with, dispatch_plans};
+pub use compile::{Output, compile, compile_with, dispatch_plans};
+#[cfg(feature = "c")]
 pub use emit_c::Options as COptions;
 pub use formats::write;
 pub use ir_core::{self as ir, Bounds, Diagnostic, Module, Pass, Target};
 pub use ir_verify::{self as verify, run};
+#[cfg(feature = "naga")]
 pub use naga;
+#[cfg(feature = "naga")]
+pub use naga_modules::{compile_naga, compile_naga_with};
 pub use options::Options;
 pub use pipeline::{Observer, OptLevel, Pipeline, Step, Strides, find_pass, gpu, passes};
 pub use source::{Language, Source};

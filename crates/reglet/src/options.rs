@@ -20,5 +20,6 @@ pub struct Options {
     /// Keeps the user's names in SPIR-V.
     pub debug_names: bool,
     /// How C is written.
+    #[cfg(feature = "c")]
     pub c: emit_c::Options,
 }

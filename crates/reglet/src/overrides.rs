@@ -81,6 +81,7 @@ pub fn compute_defaults(module: &mut Cow<'_, Module>) -> Result<(), Diagnostic> 
 }
 
 /// Turns the overrides that `choose` gives into constants that the host cannot set.
+#[cfg(feature = "spirv")]
 pub fn make_constants(
     module: &mut Cow<'_, Module>,
     choose: fn(&Module) -> Vec<Override>,
@@ -95,6 +96,7 @@ pub fn make_constants(
 }
 
 /// Warns of each override that a host would expect to specialize in the SPIR-V, and cannot.
+#[cfg(feature = "spirv")]
 pub fn unspecializable_warnings(module: &Module, values: &[(String, f64)]) -> Vec<Diagnostic> {
     let Ok(module) = with_values(module, values) else { return Vec::new() };
     let fate = "cannot be specialized in this SPIR-V, and keeps its default";

@@ -1,0 +1,55 @@
+//! The whole way from a `naga::Module` to a `naga::Module`.
+
+use ir_core::{Diagnostic, Target};
+use pipeline::with_large_stack;
+
+use crate::compile::transform;
+use crate::{Observer, Options, Pipeline};
+
+/// Compiles a naga module to one that is right for any of naga's writers, and so for wgpu.
+///
+/// The input need not have been validated. It may have what naga's own validator refuses and the
+/// passes remove, such as storage pointer parameters. Overrides stay overrides.
+pub fn compile_naga(source: &naga::Module, options: &Options) -> Result<naga::Module, Diagnostic> {
+    compile_naga_with(source, &Pipeline::standard(Target::Naga, options.level), options, &mut [])
+}
+
+/// As [`compile_naga`], through a pipeline of the caller's for [`Target::Naga`].
+///
+/// A module that will not reach a browser gains from `var-for-dynamic-index`: without it, naga's
+/// SPIR-V copies a constant table at each lookup.
+///
+/// ```
+/// use reglet::{OptLevel, Options, Pipeline, Target, find_pass, naga};
+///
+/// let source = naga::front::wgsl::parse_str(
+///     "@group(0) @binding(0) var<storage, read_write> n: u32;
+///      @compute @workgroup_size(1) fn main() { n = array(2u, 3u, 5u, 7u)[n % 4]; }",
+/// )?;
+/// let native =
+///     Pipeline::standard(Target::Naga, OptLevel::O2).then(find_pass("var-for-dynamic-index")?);
+/// let module = reglet::compile_naga_with(&source, &native, &Options::default(), &mut [])?;
+/// let mut globals = module.global_variables.iter();
+/// assert!(globals.any(|(_, global)| global.space == naga::AddressSpace::Private));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn compile_naga_with(
+    source: &naga::Module,
+    pipeline: &Pipeline,
+    options: &Options,
+    observers: &mut [&mut dyn Observer],
+) -> Result<naga::Module, Diagnostic> {
+    if pipeline.target() != Target::Naga {
+        let message = format!("a pipeline for `{}` cannot give a naga module", pipeline.target());
+        return Err(Diagnostic::error("wrong-target", message).with_help("use `Target::Naga`"));
+    }
+    with_large_stack(|| {
+        bridge_naga::validate(source)?;
+        let (module, _) = transform(|| bridge_naga::import(source), pipeline, options, observers)?;
+        ir_validate::validate_for_target(&module, Target::Naga)?;
+        bridge_naga::export(
+            &*crate::overrides::with_values(&module, &options.overrides)?,
+            Target::Naga,
+        )
+    })
+}
