@@ -34,7 +34,9 @@ impl Writer<'_, '_> {
         let scalars = &mut self.unit.scalars;
         let grid = match op {
             Op::Modf | Op::Frexp => return self.split_float(inst, scalar, &grids[0][0]),
-            Op::Convert => lanewise(&grids, |lane| Some(scalars.convert(scalar, to, lane[0]))),
+            Op::Convert | Op::RoundToF16 => {
+                lanewise(&grids, |lane| Some(scalars.convert(scalar, to, lane[0])))
+            }
             _ if op.is_lanewise() => lanewise(&grids, |lane| scalars.apply(op, scalar, lane)),
             _ => Algebra { scalars, scalar }.apply(op, &grids),
         };

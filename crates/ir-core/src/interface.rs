@@ -48,12 +48,15 @@ pub struct EntryPoint {
     pub workgroup_size: [Dimension; 3],
     /// For fragment shaders.
     pub early_depth_test: Option<DepthTest>,
+    /// Whether each output must have the same bits in every shader that computes it the same way.
+    pub invariant: bool,
 }
 
 impl EntryPoint {
     /// An entry point with a workgroup of one invocation.
     pub fn new(stage: Stage) -> Self {
-        Self { stage, workgroup_size: [Dimension::Fixed(1); 3], early_depth_test: None }
+        let workgroup_size = [Dimension::Fixed(1); 3];
+        Self { stage, workgroup_size, early_depth_test: None, invariant: false }
     }
 
     /// A compute entry point.

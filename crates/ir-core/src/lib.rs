@@ -59,7 +59,7 @@ pub use walk::{Event, Walk};
 pub type Name = std::sync::Arc<str>;
 
 /// The version of the `.rir` text that [`Module`] prints.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 /// How deep regions may nest in a valid function.
 pub const MAX_REGION_DEPTH: usize = 1024;

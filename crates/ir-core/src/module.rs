@@ -66,6 +66,8 @@ pub struct GlobalData {
     pub binding: Option<Binding>,
     /// For private variables. Without one, private and workgroup variables start as zero.
     pub init: Option<Init>,
+    /// For workgroup variables: it starts with unspecified bytes, as in SPIR-V and GLSL.
+    pub uninitialized: bool,
     /// Whether other workgroups may see its stores while they run.
     pub coherent: bool,
     /// Whether every load and store must really happen.
@@ -86,6 +88,7 @@ impl GlobalData {
             access: space.default_access(),
             binding: None,
             init: None,
+            uninitialized: false,
             coherent: false,
             volatile: false,
             aliased: false,
@@ -154,6 +157,10 @@ pub struct Module {
     /// Whether a discarded fragment must run on as a helper, for its neighbours' derivatives, as in
     /// WGSL. Otherwise a target may also end it.
     pub demotes: bool,
+    /// Whether the bias of a sample is held to the range from -16 to 15.99, as in WGSL.
+    pub clamps_bias: bool,
+    /// Whether a fragment's depth is handed on as it is. Otherwise it is held to 0..1, as in WGSL.
+    pub unclamped_depth: bool,
     /// WGSL diagnostic filters for the whole module.
     pub filters: Vec<Filter>,
 }

@@ -159,6 +159,8 @@ pub struct Capabilities {
     pub addresses_storage_by_byte: bool,
     /// A struct loses its padding if a member has a builtin or a location.
     pub unpads_interface_structs: bool,
+    /// A matrix of two rows can be a member of a struct.
+    pub has_two_row_members: bool,
 
     /// A function may take a pointer to a buffer or to workgroup memory.
     pub has_buffer_pointer_params: bool,
@@ -179,6 +181,32 @@ pub struct Capabilities {
     pub has_precise: bool,
     /// It can say that a texture is coherent or volatile.
     pub has_coherent_textures: bool,
+    /// It can say that an output other than the position is invariant.
+    pub has_invariant_outputs: bool,
+
+    /// Whoever takes the output keeps each index in bounds, as WebGPU does.
+    pub checks_bounds: bool,
+    /// Its workgroup memory starts as zero.
+    pub zeroes_workgroup_memory: bool,
+    /// It can order memory without waiting for other invocations.
+    pub has_memory_barriers: bool,
+    /// A barrier orders only the buffers and textures that are marked coherent.
+    pub barriers_need_coherent: bool,
+
+    /// It holds the bias of a sample to WGSL's range by itself.
+    pub clamps_bias: bool,
+    /// A texture of four channels can also be compared as a depth.
+    pub compares_color_textures: bool,
+    /// A sample at level 0 needs no operand for the level.
+    pub has_level_zero: bool,
+    /// It can say how a number is rounded as it is stored as an `f16`.
+    pub has_rounding_mode: bool,
+    /// It can invert a matrix.
+    pub has_inverse: bool,
+    /// Its `smoothstep` is defined where the low edge is above the high one.
+    pub has_reversed_smoothstep: bool,
+    /// It packs unsigned bytes, and unpacks the lowest signed norm, as the IR does.
+    pub has_exact_packing: bool,
 }
 
 impl Capabilities {
@@ -198,6 +226,7 @@ impl Capabilities {
         immediates_are_uniform: false,
         addresses_storage_by_byte: false,
         unpads_interface_structs: false,
+        has_two_row_members: true,
         has_buffer_pointer_params: true,
         copies_pointer_arguments: false,
         indexes_values: true,
@@ -207,6 +236,18 @@ impl Capabilities {
         has_overrides: true,
         has_precise: true,
         has_coherent_textures: true,
+        has_invariant_outputs: true,
+        checks_bounds: false,
+        zeroes_workgroup_memory: false,
+        has_memory_barriers: true,
+        barriers_need_coherent: false,
+        clamps_bias: false,
+        compares_color_textures: true,
+        has_level_zero: true,
+        has_rounding_mode: false,
+        has_inverse: true,
+        has_reversed_smoothstep: false,
+        has_exact_packing: true,
     };
 
     /// [`Target::C`].
@@ -227,6 +268,8 @@ impl Capabilities {
         gaps: Gaps::Offsets,
         has_buffer_pointer_params: false,
         indexes_values: false,
+        barriers_need_coherent: true,
+        has_rounding_mode: true,
         ..Self::RIR
     };
 
@@ -240,6 +283,10 @@ impl Capabilities {
         has_overrides: false,
         has_precise: false,
         has_coherent_textures: false,
+        has_invariant_outputs: false,
+        barriers_need_coherent: false,
+        compares_color_textures: false,
+        has_rounding_mode: false,
         ..Self::SPIRV
     };
 
@@ -252,6 +299,12 @@ impl Capabilities {
         discard_demotes: true,
         has_combined_samplers: false,
         has_overrides: true,
+        checks_bounds: true,
+        zeroes_workgroup_memory: true,
+        has_memory_barriers: false,
+        clamps_bias: true,
+        has_inverse: false,
+        has_reversed_smoothstep: true,
         ..Self::SHADER_TEXT
     };
 
@@ -266,6 +319,9 @@ impl Capabilities {
         discard_demotes: true,
         // naga's writer would put a sampler into the slot of the texture at its binding.
         has_combined_samplers: false,
+        has_memory_barriers: false,
+        has_level_zero: false,
+        has_inverse: false,
         ..Self::SHADER_TEXT
     };
 
@@ -279,6 +335,11 @@ impl Capabilities {
         unpads_interface_structs: true,
         copies_pointer_arguments: true,
         discard_demotes: true,
+        // naga's writer loses stores to one.
+        has_two_row_members: false,
+        has_level_zero: false,
+        has_inverse: false,
+        has_exact_packing: false,
         ..Self::SHADER_TEXT
     };
 
@@ -287,6 +348,8 @@ impl Capabilities {
         name: "glsl",
         missing_scalars: &[I8, U8, I16, U16, I64, U64, F16],
         copies_pointer_arguments: true,
+        barriers_need_coherent: true,
+        has_exact_packing: false,
         ..Self::SHADER_TEXT
     };
 
@@ -301,6 +364,13 @@ impl Capabilities {
         copies_pointer_arguments: true,
         has_combined_samplers: false,
         has_overrides: true,
+        has_two_row_members: false,
+        checks_bounds: true,
+        zeroes_workgroup_memory: true,
+        has_memory_barriers: false,
+        has_level_zero: false,
+        has_inverse: false,
+        has_exact_packing: false,
         ..Self::SHADER_TEXT
     };
 

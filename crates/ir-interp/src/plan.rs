@@ -83,7 +83,7 @@ pub(crate) struct Plan {
     pub registers: Vec<Lane>,
     /// The function and private variables that an invocation starts with.
     pub own_memory: Buffer,
-    pub workgroup_buffers: Vec<u32>,
+    pub workgroup_buffers: Vec<(u32, ByteState)>,
     pub has_subgroup_operations: bool,
     globals: FxHashMap<Global, Lane>,
 }
@@ -192,8 +192,10 @@ impl Plan {
             }
             (Space::Workgroup, _) => {
                 state.reserve(size)?;
-                let buffer = state.add_buffer(vec![0; size], ByteState::Written);
-                self.workgroup_buffers.push(buffer);
+                let first =
+                    if data.uninitialized { ByteState::Undefined } else { ByteState::Written };
+                let buffer = state.add_buffer(vec![0; size], first);
+                self.workgroup_buffers.push((buffer, first));
                 Lane::pointer(buffer, 0)
             }
             (_, Some(buffer)) => Lane::pointer(buffer.0, 0),

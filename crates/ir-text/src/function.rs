@@ -59,6 +59,7 @@ impl<'a> Parser<'a> {
         }
         entry.early_depth_test = self
             .attribute("early_depth_test", |p| p.keyword("a depth test", DepthTest::from_name))?;
+        entry.invariant = self.eat("invariant");
         Ok(Some(entry))
     }
 

@@ -49,6 +49,8 @@ impl Parser<'_> {
                 "func" => self.function()?,
                 _ if self.eat("precise") => self.module.precise = true,
                 _ if self.eat("demotes") => self.module.demotes = true,
+                _ if self.eat("clamps_bias") => self.module.clamps_bias = true,
+                _ if self.eat("unclamped_depth") => self.module.unclamped_depth = true,
                 _ if self.eat("bounds") => {
                     self.module.bounds = self.keyword("a bounds policy", Bounds::from_name)?;
                 }
@@ -196,6 +198,7 @@ impl Parser<'_> {
             p.expect(",")?;
             Ok(Binding { group, binding: p.number()? })
         })?;
+        data.uninitialized = self.eat("uninitialized");
         data.coherent = self.eat("coherent");
         data.volatile = self.eat("volatile");
         data.aliased = self.eat("aliased");

@@ -1,7 +1,7 @@
 //! Parses `.rir` text, the form in which [`ir_core::Module`] prints.
 //!
 //! ```
-//! let text = "rir 1\n\nfunc @twice(%x: i32) -> i32 {\n  %y: i32 = add %x, %x\n  return %y\n}\n";
+//! let text = "rir 2\n\nfunc @twice(%x: i32) -> i32 {\n  %y: i32 = add %x, %x\n  return %y\n}\n";
 //! let module = ir_text::parse(text)?;
 //! assert_eq!(module.to_string(), text);
 //! # Ok::<(), ir_core::Diagnostic>(())

@@ -131,6 +131,7 @@ impl Parser<'_> {
                 TextureClass::Storage(format, self.keyword("an access mode", Access::from_name)?)
             }
             None if self.eat("depth") => TextureClass::Depth,
+            None if self.eat("compared") => TextureClass::Compared,
             None if self.eat("external") => TextureClass::External,
             None => TextureClass::Sampled(self.scalar()?),
         };

@@ -15,8 +15,8 @@ fn assert_error(marked: &str, expected: &str) {
 #[test]
 fn a_later_version_is_refused_before_its_syntax_is() {
     assert_error(
-        "// new\n«rir 2»\n# whatever § comes",
-        "format-version: this file has format version 2",
+        "// new\n«rir 99»\n# whatever § comes",
+        "format-version: this file has format version 99",
     );
 }
 

@@ -6,23 +6,25 @@
 use ir_core::{FORMAT_VERSION, Op};
 use pretty_assertions::assert_eq;
 
-const VERSION_1: &str = include_str!("stored/version-1.rir");
+/// One file for each version, with every construct that the version added.
+const STORED: [&str; FORMAT_VERSION as usize] =
+    [include_str!("stored/version-1.rir"), include_str!("stored/version-2.rir")];
 
 #[test]
-fn version_1_opens_whole() {
-    let module = ir_text::parse(VERSION_1).unwrap();
-    ir_validate::validate(&module).unwrap();
-    assert_eq!(module.to_string(), VERSION_1);
+fn each_version_opens_whole() {
+    for stored in STORED {
+        let module = ir_text::parse(stored).unwrap();
+        ir_validate::validate(&module).unwrap();
+        let (_, contents) = stored.split_once('\n').unwrap();
+        assert_eq!(module.to_string(), format!("rir {FORMAT_VERSION}\n{contents}"));
+    }
 }
 
 #[test]
-fn the_newest_stored_file_uses_every_operation() {
-    assert_eq!(FORMAT_VERSION, 1, "a new version needs a stored file of its own");
-    let module = ir_text::parse(VERSION_1).unwrap();
-    let ops = module
-        .funcs
-        .values()
-        .flat_map(|function| function.all_insts().map(|inst| function.op(inst)));
+fn the_stored_files_use_every_operation() {
+    let modules = STORED.map(|stored| ir_text::parse(stored).unwrap());
+    let functions = modules.iter().flat_map(|module| module.funcs.values());
+    let ops = functions.flat_map(|function| function.all_insts().map(|inst| function.op(inst)));
     let used: Vec<&str> = ops.map(Op::name).collect();
     let missing: Vec<&str> =
         Op::NAMES.iter().copied().filter(|name| !used.contains(name)).collect();

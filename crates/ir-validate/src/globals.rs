@@ -92,6 +92,11 @@ fn check_global(module: &Module, data: &GlobalData) -> Checked {
         "global-access",
         "a global in {space} space cannot be coherent or volatile"
     );
+    ensure!(
+        !data.uninitialized || space == Space::Workgroup,
+        "global-access",
+        "a global in {space} space cannot be uninitialized"
+    );
     let is_bound = matches!(space, Space::Uniform | Space::Storage | Space::Handle);
     let verb = if is_bound { "needs a" } else { "takes no" };
     ensure!(

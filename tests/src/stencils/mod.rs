@@ -23,7 +23,7 @@ use reglet::{Language, OptLevel, Options, Pipeline, Source};
 /// Builds the kernels of all cases in one run of GCC, and makes their calls on one to three
 /// threads. Gives each case that fails, by its index, with the cause.
 pub fn check_c(cases: &[&Case], pipeline: &Pipeline, flags: &[&str]) -> Vec<(usize, String)> {
-    let text: String = cases.iter().map(|case| case.text.trim_start_matches("rir 1")).collect();
+    let text: String = cases.iter().map(|case| case.text.trim_start_matches("rir 2")).collect();
     let lowered =
         ir_text::parse(&text).and_then(|mut module| pipeline.run(&mut module).map(|_| module));
     let build = |module| Ok((Program::build(&module, &emit_c::Options::default(), flags)?, module));

@@ -79,6 +79,8 @@ flags! {
         subgroup,
         /// Storage textures.
         texture,
+        /// For a `memory_barrier`: only the workgroup need see the order, not the whole device.
+        within_workgroup,
     }
 }
 

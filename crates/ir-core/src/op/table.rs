@@ -178,7 +178,7 @@ operations! {
     Fma "fma" Same(3, FLOAT);
     /// `edge, a`
     Step "step" Same(2, FLOAT);
-    /// `low, high, a`
+    /// `low, high, a`: `low` may be above `high`, which mirrors the curve.
     Smoothstep "smoothstep" Same(3, FLOAT);
     /// `a, b, t`: `a * (1 - t) + b * t`; `t` may be a scalar.
     Mix "mix" Lanewise(arithmetic::mix);
@@ -188,6 +188,8 @@ operations! {
     Modf "modf" Lanewise(arithmetic::split_float);
     /// `a`: two results, the fraction and the `i32` exponent.
     Frexp "frexp" Lanewise(arithmetic::split_float);
+    /// `a`: an `f32` or `f64` as the nearest `f16`, ties to even. Unlike `convert`, also on a GPU.
+    RoundToF16 "round_to_f16" Lanewise(arithmetic::round_to_f16);
     QuantizeToF16 "quantize_to_f16" Same(1, FLOAT);
 
     CountOnes "count_ones" Same(1, INT);
@@ -302,9 +304,10 @@ operations! {
     /// Throws the fragment away: nothing that it does from here on is seen. It is no terminator.
     Discard "discard" Custom(shader::nothing), WRITES, SYNCHRONIZES;
 
-    /// Waits for the workgroup, or for the subgroup if only that fence is set.
+    /// Waits for the workgroup, or for the subgroup if only that fence is set, and orders memory
+    /// among those that it waits for.
     Barrier(fences: Fences) "barrier" Custom(shader::nothing), SYNCHRONIZES, CONVERGENT;
-    /// Orders memory without waiting.
+    /// Orders memory for the whole device, without waiting.
     MemoryBarrier(fences: Fences) "memory_barrier" Custom(shader::nothing), SYNCHRONIZES;
     /// `pointer`: a load between two workgroup barriers.
     WorkgroupUniformLoad "workgroup_uniform_load" Custom(shader::uniform_load), READS, SYNCHRONIZES, CONVERGENT;

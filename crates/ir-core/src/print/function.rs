@@ -66,7 +66,8 @@ impl<'a> FunctionPrinter<'a> {
             });
             write!(f, "({})", separated(sizes))?;
         }
-        entry.early_depth_test.map_or(Ok(()), |test| write!(f, " early_depth_test({test})"))
+        entry.early_depth_test.map_or(Ok(()), |test| write!(f, " early_depth_test({test})"))?;
+        f.write_str(if entry.invariant { " invariant" } else { "" })
     }
 
     fn write_header(&self, f: &mut Formatter<'_>) -> fmt::Result {

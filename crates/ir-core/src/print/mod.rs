@@ -171,6 +171,7 @@ fn write_variables(f: &mut Formatter<'_>, module: &Module, speller: Speller<'_>)
             write!(f, " {}", data.access)?;
         }
         data.binding.map_or(Ok(()), |at| write!(f, " binding({}, {})", at.group, at.binding))?;
+        f.write_str(if data.uninitialized { " uninitialized" } else { "" })?;
         f.write_str(if data.coherent { " coherent" } else { "" })?;
         f.write_str(if data.volatile { " volatile" } else { "" })?;
         f.write_str(if data.aliased { " aliased" } else { "" })?;
@@ -193,6 +194,8 @@ impl Display for Module {
         }
         f.write_str(if self.precise { "precise\n" } else { "" })?;
         f.write_str(if self.demotes { "demotes\n" } else { "" })?;
+        f.write_str(if self.clamps_bias { "clamps_bias\n" } else { "" })?;
+        f.write_str(if self.unclamped_depth { "unclamped_depth\n" } else { "" })?;
         self.filters.iter().try_for_each(|each| writeln!(f, "{}", filter(each)))?;
         for (ty, data) in structs {
             writeln!(f)?;

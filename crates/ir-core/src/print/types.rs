@@ -138,6 +138,7 @@ fn write_texture(f: &mut fmt::Formatter<'_>, texture: TextureType) -> fmt::Resul
     match texture.class {
         TextureClass::Sampled(scalar) => scalar.fmt(f),
         TextureClass::Depth => f.write_str("depth"),
+        TextureClass::Compared => f.write_str("compared"),
         TextureClass::External => f.write_str("external"),
         TextureClass::Storage(format, access) => write!(f, "{format}, {access}"),
         TextureClass::Atomic(format) => write!(f, "{format}, atomic"),

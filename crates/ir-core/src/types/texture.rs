@@ -92,6 +92,8 @@ pub enum TextureClass {
     Sampled(Scalar),
     /// Depth.
     Depth,
+    /// Four `f32` channels, of which the first is also compared as a depth.
+    Compared,
     /// A video frame.
     External,
     /// Texels that a shader may load, store or both.
@@ -119,7 +121,7 @@ impl TextureType {
         match self.class {
             TextureClass::Sampled(scalar) => scalar,
             TextureClass::Storage(format, _) | TextureClass::Atomic(format) => format.channel(),
-            TextureClass::Depth | TextureClass::External => Scalar::F32,
+            TextureClass::Depth | TextureClass::Compared | TextureClass::External => Scalar::F32,
         }
     }
 }

@@ -85,6 +85,11 @@ pub fn split_float(site: &Site<'_>) -> Typed {
     two(a, if site.op == Op::Modf { a } else { Type::vector(Scalar::I32, lanes) })
 }
 
+pub fn round_to_f16(site: &Site<'_>) -> Typed {
+    let (scalar, lanes) = site.same(1, FLOAT)?;
+    require(scalar != Scalar::F16, "a wider float").and(one(Type::vector(Scalar::F16, lanes)))
+}
+
 pub fn bit_field(site: &Site<'_>) -> Typed {
     match (site.op, site.args) {
         (Op::ExtractBits, &[a, Type::U32, Type::U32]) => shape(a, INT).and(one(a)),

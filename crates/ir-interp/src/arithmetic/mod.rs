@@ -38,7 +38,7 @@ pub(crate) fn lane(op: Op, operands: &[(Scalar, Lane)], to: Scalar, which: usize
     }
     let bits = [0, 1, 2, 3].map(|index| operands.get(index).map_or(0, |operand| operand.1.bits));
     let result = match op {
-        Op::Convert => convert(scalar, first.bits, to),
+        Op::Convert | Op::RoundToF16 => convert(scalar, first.bits, to),
         Op::Ldexp => float::ldexp(scalar, first.bits, operands[1].0.int_value(bits[1])),
         Op::Modf | Op::Frexp => float::split(op, scalar, first.bits)[which],
         _ if scalar.is_float() => float::lane(op, scalar, bits)?,

@@ -92,9 +92,10 @@ impl<'a> Workgroup<'a> {
     }
 
     fn clear_workgroup_memory(&mut self) -> Result<(), Fault> {
-        for &buffer in &self.plan.workgroup_buffers {
+        for &(buffer, first) in &self.plan.workgroup_buffers {
             let size = self.state.buffers[buffer as usize].bytes().len();
             self.state.buffers[buffer as usize].zero(0..size);
+            self.state.buffers[buffer as usize].mark(0..size, first);
             self.state.burn(size / BYTES_PER_STEP)?;
         }
         Ok(())

@@ -83,6 +83,6 @@ fn an_output_keeps_its_link_and_its_permissions() {
     std::fs::set_permissions(desk.path("real.rir"), PermissionsExt::from_mode(0o640)).unwrap();
     symlink("real.rir", desk.path("link.rir")).unwrap();
     desk.run("compile a.wgsl -o link.rir").bytes();
-    assert!(desk.path("link.rir").is_symlink() && desk.read("real.rir").starts_with(b"rir 1"));
+    assert!(desk.path("link.rir").is_symlink() && desk.read("real.rir").starts_with(b"rir 2"));
     assert_eq!(desk.path("real.rir").metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }

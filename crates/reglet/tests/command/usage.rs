@@ -5,10 +5,10 @@ use crate::{Desk, SHADER};
 #[test]
 fn the_output_format_comes_from_emit_else_the_extension_else_is_rir() {
     let desk = Desk::new();
-    assert!(desk.run("compile a.wgsl").text().starts_with("rir 1\n"));
+    assert!(desk.run("compile a.wgsl").text().starts_with("rir 2\n"));
     for (name, start) in [
         ("o.spv", &b"\x03\x02\x23\x07"[..]),
-        ("o.RIR", b"rir 1"),
+        ("o.RIR", b"rir 2"),
         ("o.metal", b"// language: metal"),
         ("o.glsl", b"#version"),
     ] {
@@ -48,7 +48,7 @@ fn passes_runs_exactly_those_named() {
     );
     ran.assert_ends(
         0,
-        &["// after preserve-padding\nrir 1", "// after fold", "instructions", " ms"],
+        &["// after preserve-padding\nrir 2", "// after fold", "instructions", " ms"],
     );
     assert_eq!(ran.stderr.matches("// after ").count(), 2);
     assert!(ran.text().contains("func @store_Body(%to: ptr<storage, $Body>"));
