@@ -4,7 +4,7 @@ pub mod comparison;
 pub mod growth;
 pub mod measure;
 pub mod naga_alone;
-mod scaled;
+pub mod scaled;
 pub mod shader;
 pub mod steps;
 pub mod table;

@@ -6,15 +6,18 @@ use crate::Result;
 
 /// A way to grow.
 pub struct Family {
+    /// The name in tables.
     pub name: &'static str,
     /// The smaller of the two sizes to compare.
     pub size: usize,
+    /// What it is compiled for.
     pub target: Target,
     language: Language,
     text: fn(usize) -> String,
 }
 
 impl Family {
+    /// The valid program of this size.
     pub fn module(&self, size: usize) -> Result<Module> {
         let source = Source::new(self.name, self.language, (self.text)(size).as_bytes())?;
         let module =
@@ -27,6 +30,7 @@ const fn shaders(name: &'static str, text: fn(usize) -> String) -> Family {
     Family { name, size: 100, target: Target::Spirv, language: Language::Wgsl, text }
 }
 
+/// Every way to grow.
 pub const FAMILIES: &[Family] = &[
     shaders("functions", functions),
     shaders("statements", statements),

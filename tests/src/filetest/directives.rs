@@ -21,6 +21,8 @@ pub struct Directives<'a> {
     pub seed: u64,
     pub runs: Vec<&'a str>,
     pub notes: Vec<&'a str>,
+    /// Why nothing in the file can be executed.
+    pub not_run: Option<&'a str>,
     pub outcome: Outcome<'a>,
 }
 
@@ -36,6 +38,7 @@ impl<'a> Directives<'a> {
             seed: 0,
             runs: vec![],
             notes: vec![],
+            not_run: None,
             outcome,
         };
         for (number, line) in (1..).zip(head.lines()) {
@@ -48,6 +51,7 @@ impl<'a> Directives<'a> {
                 }
                 ("seed", number) => found.seed = number.parse().map_err(|_| "bad seed")?,
                 ("run", call) => found.runs.push(call),
+                ("not run", why) if !why.is_empty() => found.not_run = Some(why),
                 ("note", note) => found.notes.push(note),
                 ("unchanged", "") => found.outcome = Outcome::Unchanged,
                 ("error", holds) => {

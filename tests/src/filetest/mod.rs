@@ -5,6 +5,7 @@
 //! | `// passes: a, b` | the passes to run; `-O0` to `-O2` stand for the target's pipeline |
 //! | `// target: spv` | what they prepare for (default `rir`) |
 //! | `// run: @f(1i) == 2i` | what the interpreter gives, before and after the passes |
+//! | `// not run: why` | nothing in the file can be executed, for this reason |
 //! | `// seed: 7` | what the inputs of the comparison follow from (default 0) |
 //! | `// note: text` | a pass leaves a note or warning that holds this text |
 //! | `// unchanged` | the passes change nothing, and say so |
@@ -13,7 +14,8 @@
 //!
 //! Every module is also validated and printed and parsed again, and a pass is run a second time
 //! to see that it has nothing left to do. Entry points are compared across each pass, as by
-//! `--verify`. `run_line.rs` has the forms of `run:`.
+//! `--verify`. A test in which nothing is executed fails, unless it is refused, `unchanged` or says
+//! why. `run_line.rs` has the forms of `run:`.
 
 mod directives;
 mod run_line;
@@ -21,7 +23,7 @@ mod run_line;
 use std::path::{Path, PathBuf};
 
 use directives::{Directives, EXPECT, Outcome};
-use ir_core::{Diagnostic, Module, PassContext};
+use ir_core::{Diagnostic, Invariant, Module, PassContext};
 use pretty_assertions::StrComparison;
 use reglet::verify::{self, Verifier};
 use reglet::{OptLevel, Pipeline};
@@ -52,6 +54,19 @@ pub fn run_all(filter: &str, mode: Mode) -> Result<usize, String> {
             Err(format!("{}\n\n{failed} of {count} file tests failed", failures.join("\n\n")))
         }
     }
+}
+
+/// The pipeline and the input of each file test of a pass that is not refused.
+pub fn inputs_of(pass: &str) -> Result<Vec<(Pipeline, Module)>, Box<dyn std::error::Error>> {
+    let mut inputs = Vec::new();
+    for path in files_under(&repository_root().join("tests/filetests").join(pass), &["rir"]) {
+        let text = std::fs::read_to_string(path)?;
+        let directives = Directives::parse(&text)?;
+        if !matches!(directives.outcome, Outcome::Error { .. }) {
+            inputs.push((pipeline(&directives)?, ir_text::parse(&text)?));
+        }
+    }
+    Ok(inputs)
 }
 
 fn run_file(path: &Path, mode: Mode) -> Result<(), String> {
@@ -87,9 +102,10 @@ fn check(text: &str, directives: &Directives) -> Result<Option<String>, String> 
     let located =
         |error: Diagnostic| format!("line {}: {error}", line_of(text, &error).unwrap_or(0));
     let pipeline = pipeline(directives).map_err(located)?;
+    let mut verifier = verifier(directives.seed);
     let ran = ir_text::parse(text).and_then(|before| {
         let mut after = before.clone();
-        let notes = pipeline.run_observed(&mut after, &mut [&mut verifier(directives.seed)])?;
+        let notes = pipeline.run_observed(&mut after, &mut [&mut verifier])?;
         if directives.passes.is_empty() {
             ir_validate::validate_for_target(&after, directives.target)?;
         }
@@ -109,17 +125,20 @@ fn check(text: &str, directives: &Directives) -> Result<Option<String>, String> 
     for module in [&before, &after] {
         check_round_trip(module)?;
     }
+    let keeps_padding =
+        pipeline.passes().any(|pass| pass.establishes().contains(&Invariant::PaddingUntouched));
     for line in &directives.runs {
         let failed = |when: &'static str| move |cause| format!("`{line}`{when}: {cause}");
         let run = RunLine::parse(&before, line).map_err(failed(""))?;
-        run.check(&before).map_err(failed(" before the passes"))?;
-        run.check(&after).map_err(failed(" after the passes"))?;
+        run.check(&before, false).map_err(failed(" before the passes"))?;
+        run.check(&after, keeps_padding).map_err(failed(" after the passes"))?;
     }
     if let Some(missing) =
         directives.notes.iter().find(|&text| !notes.iter().any(|n| n.to_string().contains(text)))
     {
         return Err(format!("no note holds `{missing}`; there are: {notes:#?}"));
     }
+    check_executed(directives, &verifier)?;
     let actual = body_of(&after);
     check_settled(&pipeline, after)?;
     match &directives.outcome {
@@ -131,6 +150,21 @@ fn check(text: &str, directives: &Directives) -> Result<Option<String>, String> 
             Err(format!("the module changed:\n{}", StrComparison::new(&body_of(&before), &actual)))
         }
         _ => Ok(None),
+    }
+}
+
+/// Expected text alone shows only that the output has not changed, and not that it is right.
+fn check_executed(directives: &Directives, verifier: &Verifier) -> Result<(), String> {
+    let is_executed =
+        !directives.runs.is_empty() || verifier.report().any(|entry| entry.is_checked());
+    match (is_executed, directives.not_run) {
+        (true, Some(_)) => Err("the test is executed: remove `// not run:`".into()),
+        // A module that stays as it was does what it did.
+        (false, None) if !matches!(directives.outcome, Outcome::Unchanged) => {
+            let causes: String = verifier.report().map(|entry| format!("\n{entry}")).collect();
+            Err(format!("nothing is executed: add `// run:`, or `// not run:` and why{causes}"))
+        }
+        _ => Ok(()),
     }
 }
 

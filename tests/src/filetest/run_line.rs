@@ -9,7 +9,7 @@
 //!
 //! Values are [`Literal`]s. In an expected one, `_` matches anything and `nan` any NaN.
 
-use ir_core::{Diagnostic, Module, Scalar, Type, Types};
+use ir_core::{Diagnostic, Module, Scalar, Space, Type, Types};
 use ir_interp::for_each_leaf;
 use reglet::run::{ByteState, Call, Literal, Options, Outcome};
 
@@ -107,14 +107,21 @@ impl<'m> RunLine<'m> {
         Ok(Self { original, call, result, buffers, fault })
     }
 
-    /// Runs the line on its own module, or on what passes have made of it.
-    pub fn check(&self, module: &Module) -> Result<(), String> {
+    /// Runs the line on its own module, or on what passes have made of it. `keeps_padding` says
+    /// that one of them has promised to write no padding.
+    pub fn check(&self, module: &Module, keeps_padding: bool) -> Result<(), String> {
         let outcome = match (self.call.run(module, Options::default()), &self.fault) {
             (Ok(outcome), None) => outcome,
             (Err(fault), Some(code)) if fault.diagnostic().code == code => return Ok(()),
             (Ok(_), Some(_)) => return Err("the run came to its end".into()),
             (Err(fault), _) => return Err(fault.to_string()),
         };
+        for (memory, buffer) in self.call.memories.iter().zip(&outcome.buffers) {
+            let is_watched = keeps_padding && memory.space == Space::Storage;
+            if is_watched && buffer.states().contains(&ByteState::Padding) {
+                return Err(format!("it writes padding in `{}`", memory.name));
+            }
+        }
         match self.matches(&outcome) {
             Ok(true) => Ok(()),
             Ok(false) => Err(format!("it gives:\n{}", self.call.show(self.original, &outcome))),

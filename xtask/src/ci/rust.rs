@@ -48,7 +48,10 @@ pub fn test() -> Outcome {
     let left_out =
         ["example-wgpu-compute", "example-build-script", "write-vello-shaders", "reglet-python"];
     let mut test = cargo(&["test", "--locked", "--workspace", "--no-fail-fast"]);
-    finish(test.args(left_out.map(|name| format!("--exclude={name}"))))
+    finish(test.args(left_out.map(|name| format!("--exclude={name}"))))?;
+    // Each criterion case runs once, and fails if its pass changes nothing.
+    let mut benches = cargo(&["test", "--locked", "--package=reglet-benches", "--bench=compile"]);
+    finish(benches.args(["--features=criterion", "--", "--test"]))
 }
 
 pub fn fuzz() -> Outcome {
