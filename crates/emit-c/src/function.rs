@@ -100,14 +100,10 @@ impl<'u, 'm> Writer<'u, 'm> {
                 if self.unit.module.funcs[callee].entry.is_some() {
                     return Err(unsupported("a call of an entry point".into()));
                 }
-                let args =
-                    args.iter().map(|&arg| self.operand(arg)).collect::<Result<Vec<_>, _>>()?;
-                let text = call(&self.unit.function_names[callee], &args);
-                match results {
-                    &[result] => return self.define(result, text),
-                    _ => self.line(text + ";"),
-                }
-                Ok(())
+                self.call(&self.unit.function_names[callee].clone(), results, args)
+            }
+            (Op::CallExternal(callee, _), results, args) => {
+                self.call_external(callee, results, args)
             }
             (Op::Var, &[pointer], first) => self.var(pointer, first.first().copied()),
             (Op::Access, &[result], &[base, ref indices @ ..]) => {
@@ -134,6 +130,21 @@ impl<'u, 'm> Writer<'u, 'm> {
                 .with_help("a C pointer has no length: pass it as a parameter")),
             _ => self.compute(inst),
         }
+    }
+
+    pub fn call(
+        &mut self,
+        name: &str,
+        results: &[Value],
+        args: &[Value],
+    ) -> Result<(), Diagnostic> {
+        let args = args.iter().map(|&arg| self.operand(arg)).collect::<Result<Vec<_>, _>>()?;
+        let text = call(name, &args);
+        match results {
+            &[result] => return self.define(result, text),
+            _ => self.line(text + ";"),
+        }
+        Ok(())
     }
 
     pub fn line(&mut self, text: String) {

@@ -25,6 +25,7 @@
 mod arithmetic;
 mod constants;
 mod control;
+mod externals;
 mod function;
 mod linear;
 mod memory;
@@ -42,7 +43,8 @@ pub use options::{Options, gcc_flags};
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Output {
-    /// The text of the file, which needs no other.
+    /// The text of the file, which includes no other of ours. Link it with the definitions of the
+    /// external functions that it calls.
     pub source: String,
     /// One per entry point, in the module's order.
     pub kernels: Vec<Kernel>,

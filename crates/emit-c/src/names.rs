@@ -20,6 +20,11 @@ pub(crate) fn word(name: &str) -> String {
     name.chars().take(LONGEST).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
 }
 
+/// Whether a name could be taken for one at file level.
+pub(crate) fn is_ours(name: &str) -> bool {
+    OUR_PREFIXES.iter().any(|prefix| format!("{name}_").starts_with(prefix))
+}
+
 /// Hands out identifiers, each once.
 #[derive(Default)]
 pub(crate) struct Namer {
@@ -47,9 +52,8 @@ impl Namer {
             return self.unique(format!("v{}", self.temporaries));
         };
         let word = word(name);
-        let is_ours = OUR_PREFIXES.iter().any(|prefix| format!("{word}_").starts_with(prefix));
         let like_a_macro = word.contains('_') && !word.contains(|c: char| c.is_ascii_lowercase());
-        if is_ours || like_a_macro || !word.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        if is_ours(&word) || like_a_macro || !word.starts_with(|c: char| c.is_ascii_alphabetic()) {
             self.unique(format!("v_{word}"))
         } else if word.ends_with("_t") || RESERVED.split(' ').any(|reserved| reserved == word) {
             self.unique(word + "_")

@@ -2,8 +2,8 @@
 
 use ir_analysis::calls::reachable;
 use ir_core::{
-    Const, Diagnostic, Func, Function, Global, Init, Module, Override, Scalar, SecondaryMap, Space,
-    Stage,
+    Const, Diagnostic, External, Func, Function, Global, Init, Module, Override, Scalar,
+    SecondaryMap, Space, Stage,
 };
 use rustc_hash::FxHashMap;
 
@@ -22,12 +22,15 @@ pub(crate) struct Unit<'m> {
     pub scalars: Scalars,
     pub constants: FxHashMap<Const, String>,
     pub function_names: SecondaryMap<Func, String>,
+    pub external_names: SecondaryMap<External, String>,
+    /// The declarations of the external functions that are called.
+    pub externals: String,
     /// The definitions of constants and globals.
     pub data: String,
     pub uses_scratch: bool,
     pub uses_streams: bool,
     globals: FxHashMap<Global, String>,
-    namer: Namer,
+    pub namer: Namer,
 }
 
 impl<'m> Unit<'m> {
@@ -43,6 +46,8 @@ impl<'m> Unit<'m> {
             scalars: Scalars::new(options.vector_math),
             constants: FxHashMap::default(),
             function_names: SecondaryMap::new(),
+            external_names: SecondaryMap::new(),
+            externals: String::new(),
             data: String::new(),
             uses_scratch: false,
             uses_streams: false,
@@ -149,6 +154,8 @@ impl<'m> Unit<'m> {
             when(self.scalars.uses_inline_math, include_str!("runtime/inline_math.h")),
             when(self.uses_streams, include_str!("runtime/stream.h")),
             &self.types.declarations,
+            when(!self.externals.is_empty(), include_str!("runtime/externals.h")),
+            &self.externals,
             &self.scalars.helpers,
             &self.data,
             prototypes,
@@ -195,7 +202,7 @@ impl<'m> Unit<'m> {
 }
 
 /// Parameters or arguments, on as many lines as they need.
-fn parameter_list(items: &[String]) -> String {
+pub(crate) fn parameter_list(items: &[String]) -> String {
     const WIDTH: usize = 96;
     let plain = items.join(", ");
     if plain.len() < WIDTH / 2 {

@@ -1,6 +1,9 @@
 //! What a call does, as its caller sees it, and which instructions must run even if unused.
 
-use ir_core::{Effects, Func, Function, Inst, Module, Op, SecondaryMap, Space, ValueDef};
+use ir_core::{
+    Effects, ExternalEffects, Func, Function, Inst, Module, Op, SecondaryMap, Space, Value,
+    ValueDef,
+};
 
 use crate::aliasing::{is_volatile, root_of, space_of};
 
@@ -49,19 +52,32 @@ impl CallEffects {
         match op {
             Op::Loop | Op::Keep | Op::Discard => self.must_run = true,
             Op::TextureSample(_) => self.samples = true,
+            Op::CallExternal(..) => {
+                self.must_run |= external_must_run(module, function, inst);
+                let written = args.iter().filter(|_| effects.intersects(Effects::WRITES));
+                written.for_each(|&arg| _ = self.include_write(module, function, arg));
+            }
             Op::Load | Op::LoadAt => self.must_run |= is_volatile(module, function, args[0]),
             _ if effects.intersects(Effects::WRITES) => {
-                let is_own =
-                    matches!(function.def(root_of(function, args[0])), ValueDef::Result(_));
-                match space_of(module, function, args[0]) {
-                    Some(_) if is_own => {}
-                    Some(space) => self.written_spaces |= 1 << space as u8,
-                    None => self.must_run = true,
-                }
+                self.must_run |= !self.include_write(module, function, args[0]);
             }
             _ => {}
         }
     }
+
+    /// Adds a write through an operand. Gives whether that is a pointer or a field at all.
+    fn include_write(&mut self, module: &Module, function: &Function, target: Value) -> bool {
+        let Some(space) = space_of(module, function, target) else { return false };
+        if !matches!(function.def(root_of(function, target)), ValueDef::Result(_)) {
+            self.written_spaces |= 1 << space as u8;
+        }
+        true
+    }
+}
+
+fn external_must_run(module: &Module, function: &Function, call: Inst) -> bool {
+    matches!(function.op(call), Op::CallExternal(_, ExternalEffects::Writes))
+        || function.args(call).iter().any(|&arg| is_volatile(module, function, arg))
 }
 
 /// The effects of a module's functions, each worked out when it is first asked for.
@@ -84,6 +100,7 @@ impl CallSummaries {
     pub fn must_run(&mut self, module: &Module, function: &Function, inst: Inst) -> bool {
         match function.op(inst) {
             Op::Call(callee) => !self.of(module, callee).is_removable(),
+            Op::CallExternal(..) => external_must_run(module, function, inst),
             Op::Load | Op::LoadAt => is_volatile(module, function, function.args(inst)[0]),
             // Sampling decides the type that wgpu derives for the texture's binding.
             Op::Loop | Op::TextureSample(_) => true,

@@ -41,11 +41,7 @@ pub fn is_always_readable(module: &Module, function: &Function, pointer: Value) 
 
 /// A constant index may be out of bounds too, under the very condition that keeps it from running.
 fn stays_in_bounds(module: &Module, function: &Function, args: &[Value]) -> bool {
-    let (types, base) = (&module.types, function.ty(args[0]));
-    let whole = match types.as_pointer(base) {
-        Some(pointer) => pointer.pointee,
-        None => base,
-    };
+    let (types, whole) = (&module.types, module.types.content(function.ty(args[0])));
     let part = |ty, &index: &Value| {
         let index = u32::try_from(function.as_int(&module.consts, index)?).ok()?;
         types.part(ty, index).filter(|_| Some(index) < types.part_count(ty))

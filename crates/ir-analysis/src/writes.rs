@@ -117,6 +117,8 @@ impl Writes {
                     class_of(arg).into_iter().for_each(|class| add(class, None));
                 }
             }
+        } else if let Op::CallExternal(..) = op {
+            args.iter().filter_map(|&arg| class_of(arg)).for_each(|class| add(class, None));
         } else if op != Op::Keep
             && let Some(class) = args.first().and_then(|&pointer| class_of(pointer))
         {

@@ -1,6 +1,6 @@
 //! Building instructions that own regions.
 
-use ir_core::{Diagnostic, ForMode, Inst, Op, Position, Region, Type, Value};
+use ir_core::{Case, Diagnostic, ForMode, Inst, Op, Position, Region, Type, Value};
 
 use crate::Builder;
 
@@ -15,6 +15,16 @@ impl Builder<'_> {
         params: &[Type],
         build: impl FnOnce(&mut Self, &[Value]) -> Values,
     ) -> Result<Region, Diagnostic> {
+        self.region_ending_in(Op::Yield, owner, params, build)
+    }
+
+    fn region_ending_in(
+        &mut self,
+        terminator: Op,
+        owner: Inst,
+        params: &[Type],
+        build: impl FnOnce(&mut Self, &[Value]) -> Values,
+    ) -> Result<Region, Diagnostic> {
         let function = self.function_mut();
         let region = function.add_region(owner);
         let params: Vec<Value> = params.iter().map(|&ty| function.add_param(region, ty)).collect();
@@ -22,7 +32,7 @@ impl Builder<'_> {
             let values = build(b, &params)?;
             if b.function().terminator(region).is_none() {
                 b.go_to(Position::End(region));
-                b.raw(Op::Yield, &values, &[]);
+                b.raw(terminator, &values, &[]);
             }
             Ok(region)
         })
@@ -49,6 +59,64 @@ impl Builder<'_> {
         if_true: impl FnOnce(&mut Self) -> Result<(), Diagnostic>,
     ) -> Result<(), Diagnostic> {
         self.if_else(condition, &[], |b| if_true(b).map(|()| vec![]), |_| Ok(vec![])).map(drop)
+    }
+
+    /// A `switch` with results of these types, and one region for each list of labels. One list
+    /// must hold [`Case::Default`]. `arm` gets a list's index, and builds as for [`Self::region`].
+    pub fn switch_on(
+        &mut self,
+        selector: Value,
+        results: &[Type],
+        labels: &[&[Case]],
+        mut arm: impl FnMut(&mut Self, usize) -> Values,
+    ) -> Values {
+        let inst = self.raw(Op::Switch, &[selector], results);
+        for (index, cases) in labels.iter().enumerate() {
+            let region = self.region(inst, &[], |b, _| arm(b, index))?;
+            self.function_mut().set_cases(region, cases.to_vec());
+        }
+        Ok(self.function().results(inst).to_vec())
+    }
+
+    /// A `loop` that carries values like `first`, and whose `break`s give `results`.
+    ///
+    /// `body` gets the carried values and gives those to `continue` with. `continuing` gets those,
+    /// from whichever `continue` ran, and gives the next turn's. Either may end its region itself.
+    pub fn loop_with(
+        &mut self,
+        first: &[Value],
+        results: &[Type],
+        body: impl FnOnce(&mut Self, &[Value]) -> Values,
+        continuing: impl FnOnce(&mut Self, &[Value]) -> Values,
+    ) -> Values {
+        let carried: Vec<Type> = first.iter().map(|&value| self.ty(value)).collect();
+        let inst = self.raw(Op::Loop, first, results);
+        self.region_ending_in(Op::Continue, inst, &carried, body)?;
+        self.region(inst, &carried, continuing)?;
+        Ok(self.function().results(inst).to_vec())
+    }
+
+    /// A `loop` that runs while `condition` holds of the carried values. `body` gives the next
+    /// ones, and the last ones are returned.
+    pub fn while_loop(
+        &mut self,
+        first: &[Value],
+        condition: impl FnOnce(&mut Self, &[Value]) -> Result<Value, Diagnostic>,
+        body: impl FnOnce(&mut Self, &[Value]) -> Values,
+    ) -> Values {
+        let results: Vec<Type> = first.iter().map(|&value| self.ty(value)).collect();
+        let turn = |b: &mut Self, carried: &[Value]| {
+            let goes_on = condition(b, carried)?;
+            let leave = |b: &mut Self| b.emit(Op::Break, carried).map(|_| vec![]);
+            b.if_else(goes_on, &[], |_| Ok(vec![]), leave)?;
+            body(b, carried)
+        };
+        self.loop_with(first, &results, turn, |_, next| Ok(next.to_vec()))
+    }
+
+    /// Leaves the innermost `loop` or `switch` with these results, if the condition holds.
+    pub fn break_when(&mut self, condition: Value, results: &[Value]) -> Result<(), Diagnostic> {
+        self.if_then(condition, |b| b.emit(Op::Break, results).map(drop))
     }
 
     /// A `for` from `start` up to but without `end`. `body` gets the index and the carried values,

@@ -1,6 +1,8 @@
 //! Copying instructions, within a function or from another.
 
-use ir_core::{Event, Func, Inst, Position, Region, Type, Value, ValueDef, Walk};
+use ir_core::{
+    Diagnostic, Event, Func, Function, Inst, Op, Position, Region, Type, Value, ValueDef, Walk,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -25,6 +27,22 @@ impl ValueMap {
     pub fn get(&self, original: Value) -> Option<Value> {
         self.0.get(&original).copied()
     }
+}
+
+/// How a copied region ended. The terminator itself is not copied, and its operands are given as
+/// they stand in the copy.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use = "a jump is lost unless it is emitted"]
+pub enum RegionEnd {
+    /// It ran to its end, and handed these values to its owner.
+    Yield(Vec<Value>),
+    /// It ended in this other terminator, so nothing may run after the copy.
+    Jump(Op, Vec<Value>),
+}
+
+fn jump_in_copy(source: &Function, jump: Inst, fate: &str) -> Diagnostic {
+    let message = format!("in a copy of its region, this `{}` {fate}", source.op(jump));
+    Diagnostic::error("jump-in-copy", message).at(source.inst_span(jump))
 }
 
 impl Builder<'_> {
@@ -69,17 +87,69 @@ impl Builder<'_> {
         root
     }
 
-    /// Copies a region's instructions to the cursor, all but its terminator, and gives what stands
-    /// for that terminator's operands. The region's parameters must be in the map.
-    pub fn copy_body(&mut self, from: Func, region: Region, map: &mut ValueMap) -> Vec<Value> {
+    /// Copies a region that runs to its end, and gives what stands for the values that it yields,
+    /// or that a function's body returns. The region's parameters must be in the map.
+    ///
+    /// # Errors
+    /// `jump-in-copy`, with nothing copied, if the region ends in a jump, which would be lost; or
+    /// as for [`Self::copy_region`], which hands such a jump over.
+    pub fn copy_body(
+        &mut self,
+        from: Func,
+        region: Region,
+        map: &mut ValueMap,
+    ) -> Result<Vec<Value>, Diagnostic> {
         let source = &self.module.funcs[from];
-        let end = source.terminator(region);
-        let handed_out = end.map_or(Vec::new(), |end| source.args(end).to_vec());
-        let insts: Vec<Inst> = source.insts(region).filter(|&inst| Some(inst) != end).collect();
+        let plain_end = if region == source.body() { Op::Return } else { Op::Yield };
+        if let Some(end) = source.terminator(region).filter(|&end| source.op(end) != plain_end) {
+            return Err(jump_in_copy(source, end, "would be lost")
+                .with_help("use `copy_region`, and emit the jump that it gives"));
+        }
+        let (RegionEnd::Yield(values) | RegionEnd::Jump(_, values)) =
+            self.copy_region(from, region, map)?;
+        Ok(values)
+    }
+
+    /// Copies a region's instructions to the cursor, all but its terminator, and says how it ended.
+    /// The region's parameters must be in the map.
+    ///
+    /// # Errors
+    /// `jump-in-copy`, with nothing copied, if a nested jump would mean something else in the copy:
+    /// a `break` or `continue` that leaves the region, or a `return` from another function or from
+    /// a copy of a whole body. `missing-terminator` if the region is not finished.
+    pub fn copy_region(
+        &mut self,
+        from: Func,
+        region: Region,
+        map: &mut ValueMap,
+    ) -> Result<RegionEnd, Diagnostic> {
+        let source = &self.module.funcs[from];
+        let end = source.terminator(region).ok_or_else(|| {
+            let message = format!("a region of `{}` does not end in a terminator", source.label());
+            Diagnostic::error("missing-terminator", message).at(self.span)
+        })?;
+        let may_return = from == self.func() && region != source.body();
+        let is_inside = |inst: Inst| {
+            std::iter::once(inst)
+                .chain(source.ancestors(inst))
+                .any(|at| source.parent(at) == Some(region))
+        };
+        let strays = |&jump: &Inst| match source.op(jump) {
+            _ if jump == end => false,
+            Op::Return => !may_return,
+            Op::Break | Op::Continue => !source.jump_target(jump).is_some_and(is_inside),
+            _ => false,
+        };
+        if let Some(jump) = source.insts_within(region).find(strays) {
+            return Err(jump_in_copy(source, jump, "would go somewhere else"));
+        }
+        let (op, handed_out) = (source.op(end), source.args(end).to_vec());
+        let insts: Vec<Inst> = source.insts(region).filter(|&inst| inst != end).collect();
         for inst in insts {
             self.copy_inst(from, inst, map);
         }
-        handed_out.into_iter().map(|value| self.mapped(from, value, map)).collect()
+        let values = handed_out.into_iter().map(|value| self.mapped(from, value, map)).collect();
+        Ok(if op == Op::Yield { RegionEnd::Yield(values) } else { RegionEnd::Jump(op, values) })
     }
 
     fn copy_alone(&mut self, from: Func, inst: Inst, map: &mut ValueMap) -> Inst {

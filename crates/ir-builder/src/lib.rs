@@ -20,7 +20,8 @@ mod aggregates;
 mod builder;
 mod control;
 mod copy;
+mod stencil;
 mod values;
 
 pub use builder::Builder;
-pub use copy::ValueMap;
+pub use copy::{RegionEnd, ValueMap};

@@ -1,6 +1,6 @@
 //! Short ways to make constants and the commonest instructions.
 
-use ir_core::{Access, Const, Diagnostic, Global, Op, Scalar, Space, Type, Value};
+use ir_core::{Access, Const, Diagnostic, External, Func, Global, Op, Scalar, Space, Type, Value};
 use smallvec::SmallVec;
 
 use crate::Builder;
@@ -90,6 +90,23 @@ impl Builder<'_> {
     pub fn part(&mut self, base: Value, index: u32) -> Result<Value, Diagnostic> {
         let index = self.u32(index);
         self.op(Op::Access, &[base, index])
+    }
+
+    /// Calls a function of the module, and gives its result if it has one.
+    pub fn call(&mut self, callee: Func, args: &[Value]) -> Result<Option<Value>, Diagnostic> {
+        let call = self.emit(Op::Call(callee), args)?;
+        Ok(self.function().first_result(call))
+    }
+
+    /// Calls an external function, and gives its result if it has one.
+    pub fn call_external(
+        &mut self,
+        callee: External,
+        args: &[Value],
+    ) -> Result<Option<Value>, Diagnostic> {
+        let effects = self.module.externals[callee].effects;
+        let call = self.emit(Op::CallExternal(callee, effects), args)?;
+        Ok(self.function().first_result(call))
     }
 
     /// The value as another type, or itself if it has that type already.

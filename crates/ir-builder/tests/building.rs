@@ -42,7 +42,7 @@ fn a_copy_into_another_function_keeps_regions_and_names() -> Result<(), Diagnost
     let mut b = Builder::new_function(&mut module, "copy", Some(Type::U32));
     let mut map = ValueMap::new();
     map.insert(n, b.param("n", Type::U32));
-    let returned = b.copy_body(from, body, &mut map);
+    let returned = b.copy_body(from, body, &mut map)?;
     b.emit(Op::Return, &returned)?;
     assert_eq!(module.to_string(), format!("rir 2\n\nfunc @sum{SUM}\nfunc @copy{SUM}"));
     Ok(())

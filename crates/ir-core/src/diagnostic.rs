@@ -58,13 +58,38 @@ pub struct Diagnostic {
     pub span: Span,
     /// What the user can do about it.
     pub help: Option<String>,
+    /// Boxed, since few diagnostics have any and every `Result` has room for one.
+    details: Option<Box<Details>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Details {
+    excerpt: Option<String>,
+    others: Vec<Diagnostic>,
 }
 
 impl Diagnostic {
     /// An error with no place yet.
     pub fn error(code: &'static str, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { severity: Severity::Error, code, message, span: Span::NONE, help: None }
+        Self {
+            severity: Severity::Error,
+            code,
+            message,
+            span: Span::NONE,
+            help: None,
+            details: None,
+        }
+    }
+
+    /// An error for an invariant that did not hold, which names the caller's line. `expected` is
+    /// what should have been there, as in "a pointer".
+    #[cold]
+    #[track_caller]
+    pub fn internal(expected: &str) -> Self {
+        let place = std::panic::Location::caller();
+        Self::error("internal", format!("expected {expected} at {}:{}", place.file(), place.line()))
+            .with_help("if `ir_validate::validate` accepts the input, this is a compiler fault")
     }
 
     /// A warning with no place yet.
@@ -90,15 +115,68 @@ impl Diagnostic {
         self.help = Some(help.into());
         self
     }
+
+    /// Adds the lines of IR that it is about, from [`Listing::excerpt`](crate::Listing::excerpt).
+    #[must_use]
+    pub fn with_excerpt(mut self, excerpt: String) -> Self {
+        self.details.get_or_insert_default().excerpt = Some(excerpt);
+        self
+    }
+
+    /// The lines of IR that it is about, to show where there is no source.
+    pub fn excerpt(&self) -> Option<&str> {
+        self.details.as_ref()?.excerpt.as_deref()
+    }
+
+    /// Adds errors that were found together with this one.
+    #[must_use]
+    pub fn with_others(mut self, others: impl IntoIterator<Item = Diagnostic>) -> Self {
+        for mut other in others {
+            let nested = other.details.as_mut().map(|details| std::mem::take(&mut details.others));
+            let own = &mut self.details.get_or_insert_default().others;
+            own.extend([other].into_iter().chain(nested.into_iter().flatten()));
+        }
+        self
+    }
+
+    /// This diagnostic, and then those that were found together with it.
+    pub fn all(&self) -> impl Iterator<Item = &Diagnostic> {
+        std::iter::once(self).chain(self.details.iter().flat_map(|details| &details.others))
+    }
 }
 
+/// Turns a broken invariant into an error, where a fallback would go on with a wrong value.
+pub trait OrInternal<T> {
+    /// The value, or else [`Diagnostic::internal`].
+    #[track_caller]
+    fn or_internal(self, expected: &str) -> Result<T, Diagnostic>;
+}
+
+impl<T> OrInternal<T> for Option<T> {
+    #[inline]
+    fn or_internal(self, expected: &str) -> Result<T, Diagnostic> {
+        // A closure would hide the caller's line.
+        match self {
+            Some(value) => Ok(value),
+            None => Err(Diagnostic::internal(expected)),
+        }
+    }
+}
+
+/// Shows [all](Diagnostic::all) the errors, each with its lines of IR if it has them.
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}[{}]: {}", self.severity, self.code, self.message)?;
-        match &self.help {
-            Some(help) => write!(f, "\n  = help: {help}"),
-            None => Ok(()),
+        for (index, each) in self.all().enumerate() {
+            f.write_str(if index > 0 { "\n\n" } else { "" })?;
+            write!(f, "{}[{}]: {}", each.severity, each.code, each.message)?;
+            if let Some(excerpt) = each.excerpt() {
+                write!(f, "\n{excerpt}")?;
+            }
+            if let Some(help) = &each.help {
+                write!(f, "\n  = help: {help}")?;
+            }
         }
+        Ok(())
     }
 }
 

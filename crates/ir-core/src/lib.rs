@@ -19,6 +19,7 @@ mod keyword;
 
 mod constant;
 mod diagnostic;
+mod external;
 mod function;
 pub mod guarantee;
 mod interface;
@@ -28,14 +29,13 @@ mod pass;
 mod print;
 mod target;
 mod types;
-// Hidden items serve Reglet's own crates, and may change in any release.
-#[doc(hidden)]
 pub mod typing;
 mod walk;
 
 pub use constant::{Const, ConstData, Consts};
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
-pub use diagnostic::{Diagnostic, Severity, Span};
+pub use diagnostic::{Diagnostic, OrInternal, Severity, Span};
+pub use external::{External, ExternalData, ExternalEffects};
 pub use function::{Case, Function, Inst, Param, Position, Region, Value, ValueDef};
 pub use interface::{
     Binding, Builtin, DepthTest, Dimension, EntryPoint, Filter, FilterLevel, Interpolation, Io,
@@ -47,6 +47,7 @@ pub use op::{
     Order, Reduction, Sample, Scan, Side, Swizzle,
 };
 pub use pass::{Changed, Invariant, Pass, PassContext};
+pub use print::{Listing, Site};
 pub use target::{Capabilities, Device, Gaps, Target};
 pub use types::{
     Access, ArrayLen, ArrayType, FieldType, LayoutRules, Major, MatrixType, Member, PointerType,

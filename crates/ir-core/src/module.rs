@@ -3,8 +3,8 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
 use crate::{
-    Access, Binding, Const, Consts, Diagnostic, Filter, Function, Name, Op, Space, Span, Type,
-    Types, Value, ValueDef,
+    Access, Binding, Const, Consts, Diagnostic, External, ExternalData, Filter, Function, Name, Op,
+    Space, Span, Type, Types, Value, ValueDef,
 };
 
 /// A function of a module.
@@ -126,7 +126,6 @@ impl OverrideData {
     }
 
     /// The error for a target that needs a value for an override that has none.
-    #[doc(hidden)]
     pub fn missing_value(&self) -> Diagnostic {
         let id = self.id.map(|id| id.to_string());
         let key = self.name.as_deref().or(id.as_deref()).unwrap_or("unnamed");
@@ -150,6 +149,8 @@ pub struct Module {
     pub globals: PrimaryMap<Global, GlobalData>,
     /// Its functions, entry points among them, in any order. None calls itself, even indirectly.
     pub funcs: PrimaryMap<Func, Function>,
+    /// The functions that the embedder supplies.
+    pub externals: PrimaryMap<External, ExternalData>,
     /// What an index out of bounds does.
     pub bounds: Bounds,
     /// Whether a driver must be told not to contract or reassociate floating point. No pass does.
@@ -211,6 +212,14 @@ impl Module {
 
     /// Every function, callees before their callers, or an error if one calls itself.
     pub fn call_order(&self) -> Result<Vec<Func>, Diagnostic> {
+        self.call_order_by(|func| self.funcs[func].callees())
+    }
+
+    /// As [`Self::call_order`], for a pass that has each function's `callees` at hand.
+    pub fn call_order_by<I: Iterator<Item = Func>>(
+        &self,
+        callees: impl Fn(Func) -> I,
+    ) -> Result<Vec<Func>, Diagnostic> {
         let mut order = Vec::with_capacity(self.funcs.len());
         let mut entered = SecondaryMap::<Func, bool>::new();
         let mut finished = SecondaryMap::<Func, bool>::new();
@@ -223,7 +232,7 @@ impl Module {
             } else if !entered[func] {
                 entered[func] = true;
                 stack.push((func, true));
-                stack.extend(function.callees().map(|callee| (callee, false)));
+                stack.extend(callees(func).map(|callee| (callee, false)));
             } else if !finished[func] {
                 let message = format!("function `{}` calls itself", function.label());
                 return Err(Diagnostic::error("recursion", message).at(function.span));

@@ -164,6 +164,8 @@ pub struct Capabilities {
 
     /// A function may take a pointer to a buffer or to workgroup memory.
     pub has_buffer_pointer_params: bool,
+    /// It can call a function that the module does not define.
+    pub has_external_functions: bool,
     /// A pointer argument is copied in and out, so the callee must not also reach it by name.
     pub copies_pointer_arguments: bool,
     /// An array or matrix value, and not only a variable, can be indexed at run time.
@@ -228,6 +230,7 @@ impl Capabilities {
         unpads_interface_structs: false,
         has_two_row_members: true,
         has_buffer_pointer_params: true,
+        has_external_functions: true,
         copies_pointer_arguments: false,
         indexes_values: true,
         discard_demotes: false,
@@ -267,6 +270,7 @@ impl Capabilities {
         missing_scalars: &[I8, U8],
         gaps: Gaps::Offsets,
         has_buffer_pointer_params: false,
+        has_external_functions: false,
         indexes_values: false,
         barriers_need_coherent: true,
         has_rounding_mode: true,

@@ -71,8 +71,8 @@ impl Walk {
         self.upcoming = after(function, inst);
     }
 
-    /// Makes this the next event.
-    #[doc(hidden)]
+    /// Makes this the next event, as to visit instructions that were just put in. It must be an
+    /// event within the region that the walk began at.
     pub fn resume_at(&mut self, event: Event) {
         self.upcoming = Some(event);
     }

@@ -18,7 +18,7 @@ pub enum FaultKind {
     OutOfFuel,
     /// The run needs more memory than the interpreter allows itself.
     TooLarge,
-    /// An operation needs a texture or a ray-tracing scene.
+    /// An operation needs a texture, a ray-tracing scene, or an external function with no callback.
     Unsupported,
     /// The arguments, bindings or overrides do not fit the module.
     BadCall,
@@ -49,7 +49,6 @@ impl Fault {
     }
 
     /// A fault of the caller's: see [`FaultKind::BadCall`].
-    #[doc(hidden)]
     pub fn bad_call(message: impl Into<String>) -> Self {
         Self::new(FaultKind::BadCall, message)
     }

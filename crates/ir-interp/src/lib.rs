@@ -26,6 +26,7 @@
 mod arithmetic;
 mod buffer;
 mod execute;
+mod externals;
 mod fault;
 mod layout;
 mod machine;
@@ -33,7 +34,8 @@ mod plan;
 mod state;
 
 pub use buffer::{Buffer, ByteState};
-pub use execute::{Field, FieldAxis};
+pub use execute::{ExternalCall, Field, FieldAxis};
+pub use externals::{ExternalEvent, Externals, Number};
 pub use fault::{Fault, FaultKind};
 pub use layout::{Leaf, for_each_leaf};
 pub use machine::{Argument, BufferId, Machine, Options};

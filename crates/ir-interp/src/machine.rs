@@ -6,7 +6,7 @@ use crate::execute::{self, Field, FieldData};
 use crate::layout::{LaneCounts, for_each_leaf};
 use crate::plan::Program;
 use crate::state::{Lane, State};
-use crate::{Buffer, ByteState, Fault};
+use crate::{Buffer, ByteState, ExternalEvent, Externals, Fault};
 
 /// How a [`Machine`] runs.
 #[derive(Clone, Debug)]
@@ -83,6 +83,18 @@ impl<'m> Machine<'m> {
         self.given_overrides[which] = Some(bits & scalar.map_or(0, Scalar::mask));
     }
 
+    /// Gives the module's external functions their callbacks, each in its first state.
+    pub fn set_externals(&mut self, externals: &Externals) {
+        let declared = self.program.module.externals.values();
+        self.state.callbacks = declared.map(|data| externals.instantiate(&data.name)).collect();
+    }
+
+    /// The calls so far of external functions that are declared as `writes`, in order. Beside
+    /// buffers and results, they are what a pass must keep.
+    pub fn external_events(&self) -> &[ExternalEvent] {
+        &self.state.events
+    }
+
     /// A buffer as the runs so far have left it.
     pub fn buffer(&self, buffer: BufferId) -> &Buffer {
         &self.state.buffers[buffer.0 as usize]
@@ -154,7 +166,6 @@ impl<'m> Machine<'m> {
     }
 
     /// The bits of each override that has a value, given or by default.
-    #[doc(hidden)]
     pub fn override_values(&mut self) -> Result<SecondaryMap<Override, Option<u64>>, Fault> {
         self.state.fuel = self.state.options.fuel;
         self.settle_overrides().map(|()| self.program.overrides.clone())

@@ -4,7 +4,8 @@ use ir_core::{Func, Inst};
 use rustc_hash::FxHashMap;
 
 use crate::execute::FieldData;
-use crate::{Buffer, ByteState, Fault, FaultKind, Options};
+use crate::externals::Callback;
+use crate::{Buffer, ByteState, ExternalEvent, Fault, FaultKind, Options};
 
 /// How many bytes of registers and memory one run may allocate.
 const MEMORY_LIMIT: usize = 1 << 28;
@@ -50,6 +51,9 @@ pub(crate) struct State {
     pub lasting_buffers: usize,
     pub fields: Vec<FieldData>,
     pub scratch: FxHashMap<(Func, Inst), u32>,
+    /// For each external function. One is taken out while it runs.
+    pub callbacks: Vec<Option<Callback>>,
+    pub events: Vec<ExternalEvent>,
     pub domain: [i64; 3],
     pub fuel: u64,
     pub allocated: usize,
@@ -72,6 +76,8 @@ impl State {
             lasting_buffers: 0,
             fields: Vec::new(),
             scratch: FxHashMap::default(),
+            callbacks: Vec::new(),
+            events: Vec::new(),
             domain: [0; 3],
             allocated: 0,
             deferred: vec![Fault::new(FaultKind::UndefinedRead, "an unspecified constant is used")],

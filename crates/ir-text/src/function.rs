@@ -65,7 +65,13 @@ impl<'a> Parser<'a> {
 
     fn operation(&mut self) -> Parsed<Op> {
         if self.eat("call") {
-            return self.func().map(Op::Call);
+            return match self.item("a function", |item| item.is_function().then_some(item))? {
+                Item::External(callee) => {
+                    Ok(Op::CallExternal(callee, self.module.externals[callee].effects))
+                }
+                Item::Func(callee) => Ok(Op::Call(callee)),
+                _ => Err(self.expected("a function")),
+            };
         }
         let word = self.take(Kind::Word, "an operation")?;
         Op::from_mnemonic(word.text).ok_or_else(|| {
@@ -155,7 +161,7 @@ impl<'a> Body<'_, 'a> {
             }
             Kind::Symbol('@') => {
                 let what = "a constant, a global or an override";
-                match p.item(what, |item| (!matches!(item, Item::Func(_))).then_some(item))? {
+                match p.item(what, |item| (!item.is_function()).then_some(item))? {
                     Item::Const(constant) => Ok(p.module.const_value(func, constant)),
                     Item::Global(global) => Ok(p.module.global_value(func, global)),
                     Item::Override(which) => Ok(p.module.override_value(func, which)),
@@ -165,7 +171,7 @@ impl<'a> Body<'_, 'a> {
             _ => p.constant().map(|constant| p.module.const_value(func, constant)),
         };
         match (op, self.parser.peek().kind) {
-            (Op::Call(_), _) => self.parser.parenthesized(operand),
+            _ if op.is_call() => self.parser.parenthesized(operand),
             (_, Kind::Newline | Kind::End | Kind::Mark('{' | '}' | '(')) => Ok(Vec::new()),
             _ => self.parser.list(operand),
         }

@@ -1,9 +1,9 @@
 //! Parsing what stands at module level.
 
 use ir_core::{
-    Access, Binding, Bounds, Builtin, Diagnostic, FORMAT_VERSION, Filter, FilterLevel, Function,
-    GlobalData, Init, Interpolation, Io, LayoutRules, Location, Member, Module, OverrideData,
-    Sampling, Space, Span, StructType, TypeData,
+    Access, Binding, Bounds, Builtin, Diagnostic, ExternalData, ExternalEffects, FORMAT_VERSION,
+    Filter, FilterLevel, Function, GlobalData, Init, Interpolation, Io, LayoutRules, Location,
+    Member, Module, OverrideData, Sampling, Space, Span, StructType, TypeData,
 };
 
 use crate::lexer::{Kind, syntax};
@@ -46,6 +46,7 @@ impl Parser<'_> {
                 "const" => self.named_constant()?,
                 "override" => self.override_item()?,
                 "global" => self.global()?,
+                "extern" => self.external()?,
                 "func" => self.function()?,
                 _ if self.eat("precise") => self.module.precise = true,
                 _ if self.eat("demotes") => self.module.demotes = true,
@@ -55,7 +56,8 @@ impl Parser<'_> {
                     self.module.bounds = self.keyword("a bounds policy", Bounds::from_name)?;
                 }
                 _ => {
-                    let what = "`func`, `global`, `const`, `override`, `struct` or `record`";
+                    let what =
+                        "`func`, `extern`, `global`, `const`, `override`, `struct` or `record`";
                     let filter = self.filter()?.ok_or_else(|| self.expected(what))?;
                     self.module.filters.push(filter);
                 }
@@ -183,6 +185,18 @@ impl Parser<'_> {
         data.init = self.init()?;
         let which = self.module.overrides.push(data);
         self.define(symbol, Item::Override(which))
+    }
+
+    fn external(&mut self) -> Parsed<()> {
+        let keyword = self.advance();
+        let symbol = self.take(Kind::Symbol('@'), "a name after `@`")?;
+        let params = self.parenthesized(Self::ty)?;
+        let result = if self.eat("->") { Some(self.ty()?) } else { None };
+        let effects = self.keyword("`pure`, `reads` or `writes`", ExternalEffects::from_name)?;
+        let mut data = ExternalData::new(&symbol.name()?, &params, result, effects);
+        data.span = self.span_from(keyword);
+        let external = self.module.externals.push(data);
+        self.define(symbol, Item::External(external))
     }
 
     fn global(&mut self) -> Parsed<()> {

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use ir_core::{Const, Diagnostic, Func, Global, Module, Override, Span, Type};
+use ir_core::{Const, Diagnostic, External, Func, Global, Module, Override, Span, Type};
 use rustc_hash::FxHashMap;
 
 use crate::lexer::{Kind, Token, syntax};
@@ -13,10 +13,17 @@ pub type Parsed<T> = Result<T, Diagnostic>;
 #[derive(Clone, Copy)]
 pub enum Item {
     Const(Const),
+    External(External),
     Func(Func),
     Global(Global),
     Override(Override),
     Struct(Type),
+}
+
+impl Item {
+    pub fn is_function(self) -> bool {
+        matches!(self, Self::Func(_) | Self::External(_))
+    }
 }
 
 pub struct Parser<'a> {

@@ -1,25 +1,25 @@
 //! Globals, overrides and their first values.
 
 use ir_core::{
-    Access, ArrayLen, Func, GlobalData, Init, Module, Op, Override, OverrideData, Space, Type,
-    TypeData, ValueDef,
+    Access, ArrayLen, Func, GlobalData, Init, Module, Op, Override, OverrideData, Site, Space,
+    Type, TypeData, ValueDef,
 };
 use rustc_hash::FxHashSet;
 
-use crate::{Checked, ensure};
+use crate::{Checked, Report, ensure};
 
-pub fn check(module: &Module) -> Checked {
+pub fn check(module: &Module, report: &mut Report) {
     let (mut ids, mut plain) = (FxHashSet::default(), FxHashSet::default());
     for (which, data) in module.overrides.iter() {
-        check_override(module, data, &mut ids)
-            .and_then(|()| check_init(module, data.init, data.ty, Some(which), &mut plain))
-            .map_err(|error| error.at(data.span))?;
+        let checked = check_override(module, data, &mut ids)
+            .and_then(|()| check_init(module, data.init, data.ty, Some(which), &mut plain));
+        report.check(Site::Override(which), checked);
     }
-    module.globals.values().try_for_each(|data| {
-        check_global(module, data)
-            .and_then(|()| check_init(module, data.init, data.ty, None, &mut plain))
-            .map_err(|error| error.at(data.span))
-    })
+    for (global, data) in module.globals.iter() {
+        let checked = check_global(module, data)
+            .and_then(|()| check_init(module, data.init, data.ty, None, &mut plain));
+        report.check(Site::Global(global), checked);
+    }
 }
 
 fn check_override(module: &Module, data: &OverrideData, ids: &mut FxHashSet<u32>) -> Checked {
@@ -113,7 +113,7 @@ fn check_global(module: &Module, data: &GlobalData) -> Checked {
 }
 
 /// `of_override` limits the value to earlier overrides, which rules out cycles. A function in
-/// `plain` has passed for an earlier override or global, and so would pass again.
+/// `plain` has been checked for an earlier override or global, which was no less strict.
 fn check_init(
     module: &Module,
     init: Option<Init>,
@@ -124,7 +124,9 @@ fn check_init(
     let given = match init {
         None => return Ok(()),
         Some(Init::Const(constant)) => Some(module.consts.ty(constant)),
-        Some(Init::Computed(func)) if !plain.insert(func) => module.funcs[func].result,
+        Some(Init::Computed(func)) if module.funcs.is_valid(func) && !plain.insert(func) => {
+            module.funcs[func].result
+        }
         Some(Init::Computed(func)) => {
             ensure!(
                 module.funcs.is_valid(func),

@@ -1,23 +1,22 @@
 //! Entry points, and what their parameters and results mean.
 
-use ir_core::{Dimension, EntryPoint, Function, Io, Module, Space, Stage, Type, TypeData};
+use ir_core::{Dimension, EntryPoint, Function, Io, Module, Site, Space, Stage, Type, TypeData};
 use rustc_hash::FxHashSet;
 
 use crate::builtins::{self, Direction};
-use crate::{Checked, ensure, globals};
+use crate::{Checked, Report, ensure, globals};
 
-pub fn check(module: &Module) -> Checked {
+pub fn check(module: &Module, report: &mut Report) {
     let mut names = FxHashSet::default();
-    for function in module.funcs.values() {
+    for (func, function) in module.funcs.iter() {
         let checked = match &function.entry {
             Some(entry) => {
                 check_entry(module, function, entry, names.insert((&function.name, entry.stage)))
             }
             None => check_no_io(function),
         };
-        checked.map_err(|error| error.at(function.span))?;
+        report.check(Site::Func(func), checked);
     }
-    Ok(())
 }
 
 fn check_no_io(function: &Function) -> Checked {

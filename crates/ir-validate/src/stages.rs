@@ -1,8 +1,8 @@
 //! Operations that only one stage of a GPU can run.
 
-use ir_core::{Diagnostic, EntitySet, Fences, Func, Level, Module, Op, Stage};
+use ir_core::{Diagnostic, EntitySet, Fences, Func, Level, Module, Op, Site, Stage};
 
-use crate::Checked;
+use crate::Report;
 
 fn only_stage(op: Op) -> Option<Stage> {
     match op {
@@ -16,7 +16,7 @@ fn only_stage(op: Op) -> Option<Stage> {
     }
 }
 
-pub fn check(module: &Module) -> Checked {
+pub fn check(module: &Module, report: &mut Report) {
     for stage in [Stage::Compute, Stage::Vertex, Stage::Fragment] {
         let is_of_stage =
             |&func: &Func| module.funcs[func].entry.as_ref().is_some_and(|it| it.stage == stage);
@@ -28,12 +28,12 @@ pub fn check(module: &Module) -> Checked {
         let mut seen = EntitySet::new();
         while let Some(func) = waiting.pop() {
             let function = &module.funcs[func];
-            if let Some(inst) = function.all_insts().find(|&inst| is_foreign(function.op(inst))) {
+            for inst in function.all_insts().filter(|&inst| is_foreign(function.op(inst))) {
                 let message = format!("a {stage} shader cannot run `{}`", function.op(inst));
-                return Err(Diagnostic::error("wrong-stage", message).at(function.inst_span(inst)));
+                report
+                    .check(Site::Inst(func, inst), Err(Diagnostic::error("wrong-stage", message)));
             }
             waiting.extend(function.callees().filter(|&callee| seen.insert(callee)));
         }
     }
-    Ok(())
 }

@@ -1,26 +1,27 @@
 //! Where stencil operations may stand, and that the points of a stage are independent.
 
 use ir_core::{
-    Axes, Axis, Diagnostic, Effects, FieldType, Func, Function, Inst, Module, Op, Order,
-    SecondaryMap, Stage, Value, ValueDef,
+    Axes, Axis, Diagnostic, Effects, ExternalEffects, FieldType, Func, Function, Inst, Module, Op,
+    Order, SecondaryMap, Site, Stage, Value, ValueDef,
 };
 use rustc_hash::FxHashMap;
 
 use crate::races::{Use, Uses};
-use crate::{Checked, ensure};
+use crate::{Checked, Report, ensure};
 
 /// The largest offset or extent, so that index arithmetic cannot overflow.
 const FARTHEST: i64 = 1 << 20;
 
-pub fn check(module: &Module) -> Checked {
+/// In `order`, callees come before their callers.
+pub fn check(module: &Module, order: &[Func], report: &mut Report) {
     let has_fields = module.types.iter().any(|ty| module.types.as_field(ty).is_some());
     if !has_fields && !module.funcs.values().any(|function| function.may_contain(is_stencil)) {
-        return Ok(());
+        return;
     }
-    let barred = &barred_from_stages(module)?;
-    module.funcs.values().try_for_each(|function| {
-        Checker { module, function, barred }.check().map_err(|error| error.at(function.span))
-    })
+    let barred = &barred_from_stages(module, order);
+    for (func, function) in module.funcs.iter() {
+        Checker { module, func, function, barred }.check(report);
+    }
 }
 
 fn is_stencil(op: Op) -> bool {
@@ -34,13 +35,18 @@ fn is_stencil(op: Op) -> bool {
 /// Whether an operation reaches beyond its own point, whatever its operands are.
 fn is_shared(op: Op) -> bool {
     let shared = Effects::WRITES | Effects::SYNCHRONIZES | Effects::CONVERGENT;
-    !matches!(op, Op::Store | Op::StoreAt) && (op == Op::Scratch || op.effects().intersects(shared))
+    match op {
+        Op::Store | Op::StoreAt => false,
+        Op::Scratch => true,
+        Op::CallExternal(_, effects) => effects != ExternalEffects::Pure,
+        _ => op.effects().intersects(shared),
+    }
 }
 
 /// The functions that do, or call one that does, what a stage may not.
-fn barred_from_stages(module: &Module) -> Result<SecondaryMap<Func, bool>, Diagnostic> {
+fn barred_from_stages(module: &Module, order: &[Func]) -> SecondaryMap<Func, bool> {
     let mut barred = SecondaryMap::new();
-    for func in module.call_order()? {
+    for &func in order {
         let function = &module.funcs[func];
         let is_global = |root| matches!(function.def(root), ValueDef::Global(_));
         barred[func] = function.all_insts().any(|inst| {
@@ -49,7 +55,7 @@ fn barred_from_stages(module: &Module) -> Result<SecondaryMap<Func, bool>, Diagn
                 || written_roots(module, function, inst).any(is_global)
         });
     }
-    Ok(barred)
+    barred
 }
 
 /// The variables, globals and parameters that an instruction may write through or pass on.
@@ -75,22 +81,28 @@ fn written_roots<'a>(
 
 struct Checker<'a> {
     module: &'a Module,
+    func: Func,
     function: &'a Function,
     barred: &'a SecondaryMap<Func, bool>,
 }
 
 impl Checker<'_> {
-    fn check(&self) -> Checked {
+    fn check(&self, report: &mut Report) {
         let function = self.function;
-        let takes_field = function.params().iter().any(|&param| self.field(param).is_some());
-        ensure!(self.is_kernel() || !takes_field, "field-use", "only a kernel takes fields");
-        let here = |inst: Inst| move |error: Diagnostic| error.at(function.inst_span(inst));
+        let mut is_well_placed = report.check(Site::Func(self.func), self.check_params());
         for inst in function.all_insts() {
-            self.check_place(inst).and_then(|()| self.check_fields(inst)).map_err(here(inst))?;
+            let checked = self.check_place(inst).and_then(|()| self.check_fields(inst));
+            is_well_placed &= report.check(Site::Inst(self.func, inst), checked);
         }
-        for stage in function.all_insts().filter(|&inst| function.op(inst) == Op::Stage) {
-            self.check_stage(stage).map_err(here(stage))?;
+        if is_well_placed {
+            let stages = function.all_insts().filter(|&inst| function.op(inst) == Op::Stage);
+            stages.for_each(|stage| self.check_stage(stage, report));
         }
+    }
+
+    fn check_params(&self) -> Checked {
+        let takes_field = self.function.params().iter().any(|&param| self.field(param).is_some());
+        ensure!(self.is_kernel() || !takes_field, "field-use", "only a kernel takes fields");
         Ok(())
     }
 
@@ -159,13 +171,19 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn check_stage(&self, stage: Inst) -> Checked {
+    fn check_extent(&self, stage: Inst) -> Checked {
         let function = self.function;
         ensure!(
             function.args(stage).iter().all(|&bound| self.near_constant(bound).is_some()),
             "stage-extent",
             "a stage's extent must be constants of at most {FARTHEST} either way"
         );
+        Ok(())
+    }
+
+    fn check_stage(&self, stage: Inst, report: &mut Report) {
+        let function = self.function;
+        report.check(Site::Inst(self.func, stage), self.check_extent(stage));
         let levels_at_once = self.runs_levels_at_once(stage);
         let mut uses = FxHashMap::<Value, Uses>::default();
         for inst in function.insts_within(function.regions(stage)[0]) {
@@ -176,9 +194,8 @@ impl Checker<'_> {
                 }
                 _ => self.check_effects(stage, inst),
             };
-            checked.map_err(|error| error.at(function.inst_span(inst)))?;
+            report.check(Site::Inst(self.func, inst), checked);
         }
-        Ok(())
     }
 
     /// Whether points on different levels may run in any order.
@@ -206,6 +223,11 @@ impl Checker<'_> {
             };
             !definer.is_some_and(|definer| function.ancestors(definer).any(|outer| outer == stage))
         };
+        ensure!(
+            !matches!(op, Op::CallExternal(..)) || !is_shared(op),
+            "stage-effect",
+            "a stage can call only those external functions that are `pure`"
+        );
         let is_barred = is_shared(op) || matches!(op, Op::Call(callee) if self.barred[callee]);
         ensure!(
             !is_barred && !written_roots(self.module, function, inst).any(is_outside),

@@ -1,12 +1,14 @@
 //! The shape of a function: terminators, nesting, and where each value is visible.
 
 use ir_core::{
-    EntityRef, Event, Function, Inst, MAX_REGION_DEPTH, Module, Op, Region, Value, ValueDef,
+    EntityRef, Event, Func, Function, Inst, MAX_REGION_DEPTH, Module, Op, Region, Site, Value,
+    ValueDef, Walk,
 };
 
-use crate::{Checked, ensure};
+use crate::{Checked, Report, ensure};
 
-pub fn check(module: &Module, function: &Function) -> Checked {
+pub fn check(module: &Module, func: Func, report: &mut Report) {
+    let function = &module.funcs[func];
     let mut scope = Scope {
         module,
         function,
@@ -14,21 +16,31 @@ pub fn check(module: &Module, function: &Function) -> Checked {
         defined: Vec::new(),
         open: Vec::new(),
     };
-    for event in function.walk(function.body()) {
-        let (checked, place) = match event {
-            Event::Enter(region) => (scope.enter(region), function.owner(region)),
-            Event::Inst(inst) => (scope.instruction(inst), Some(inst)),
-            Event::Done(inst) => (scope.define_results(inst), Some(inst)),
-            Event::Leave(_) => {
-                scope.leave();
-                continue;
+    let site = |inst: Option<Inst>| inst.map_or(Site::Func(func), |inst| Site::Inst(func, inst));
+    let mut walk = Walk::new(function.body());
+    while let Some(event) = walk.next(function) {
+        match event {
+            Event::Enter(region) => {
+                _ = report.check(site(function.owner(region)), scope.enter(region))
             }
-        };
-        checked.map_err(|error| {
-            error.at(place.map_or(function.span, |inst| function.inst_span(inst)))
-        })?;
+            Event::Inst(inst) => {
+                // From a region that stands in two places, a walk does not find its way back.
+                let is_nested_once = scope.own_regions(inst);
+                report.is_unprintable |= is_nested_once.is_err();
+                let may_enter = is_nested_once.and_then(|()| scope.has_room(inst));
+                let is_entered = may_enter.is_ok() && !function.regions(inst).is_empty();
+                if may_enter.is_err() {
+                    walk.skip_regions(function, inst);
+                }
+                let checked = may_enter.and_then(|()| scope.instruction(inst));
+                // The results count as defined either way, so that one slip gives one error.
+                let defined = if is_entered { Ok(()) } else { scope.define_results(inst) };
+                report.check(site(Some(inst)), checked.and(defined));
+            }
+            Event::Done(inst) => _ = report.check(site(Some(inst)), scope.define_results(inst)),
+            Event::Leave(_) => scope.leave(),
+        }
     }
-    Ok(())
 }
 
 struct Scope<'a> {
@@ -44,18 +56,14 @@ struct Scope<'a> {
 impl Scope<'_> {
     fn enter(&mut self, region: Region) -> Checked {
         self.open.push(self.defined.len());
-        ensure!(
-            self.open.len() <= MAX_REGION_DEPTH,
-            "too-deep",
-            "control flow nests more than {MAX_REGION_DEPTH} deep"
-        );
+        self.define(self.function.region_params(region), ValueDef::Param(region))?;
         ensure!(
             self.function.terminator(region).is_some(),
             "missing-terminator",
             "a region of `{}` does not end in a terminator",
             self.function.label()
         );
-        self.define(self.function.region_params(region), ValueDef::Param(region))
+        Ok(())
     }
 
     fn leave(&mut self) {
@@ -65,15 +73,17 @@ impl Scope<'_> {
     }
 
     fn define(&mut self, values: &[Value], def: ValueDef) -> Checked {
+        let mut is_current = true;
         for &value in values {
-            ensure!(
-                self.function.def(value) == def,
-                "replaced-value",
-                "a value was replaced, but its definition is still there"
-            );
+            is_current &= self.function.def(value) == def;
             self.visible[value.index()] = true;
             self.defined.push(value);
         }
+        ensure!(
+            is_current,
+            "replaced-value",
+            "a value was replaced, but its definition is still there"
+        );
         Ok(())
     }
 
@@ -81,7 +91,7 @@ impl Scope<'_> {
         self.define(self.function.results(inst), ValueDef::Result(inst))
     }
 
-    fn instruction(&mut self, inst: Inst) -> Checked {
+    fn instruction(&self, inst: Inst) -> Checked {
         let function = self.function;
         let (op, regions) = (function.op(inst), function.regions(inst));
         for &arg in function.args(inst) {
@@ -100,19 +110,33 @@ impl Scope<'_> {
             _ => regions.len() == usize::from(op.has_regions()),
         };
         ensure!(count_fits, "region-count", "`{op}` cannot have {} regions", regions.len());
-        for (index, &region) in regions.iter().enumerate() {
-            let is_own =
-                function.owner(region) == Some(inst) && function.region_index(region) == index;
+        let callee_exists = match op {
+            Op::Call(callee) => self.module.funcs.is_valid(callee),
+            Op::CallExternal(callee, _) => self.module.externals.is_valid(callee),
+            _ => true,
+        };
+        ensure!(callee_exists, "dangling", "the callee is not in the module");
+        Ok(())
+    }
+
+    fn own_regions(&self, inst: Inst) -> Checked {
+        let (function, op) = (self.function, self.function.op(inst));
+        for (index, &region) in function.regions(inst).iter().enumerate() {
+            let is_own = region != function.body()
+                && function.owner(region) == Some(inst)
+                && function.region_index(region) == index;
             ensure!(is_own, "shared-region", "a region of this `{op}` also stands elsewhere");
         }
-        if let Op::Call(callee) = op {
-            ensure!(
-                self.module.funcs.is_valid(callee),
-                "dangling",
-                "the callee is not in the module"
-            );
-        }
-        if regions.is_empty() { self.define_results(inst) } else { Ok(()) }
+        Ok(())
+    }
+
+    fn has_room(&self, inst: Inst) -> Checked {
+        ensure!(
+            self.open.len() < MAX_REGION_DEPTH || self.function.regions(inst).is_empty(),
+            "too-deep",
+            "control flow nests more than {MAX_REGION_DEPTH} deep"
+        );
+        Ok(())
     }
 
     fn inline_operand(&self, op: Op, value: Value) -> Checked {

@@ -1,41 +1,48 @@
 //! What each target can accept.
 
 use ir_core::{
-    Device, Diagnostic, EntitySet, Function, MatrixType, Module, Op, Space, Stage, Target, Type,
-    TypeData, Types,
+    Device, Diagnostic, EntitySet, Func, Function, MatrixType, Module, Op, Site, Space, Stage,
+    Target, Type, TypeData, Types,
 };
 
-use crate::{Checked, ensure, stages};
+use crate::{Checked, Report, ensure, stages};
 
-pub fn check(module: &Module, target: Target) -> Checked {
+pub fn check(module: &Module, target: Target, report: &mut Report) {
     if target.capabilities().device == Device::Any {
-        return Ok(());
+        return;
     }
-    for function in module.funcs.values() {
-        check_function(module, function, target).map_err(|error| error.at(function.span))?;
+    for (func, function) in module.funcs.iter() {
+        report.check(Site::Func(func), check_function(module, function, target));
+        check_operations(module, func, target, report);
     }
     if target.is_gpu() {
-        stages::check(module)?;
+        stages::check(module, report);
         let mut seen = EntitySet::new();
-        for global in module.globals.values().filter(|global| global.space.is_host_visible()) {
-            check_layout(&module.types, global.ty, target, &mut seen)
-                .map_err(|error| error.at(global.span))?;
+        for (global, data) in module.globals.iter().filter(|(_, data)| data.space.is_host_visible())
+        {
+            report.check(
+                Site::Global(global),
+                check_layout(&module.types, data.ty, target, &mut seen),
+            );
         }
     }
-    if target.capabilities().has_aliased_bindings { Ok(()) } else { check_aliases(module, target) }
+    if !target.capabilities().has_aliased_bindings {
+        check_aliases(module, target, report);
+    }
 }
 
-fn check_aliases(module: &Module, target: Target) -> Checked {
+fn check_aliases(module: &Module, target: Target, report: &mut Report) {
     let mut taken = std::collections::BTreeSet::new();
-    let aliased = module.globals.values().filter(|global| global.aliased);
-    for ir_core::Binding { group, binding } in aliased.filter_map(|global| global.binding) {
-        ensure!(
-            taken.insert((group, binding)),
-            "unsupported",
-            "{target} output cannot have two resources at one binding: group {group}, binding {binding}"
-        );
+    for (global, data) in module.globals.iter().filter(|(_, data)| data.aliased) {
+        if let Some(ir_core::Binding { group, binding }) = data.binding
+            && !taken.insert((group, binding))
+        {
+            let message = format!(
+                "{target} output cannot have two resources at one binding: group {group}, binding {binding}"
+            );
+            report.check(Site::Global(global), Err(Diagnostic::error("unsupported", message)));
+        }
     }
-    Ok(())
 }
 
 fn is_stencil(op: Op) -> bool {
@@ -72,13 +79,30 @@ fn check_function(module: &Module, function: &Function, target: Target) -> Check
             );
         }
     }
-    if function.may_contain(is_stencil)
-        && let Some(inst) = function.all_insts().find(|&inst| is_stencil(function.op(inst)))
-    {
-        let message = format!("`{}` must be lowered for {target} output", function.op(inst));
-        return Err(Diagnostic::error("needs-pass", message).at(function.inst_span(inst)));
-    }
     Ok(())
+}
+
+fn check_operations(module: &Module, func: Func, target: Target, report: &mut Report) {
+    let function = &module.funcs[func];
+    let has_linker = target.capabilities().has_external_functions;
+    let is_unlinked = |op| !has_linker && matches!(op, Op::CallExternal(..));
+    if !function.may_contain(|op| is_stencil(op) || is_unlinked(op)) {
+        return;
+    }
+    // One pass lowers all of a function's stencil operations, so the first stands for them all.
+    if let Some(inst) = function.all_insts().find(|&inst| is_stencil(function.op(inst))) {
+        let message = format!("`{}` must be lowered for {target} output", function.op(inst));
+        report.check(Site::Inst(func, inst), Err(Diagnostic::error("needs-pass", message)));
+    }
+    for inst in function.all_insts().filter(|_| !has_linker) {
+        if let Op::CallExternal(callee, _) = function.op(inst) {
+            let name = &module.externals[callee].name;
+            let message = format!("{target} output cannot call the external function `{name}`");
+            let error = Diagnostic::error("unsupported", message)
+                .with_help("give it a body first, as `Module::define_external` does");
+            report.check(Site::Inst(func, inst), Err(error));
+        }
+    }
 }
 
 /// Refuses the layouts that a writer would drop without a word.

@@ -1,10 +1,20 @@
 //! The types of a function's values.
 
-use ir_core::{Function, Inst, Module, Op, Space, Type, TypeData, Value, ValueDef, typing};
+use ir_core::{
+    Func, Function, Inst, Module, Op, Site, Space, Type, TypeData, Value, ValueDef, typing,
+};
 
-use crate::{Checked, control, ensure};
+use crate::{Checked, Report, control, ensure};
 
-pub fn check(module: &Module, function: &Function) -> Checked {
+pub fn check(module: &Module, func: Func, report: &mut Report) {
+    let function = &module.funcs[func];
+    report.check(Site::Func(func), check_signature(module, function));
+    for inst in function.all_insts() {
+        report.check(Site::Inst(func, inst), check_inst(module, function, inst));
+    }
+}
+
+fn check_signature(module: &Module, function: &Function) -> Checked {
     let types = &module.types;
     for &param in function.params() {
         let ty = function.ty(param);
@@ -23,9 +33,7 @@ pub fn check(module: &Module, function: &Function) -> Checked {
             types.display(ty)
         );
     }
-    function.all_insts().try_for_each(|inst| {
-        check_inst(module, function, inst).map_err(|error| error.at(function.inst_span(inst)))
-    })
+    Ok(())
 }
 
 fn check_inst(module: &Module, function: &Function, inst: Inst) -> Checked {

@@ -181,7 +181,6 @@ impl Function {
 
     /// Changes what each constant, global and override operand stands for, and its type.
     /// `None` detaches one that is unused. Call [`Self::resolve_aliases`] afterwards.
-    #[doc(hidden)]
     pub fn rebind_inline_values(
         &mut self,
         mut rebind: impl FnMut(ValueDef, Type) -> Option<(ValueDef, Type)>,
@@ -229,7 +228,6 @@ impl Function {
 
     /// Makes one instruction's operands free of aliases.
     #[inline]
-    #[doc(hidden)]
     pub fn resolve_args(&mut self, inst: Inst) {
         if !self.has_aliases {
             return;

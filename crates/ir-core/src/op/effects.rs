@@ -33,7 +33,8 @@ impl Effects {
         Self(self.0 | other.0)
     }
 
-    /// Whether the set is empty.
+    /// Whether the set is empty. Such an instruction may still fail, as an `access` out of bounds
+    /// does: `ir_analysis::speculation` says what may run where it would not have.
     pub const fn is_pure(self) -> bool {
         self.0 == 0
     }

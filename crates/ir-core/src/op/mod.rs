@@ -25,6 +25,12 @@ impl Op {
         }
     }
 
+    /// Whether it calls a function, of the module or external.
+    #[inline]
+    pub fn is_call(self) -> bool {
+        matches!(self, Op::Call(_) | Op::CallExternal(..))
+    }
+
     /// Whether it ends a region.
     #[inline]
     pub fn is_terminator(self) -> bool {

@@ -7,7 +7,7 @@ use crate::typing::Rule::{self, *};
 use crate::typing::{
     BITS, FLOAT, INT, NUMBER, SCALAR, SIGNED, arithmetic, memory, shader, stencil,
 };
-use crate::{Effects, Func};
+use crate::{Effects, External, ExternalEffects, Func};
 
 macro_rules! operations {
     ($(
@@ -21,6 +21,8 @@ macro_rules! operations {
         pub enum Op {
             /// `call @f, arguments...`
             Call(Func),
+            /// `call @f, arguments...` of an external function, with the effects that it declares.
+            CallExternal(External, ExternalEffects),
             $(#[doc = concat!("`", $name, "`")] $(#[$doc])* $variant $(($($kind),*))?,)*
         }
 
@@ -31,7 +33,7 @@ macro_rules! operations {
             /// The name, without suffixes.
             pub fn name(self) -> &'static str {
                 match self {
-                    Op::Call(_) => "call",
+                    Op::Call(_) | Op::CallExternal(..) => "call",
                     $(Op::$variant { .. } => $name,)*
                 }
             }
@@ -51,6 +53,7 @@ macro_rules! operations {
             pub(crate) fn rule(self) -> Rule {
                 match self {
                     Op::Call(_) => Custom(memory::call),
+                    Op::CallExternal(..) => Custom(memory::call_external),
                     $(Op::$variant { .. } => $rule,)*
                 }
             }
@@ -59,6 +62,7 @@ macro_rules! operations {
             pub(super) fn listed_effects(self) -> Effects {
                 match self {
                     Op::Call(_) => Effects::CONTROL,
+                    Op::CallExternal(_, declared) => declared.of_call(),
                     $(Op::$variant { .. } => const { Effects::NONE$(.union(Effects::$effect))* },)*
                 }
             }
@@ -69,7 +73,7 @@ macro_rules! operations {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.write_str(self.name())?;
                 match *self {
-                    Op::Call(_) => {}
+                    Op::Call(_) | Op::CallExternal(..) => {}
                     $(Op::$variant $(($($setting),*))? => { $($($setting.write(f)?;)*)? })*
                 }
                 Ok(())

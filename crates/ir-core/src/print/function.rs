@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter, from_fn};
 
 use cranelift_entity::SecondaryMap;
 
+use super::listing::{Mark, Site};
 use super::names::Namer;
 use super::types::Speller;
 use super::{filter, io, separated};
@@ -92,6 +93,9 @@ impl<'a> FunctionPrinter<'a> {
             Op::Call(callee) => {
                 write!(f, "call @{}({operands})", self.speller.symbols.funcs[callee])
             }
+            Op::CallExternal(callee, _) => {
+                write!(f, "call @{}({operands})", self.speller.symbols.externals[callee])
+            }
             _ if args.is_empty() => op.fmt(f),
             _ => write!(f, "{op} {operands}"),
         }
@@ -136,7 +140,8 @@ impl<'a> FunctionPrinter<'a> {
             && function.first(region).is_some_and(|inst| self.is_implied(inst))
     }
 
-    pub fn write(&self, f: &mut Formatter<'_>) -> fmt::Result {
+    pub fn write(&self, f: &mut Formatter<'_>, mark: Mark<'_>) -> fmt::Result {
+        mark(Site::Func(self.func));
         // Indentation stops growing, so that the text stays linear in the module.
         let indent =
             |f: &mut Formatter<'_>, depth: usize| write!(f, "\n{:1$}", "", depth.min(40) * 2);
@@ -154,6 +159,7 @@ impl<'a> FunctionPrinter<'a> {
                 }
                 Event::Inst(inst) if !self.is_implied(inst) => {
                     indent(f, depth)?;
+                    mark(Site::Inst(self.func, inst));
                     self.write_inst(f, inst)?;
                 }
                 Event::Leave(_) => {

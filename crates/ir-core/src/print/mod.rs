@@ -1,6 +1,7 @@
 //! Printing a module as `.rir` text. Invalid modules print too, for error reports.
 
 mod function;
+mod listing;
 mod names;
 mod types;
 
@@ -8,13 +9,15 @@ use std::fmt::{self, Display, Formatter, from_fn};
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use function::FunctionPrinter;
+use listing::Mark;
+pub use listing::{Listing, Site};
 use names::{Namer, quote_name};
 use rustc_hash::FxHashMap;
 use types::Speller;
 
 use crate::{
-    Bounds, Const, Event, FORMAT_VERSION, Filter, Func, Function, Global, Init, Io, Module,
-    Override, StructType, Type, Value,
+    Bounds, Const, Event, External, FORMAT_VERSION, Filter, Func, Function, Global, Init, Io,
+    Module, Override, StructType, Type, Value,
 };
 
 /// The unique spelling of everything at module level.
@@ -24,6 +27,7 @@ struct Symbols {
     constants: FxHashMap<Const, String>,
     overrides: SecondaryMap<Override, String>,
     globals: SecondaryMap<Global, String>,
+    externals: SecondaryMap<External, String>,
     funcs: SecondaryMap<Func, String>,
 }
 
@@ -35,6 +39,9 @@ impl Symbols {
         }
         for (global, data) in module.globals.iter() {
             symbols.globals[global] = namer.fresh(data.name.as_ref());
+        }
+        for (external, data) in module.externals.iter() {
+            symbols.externals[external] = namer.fresh(Some(&data.name));
         }
         for (func, function) in module.funcs.iter() {
             symbols.funcs[func] = namer.fresh(function.name.as_ref());
@@ -73,7 +80,7 @@ fn named_constants(module: &Module) -> Vec<Const> {
 }
 
 impl Module {
-    /// The types that globals and live instructions use, parts before wholes, in order of first use.
+    /// The types that declarations and live instructions use, parts before wholes, in order of first use.
     pub fn used_types(&self) -> Vec<Type> {
         let (mut order, mut seen, mut stack) = (Vec::new(), EntitySet::new(), Vec::new());
         let mut visit = |root: Type| {
@@ -88,6 +95,9 @@ impl Module {
             }
         };
         self.globals.values().for_each(|global| visit(global.ty));
+        for external in self.externals.values() {
+            external.params.iter().chain(&external.result).for_each(|&ty| visit(ty));
+        }
         for function in self.funcs.values() {
             let operands = function.all_insts().flat_map(|inst| function.args(inst)).copied();
             defined_values(function).chain(operands).for_each(|value| visit(function.ty(value)));
@@ -146,7 +156,12 @@ fn write_struct(
     writeln!(f, "}}")
 }
 
-fn write_variables(f: &mut Formatter<'_>, module: &Module, speller: Speller<'_>) -> fmt::Result {
+fn write_variables(
+    f: &mut Formatter<'_>,
+    module: &Module,
+    speller: Speller<'_>,
+    mark: Mark<'_>,
+) -> fmt::Result {
     let finish = |f: &mut Formatter<'_>, init| match init {
         None => writeln!(f),
         Some(Init::Const(constant)) => {
@@ -155,11 +170,13 @@ fn write_variables(f: &mut Formatter<'_>, module: &Module, speller: Speller<'_>)
         Some(Init::Computed(func)) => writeln!(f, " = call @{}", speller.symbols.funcs[func]),
     };
     for (which, data) in module.overrides.iter() {
+        mark(Site::Override(which));
         write!(f, "override @{}: {}", speller.symbols.overrides[which], speller.ty(data.ty))?;
         data.id.map_or(Ok(()), |id| write!(f, " id({id})"))?;
         finish(f, data.init)?;
     }
     for (global, data) in module.globals.iter() {
+        mark(Site::Global(global));
         write!(
             f,
             "global @{}: {} {}",
@@ -183,35 +200,59 @@ fn write_variables(f: &mut Formatter<'_>, module: &Module, speller: Speller<'_>)
 /// The module as `.rir` text, which `ir-text` parses back to the same module.
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let as_struct = |ty| Some((ty, self.types.as_struct(ty)?));
-        let structs: Vec<_> = self.used_types().into_iter().filter_map(as_struct).collect();
-        let constants = named_constants(self);
-        let symbols = &Symbols::new(self, &structs, &constants);
-        let speller = Speller { types: &self.types, symbols };
-        writeln!(f, "rir {FORMAT_VERSION}")?;
-        if self.bounds != Bounds::Unchecked {
-            writeln!(f, "bounds {}", self.bounds)?;
-        }
-        f.write_str(if self.precise { "precise\n" } else { "" })?;
-        f.write_str(if self.demotes { "demotes\n" } else { "" })?;
-        f.write_str(if self.clamps_bias { "clamps_bias\n" } else { "" })?;
-        f.write_str(if self.unclamped_depth { "unclamped_depth\n" } else { "" })?;
-        self.filters.iter().try_for_each(|each| writeln!(f, "{}", filter(each)))?;
-        for (ty, data) in structs {
-            writeln!(f)?;
-            write_struct(f, speller, ty, data)?;
-        }
-        for constant in constants {
-            let value = speller.constant(&self.consts, constant);
-            writeln!(f, "\nconst @{} = {value}", symbols.constants[&constant])?;
-        }
-        if !(self.overrides.is_empty() && self.globals.is_empty()) {
-            writeln!(f)?;
-            write_variables(f, self, speller)?;
-        }
-        self.funcs.keys().try_for_each(|func| {
-            writeln!(f)?;
-            FunctionPrinter::new(self, speller, func).write(f)
-        })
+        write_module(f, self, &|_| {})
     }
+}
+
+fn write_externals(
+    f: &mut Formatter<'_>,
+    module: &Module,
+    speller: Speller<'_>,
+    mark: Mark<'_>,
+) -> fmt::Result {
+    for (external, data) in module.externals.iter() {
+        mark(Site::External(external));
+        let params = separated(data.params.iter().map(|&ty| speller.ty(ty)));
+        write!(f, "extern @{}({params})", speller.symbols.externals[external])?;
+        data.result.map_or(Ok(()), |ty| write!(f, " -> {}", speller.ty(ty)))?;
+        writeln!(f, " {}", data.effects)?;
+    }
+    Ok(())
+}
+
+fn write_module(f: &mut Formatter<'_>, module: &Module, mark: Mark<'_>) -> fmt::Result {
+    let as_struct = |ty| Some((ty, module.types.as_struct(ty)?));
+    let structs: Vec<_> = module.used_types().into_iter().filter_map(as_struct).collect();
+    let constants = named_constants(module);
+    let symbols = &Symbols::new(module, &structs, &constants);
+    let speller = Speller { types: &module.types, symbols };
+    writeln!(f, "rir {FORMAT_VERSION}")?;
+    if module.bounds != Bounds::Unchecked {
+        writeln!(f, "bounds {}", module.bounds)?;
+    }
+    f.write_str(if module.precise { "precise\n" } else { "" })?;
+    f.write_str(if module.demotes { "demotes\n" } else { "" })?;
+    f.write_str(if module.clamps_bias { "clamps_bias\n" } else { "" })?;
+    f.write_str(if module.unclamped_depth { "unclamped_depth\n" } else { "" })?;
+    module.filters.iter().try_for_each(|each| writeln!(f, "{}", filter(each)))?;
+    for (ty, data) in structs {
+        writeln!(f)?;
+        write_struct(f, speller, ty, data)?;
+    }
+    for constant in constants {
+        let value = speller.constant(&module.consts, constant);
+        writeln!(f, "\nconst @{} = {value}", symbols.constants[&constant])?;
+    }
+    if !(module.overrides.is_empty() && module.globals.is_empty()) {
+        writeln!(f)?;
+        write_variables(f, module, speller, mark)?;
+    }
+    if !module.externals.is_empty() {
+        writeln!(f)?;
+        write_externals(f, module, speller, mark)?;
+    }
+    module.funcs.keys().try_for_each(|func| {
+        writeln!(f)?;
+        FunctionPrinter::new(module, speller, func).write(f, mark)
+    })
 }

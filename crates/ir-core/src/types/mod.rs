@@ -174,6 +174,12 @@ impl Types {
         if let TypeData::Pointer(pointer) = self[ty] { Some(pointer) } else { None }
     }
 
+    /// What an `access` of this type looks into: the pointee of a pointer, else the type itself.
+    #[inline]
+    pub fn content(&self, ty: Type) -> Type {
+        self.as_pointer(ty).map_or(ty, |pointer| pointer.pointee)
+    }
+
     /// The array, if this is one.
     #[inline]
     pub fn as_array(&self, ty: Type) -> Option<ArrayType> {

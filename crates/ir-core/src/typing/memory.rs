@@ -39,6 +39,15 @@ pub fn call(site: &Site<'_>) -> Typed {
     callee.result.map_or(none(), one)
 }
 
+pub fn call_external(site: &Site<'_>) -> Typed {
+    const CALLEE: Wanted = "an external function of this module";
+    let Op::CallExternal(external, effects) = site.op else { return Err(CALLEE) };
+    let callee = site.module.externals.get(external).ok_or(CALLEE)?;
+    require(callee.effects == effects, "the effects that its callee declares")?;
+    require(callee.params == site.args, "the types of its callee's parameters")?;
+    callee.result.map_or(none(), one)
+}
+
 pub fn construct(site: &Site<'_>) -> Typed {
     let ty = site.declared()?;
     let fits = match site.types[ty] {

@@ -33,7 +33,7 @@ impl Thread<'_> {
     }
 
     /// Whether a pointer leads to `size` bytes of memory, rather than nowhere.
-    fn reaches(&self, pointer: Lane, size: usize) -> Result<bool, Fault> {
+    pub(super) fn reaches(&self, pointer: Lane, size: usize) -> Result<bool, Fault> {
         if self.state.need(pointer)?.memory == Lane::NO_MEMORY {
             return Ok(false);
         }
@@ -58,7 +58,7 @@ impl Thread<'_> {
     }
 
     /// How many parts the thing behind a pointer has.
-    fn count(&self, ty: Type, pointer: Lane) -> Result<u64, Fault> {
+    pub(super) fn count(&self, ty: Type, pointer: Lane) -> Result<u64, Fault> {
         Ok(match self.types.as_array(ty).map(|array| (array.len, array.stride)) {
             Some((ArrayLen::Override(which), _)) => self.program.override_count(which)?.into(),
             Some((ArrayLen::Runtime, stride)) => {
@@ -72,7 +72,7 @@ impl Thread<'_> {
     pub(super) fn access(&mut self, inst: Inst, args: &[Value]) -> Result<(), Fault> {
         let base = self.function.ty(args[0]);
         let pointee = self.types.as_pointer(base).map(|pointer| pointer.pointee);
-        if matches!(self.types[pointee.unwrap_or(base)], TypeData::BindingArray(..)) {
+        if matches!(self.types[self.types.content(base)], TypeData::BindingArray(..)) {
             return Err(Fault::new(FaultKind::Unsupported, "binding arrays are not interpreted"));
         }
         match pointee {
@@ -180,7 +180,7 @@ impl Thread<'_> {
         self.store_in_transit(pointer, self.function.ty(value))
     }
 
-    fn store_in_transit(&mut self, pointer: Lane, ty: Type) -> Result<(), Fault> {
+    pub(super) fn store_in_transit(&mut self, pointer: Lane, ty: Type) -> Result<(), Fault> {
         let size = self.types.size(ty) as usize;
         if !self.reaches(pointer, size)? {
             return Ok(());

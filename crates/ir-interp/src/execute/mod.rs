@@ -4,6 +4,7 @@
 mod builtins;
 mod control;
 mod dispatch;
+mod external;
 mod memory;
 mod stencil;
 mod subgroup;
@@ -12,6 +13,7 @@ mod values;
 use ir_core::{Func, Function, Inst, Op, Type, Types, Value};
 
 pub(crate) use self::dispatch::{call, dispatch};
+pub use self::external::ExternalCall;
 pub(crate) use self::memory::write_lanes;
 pub(crate) use self::stencil::FieldData;
 pub use self::stencil::{Field, FieldAxis};
@@ -102,6 +104,7 @@ impl<'a> Thread<'a> {
             Op::For(mode) => return self.begin_for(inst, mode, args),
             Op::Computation(_) | Op::Interval(..) | Op::Stage => return self.begin_sweep(inst, op),
             _ if op.is_terminator() => return self.terminate(inst, op, args),
+            Op::CallExternal(callee, _) => self.call_external(inst, callee)?,
             Op::Discard => self.discard(),
             Op::Keep | Op::Prefetch | Op::Barrier(_) | Op::MemoryBarrier(_) => {}
             Op::ToCacheLine => self.count_to_cache_line(inst, args[0], args[1])?,

@@ -90,6 +90,15 @@ impl Guard<'_> {
         match op {
             Op::Access => self.clamp_path(&mut args)?,
             Op::TextureLoad => self.clamp_texel(&mut args)?,
+            Op::CallExternal(callee, _) if args.iter().any(|arg| in_bounds.contains_key(arg)) => {
+                let message = format!(
+                    "the external function `{}` may get a pointer out of bounds, and cannot be made to read zero there",
+                    self.b.module.externals[callee].name
+                );
+                return Err(Diagnostic::error("unsupported", message).at(self.b.span).with_help(
+                    "pass a pointer to a copy in a variable, or use the policy `restrict`",
+                ));
+            }
             Op::LoadAt | Op::StoreAt => {
                 let message = format!("`{op}` has no elements for a bounds policy to keep to");
                 return Err(Diagnostic::error("unsupported", message)

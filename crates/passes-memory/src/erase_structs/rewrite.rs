@@ -137,6 +137,15 @@ impl Rewriter<'_> {
         let replacement = match (op, place) {
             (Op::Access, _) => return self.access(b, inst, &args),
             (Op::Call(callee), _) => return self.call(b, inst, callee, args),
+            (Op::CallExternal(callee, _), _)
+                if args.iter().any(|arg| self.places.contains_key(arg)) =>
+            {
+                let name = &b.module.externals[callee].name;
+                let message = format!(
+                    "the external function `{name}` cannot take a pointer into an array of records"
+                );
+                return Err(refusal(message).with_help("pass a pointer to a copy in a variable"));
+            }
             (Op::Load, Some(place)) => Some(self.mover.load(b, place, ty)?),
             (Op::Store, Some(place)) => {
                 self.mover.store(b, place, ty, Source::Value(args[1])).map(|()| None)?

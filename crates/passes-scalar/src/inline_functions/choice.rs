@@ -1,6 +1,8 @@
 //! Deciding which functions to inline, by their sizes and depths.
 
-use ir_core::{EntitySet, Event, Func, Function, Inst, Module, Op, SecondaryMap, ValueDef};
+use ir_core::{
+    Diagnostic, EntitySet, Event, Func, Function, Inst, Module, Op, SecondaryMap, ValueDef,
+};
 use smallvec::SmallVec;
 
 use super::single_exit;
@@ -81,7 +83,7 @@ pub(super) struct Choice {
 }
 
 /// Callees are decided before their callers, whose sizes then include them.
-pub(super) fn choose(module: &Module) -> Choice {
+pub(super) fn choose(module: &Module) -> Result<Choice, Diagnostic> {
     let mut measures = SecondaryMap::<Func, Measure>::with_capacity(module.funcs.len());
     let mut sites = SecondaryMap::<Func, (u64, usize)>::new();
     for (func, function) in module.funcs.iter() {
@@ -90,10 +92,11 @@ pub(super) fn choose(module: &Module) -> Choice {
             sites[callee] = (sites[callee].0 + 1, sites[callee].1.max(depth));
         }
     }
-    let order = callers_first(module, &measures, sites.clone());
+    let order =
+        module.call_order_by(|func| measures[func].calls.iter().map(|&(callee, _)| callee))?;
     module.initializers().chain(module.entry_points()).for_each(|func| sites[func].0 = 0);
     let (mut inlined, mut growth) = (EntitySet::new(), SecondaryMap::new());
-    for &func in order.iter().rev() {
+    for &func in &order {
         let (function, mut measure) = (&module.funcs[func], std::mem::take(&mut measures[func]));
         for &(callee, depth) in measure.calls.iter().filter(|(callee, _)| inlined.contains(*callee))
         {
@@ -119,30 +122,12 @@ pub(super) fn choose(module: &Module) -> Choice {
     }
     let passes_globals = measures.values().any(|measure| measure.passes_globals);
     let (mut copies, mut leaves_calls) = (SecondaryMap::<Func, u64>::new(), false);
-    for caller in order {
+    for caller in order.into_iter().rev() {
         let times = if inlined.contains(caller) { copies[caller] } else { 1 };
         for &(callee, _) in &measures[caller].calls {
             copies[callee] = copies[callee].saturating_add(times);
             leaves_calls |= !inlined.contains(callee);
         }
     }
-    Choice { inlined, copies, growth, passes_globals, leaves_calls }
-}
-
-/// The order of [`Module::call_order`] reversed, from the calls at hand rather than a new walk.
-fn callers_first(
-    module: &Module,
-    measures: &SecondaryMap<Func, Measure>,
-    mut sites: SecondaryMap<Func, (u64, usize)>,
-) -> Vec<Func> {
-    let mut order: Vec<Func> = module.funcs.keys().filter(|&func| sites[func].0 == 0).collect();
-    let mut next = 0;
-    while let Some(&caller) = order.get(next) {
-        for &(callee, _) in &measures[caller].calls {
-            sites[callee].0 -= 1;
-            order.extend((sites[callee].0 == 0).then_some(callee));
-        }
-        next += 1;
-    }
-    order
+    Ok(Choice { inlined, copies, growth, passes_globals, leaves_calls })
 }

@@ -21,7 +21,7 @@ use ir_analysis::calls::call_sites;
 use ir_analysis::resources::LostUses;
 use ir_core::{Changed, Diagnostic, Event, Func, Function, Module, Op, Pass, PassContext, Walk};
 
-use crate::support::until_stable;
+use crate::support::MAX_ROUNDS;
 
 /// Leaves no function whose removal would make the module smaller.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,16 +39,15 @@ impl Pass for InlineFunctions {
     fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
         let is_call = |op| matches!(op, Op::Call(_));
         let mut has_calls = module.funcs.values().any(|function| function.may_contain(is_call));
-        let round = || {
-            let choice = has_calls.then(|| choose(module));
-            let Some(choice) = choice.filter(|choice| !choice.inlined.is_empty()) else {
-                return false;
-            };
+        let mut changed = Changed::No;
+        for _ in 0..MAX_ROUNDS {
+            let choice = has_calls.then(|| choose(module)).transpose()?;
+            let Some(choice) = choice.filter(|choice| !choice.inlined.is_empty()) else { break };
             has_calls = choice.leaves_calls;
             inline_all(module, choice);
-            true
-        };
-        Ok(until_stable(round).into())
+            changed = Changed::Yes;
+        }
+        Ok(changed)
     }
 }
 

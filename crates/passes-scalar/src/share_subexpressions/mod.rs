@@ -18,8 +18,8 @@ use ir_analysis::effects::CallSummaries;
 use ir_analysis::regions::OpenRegions;
 use ir_analysis::writes::Writes;
 use ir_core::{
-    Changed, Diagnostic, Event, Func, Function, Inst, Module, Op, Pass, PassContext, Region, Space,
-    Walk,
+    Changed, Diagnostic, Event, ExternalEffects, Func, Function, Inst, Module, Op, Pass,
+    PassContext, Region, Space, Walk,
 };
 use seen::Seen;
 
@@ -51,7 +51,9 @@ fn is_load(op: Op) -> bool {
 }
 
 fn is_shareable(op: Op) -> bool {
-    op.effects().is_pure() || is_load(op) || matches!(op, Op::Position(_))
+    op.effects().is_pure()
+        || is_load(op)
+        || matches!(op, Op::Position(_) | Op::CallExternal(_, ExternalEffects::Pure))
 }
 
 fn share(

@@ -30,7 +30,7 @@ pub(crate) fn rewrite_functions(
 
 /// Real code settles in two or three rounds. One that needs a round for each of its variables would
 /// take quadratic time.
-const MAX_ROUNDS: usize = 32;
+pub(crate) const MAX_ROUNDS: usize = 32;
 
 /// Repeats a step until it changes nothing, and says whether it ever did.
 pub(crate) fn until_stable(mut step: impl FnMut() -> bool) -> bool {
