@@ -3,9 +3,10 @@
 pub mod filetest;
 pub mod fuzz;
 pub mod glsl_layouts;
-pub mod rng;
 pub mod shaders;
 pub mod spirv_tools;
 pub mod stencils;
 pub mod tools;
 pub mod vulkan;
+
+pub use reglet::verify::rng;

@@ -22,7 +22,7 @@
 //! This is testing, not proof: a fault that the seeded inputs do not reach goes unseen.
 
 mod compare;
-mod reach;
+pub mod rng;
 pub mod run;
 mod subject;
 

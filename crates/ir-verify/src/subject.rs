@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use ir_analysis::resources::resources_used;
 use ir_core::{Bounds, Diagnostic, Func, Function, Module, Space, Span, Stage, Types};
 
 use super::{EntryReport, Options, difference};
-use crate::reach::resources;
 use crate::run::{self, ByteState, Call, Fault, FaultKind, Flavour, Outcome};
 
 #[derive(Clone)]
@@ -208,7 +208,7 @@ fn resource_names(module: &Module, func: Func) -> Vec<String> {
             None => data.space.to_string(),
         }
     };
-    let mut names: Vec<String> = resources(module, func).into_iter().map(name).collect();
+    let mut names: Vec<String> = resources_used(module, func).into_iter().map(name).collect();
     names.sort_unstable();
     names
 }

@@ -1,9 +1,9 @@
 //! What the passes promise, checked with none of their own logic.
 
+use ir_analysis::calls::reachable;
+use ir_analysis::uses::UseCounts;
 use ir_core::guarantee::{breach, no_inst};
-use ir_core::{
-    Axes, Diagnostic, EntitySet, Function, Inst, Module, Op, SecondaryMap, TypeData, Value,
-};
+use ir_core::{Axes, Diagnostic, Function, Inst, Module, Op, SecondaryMap, TypeData, Value};
 
 pub fn no_dynamic_index(module: &Module) -> Result<(), Diagnostic> {
     let types = &module.types;
@@ -59,11 +59,9 @@ fn local_temporary(module: &Module, function: &Function) -> Option<Inst> {
 
 pub fn no_unused_computation(module: &Module) -> Result<(), Diagnostic> {
     for function in module.funcs.values() {
-        let mut used = EntitySet::new();
-        used.extend(function.all_insts().flat_map(|inst| function.args(inst)).copied());
+        let uses = UseCounts::of(function);
         let is_unused = |&inst: &Inst| {
-            function.op(inst).effects().is_pure()
-                && !function.results(inst).iter().any(|&result| used.contains(result))
+            function.op(inst).effects().is_pure() && !uses.has_used_result(function, inst)
         };
         if let Some(inst) = function.all_insts().find(is_unused) {
             let message = format!("`{}` keeps an unused `{}`", function.label(), function.op(inst));
@@ -73,15 +71,12 @@ pub fn no_unused_computation(module: &Module) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// Calls form no cycle, so if any function is unreachable, there is one that nothing calls.
 pub fn no_unused_function(module: &Module) -> Result<(), Diagnostic> {
     // In a module with no entry point, any function may be wanted.
     if module.entry_points().next().is_none() {
         return Ok(());
     }
-    let mut wanted = EntitySet::new();
-    wanted.extend(module.entry_points().chain(module.initializers()));
-    wanted.extend(module.funcs.values().flat_map(Function::callees));
+    let wanted = reachable(module, module.entry_points().chain(module.initializers()));
     match module.funcs.iter().find(|&(func, _)| !wanted.contains(func)) {
         Some((_, function)) => {
             let message = format!("`{}` is kept, and nothing calls it", function.label());

@@ -1,6 +1,7 @@
 //! Keeping one entry point of several.
 
-use ir_core::{Diagnostic, EntitySet, Func, Module};
+use ir_analysis::calls::reachable;
+use ir_core::{Diagnostic, Func, Module};
 
 /// Removes every function that the entry points of this name do not need.
 pub fn keep_only(module: &mut Module, name: &str) -> Result<(), Diagnostic> {
@@ -15,13 +16,7 @@ pub fn keep_only(module: &mut Module, name: &str) -> Result<(), Diagnostic> {
         let message = format!("there is no entry point named `{name}`");
         return Err(Diagnostic::error("unknown-entry", message).with_help(help));
     }
-    let (mut needed, mut waiting) = (EntitySet::new(), chosen);
-    waiting.extend(module.initializers());
-    while let Some(func) = waiting.pop() {
-        if needed.insert(func) {
-            waiting.extend(module.funcs[func].callees());
-        }
-    }
+    let needed = reachable(module, chosen.into_iter().chain(module.initializers()));
     module.retain_funcs(|func| needed.contains(func));
     Ok(())
 }

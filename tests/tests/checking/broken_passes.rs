@@ -1,18 +1,20 @@
 //! The checks can fail: the fuzzer must find each of these passes out.
 
 use ir_core::{
-    Bounds, Changed, Diagnostic, Function, Inst, Module, Op, Pass, PassContext, Position, Space,
+    Bounds, Changed, Diagnostic, Function, Inst, Invariant, Module, Op, Pass, PassContext,
+    Position, Space, Target,
 };
 use reglet_tests::fuzz::{Campaign, FAMILIES, Finding};
 
 struct Broken {
-    name: &'static str,
+    /// The pass whose promises it makes.
+    promises_of: Option<&'static dyn Pass>,
     edit: fn(&mut Module),
 }
 
 impl Pass for Broken {
     fn name(&self) -> &'static str {
-        self.name
+        "broken"
     }
 
     fn summary(&self) -> &'static str {
@@ -23,19 +25,28 @@ impl Pass for Broken {
         false
     }
 
+    fn check_guarantee(&self, module: &Module, target: Target) -> Result<(), Diagnostic> {
+        self.promises_of.map_or(Ok(()), |pass| pass.check_guarantee(module, target))
+    }
+
+    fn establishes(&self) -> &'static [Invariant] {
+        self.promises_of.map_or(&[], |pass| pass.establishes())
+    }
+
     fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
         (self.edit)(module);
+        module.funcs.values_mut().for_each(Function::resolve_aliases);
         Ok(Changed::Yes)
     }
 }
 
 /// The fuzzer's first finding. It gets 2,000 modules, which is well under a minute's worth.
-fn find(name: &'static str, edit: fn(&mut Module)) -> Finding {
+fn find(promises_of: Option<&'static dyn Pass>, edit: fn(&mut Module)) -> Finding {
     let campaign = Campaign {
         modules: 2000,
         findings: 1,
         families: vec![&FAMILIES[0]],
-        passes: vec![Box::leak(Box::new(Broken { name, edit }))],
+        passes: vec![Box::leak(Box::new(Broken { promises_of, edit }))],
         beyond_passes: false,
         ..Campaign::default()
     };
@@ -43,13 +54,13 @@ fn find(name: &'static str, edit: fn(&mut Module)) -> Finding {
     let statistics = campaign.run(|finding| _ = found.get_or_insert(finding));
     let finding = found.expect("the fuzzer found nothing");
     println!("found in {} modules:\n{}", statistics.modules, finding.file_test());
-    assert_eq!(finding.failure.culprit, name);
+    assert_eq!(finding.failure.culprit, "broken");
     assert!(finding.module.inst_count() <= 30, "the reducer left too much");
     finding
 }
 
 fn assert_miscompiles(edit: fn(&mut Module), message: &str) {
-    let failure = find("broken", edit).failure;
+    let failure = find(None, edit).failure;
     assert_eq!(failure.kind, "miscompile");
     assert!(failure.message.contains(message), "{}", failure.message);
 }
@@ -237,14 +248,14 @@ fn passes_that_do_nothing() {
         "specialize-pointer-params",
         "var-for-dynamic-index",
     ] {
-        assert_eq!(find(name, |_| {}).failure.kind, "guarantee");
+        assert_eq!(find(reglet::find_pass(name).ok(), |_| {}).failure.kind, "guarantee");
     }
 }
 
 #[test]
 fn invalid_output_and_a_panic() {
-    let invalid = find("broken", |m| for_each_inst(m, |op| op == Op::Var, Function::remove));
+    let invalid = find(None, |m| for_each_inst(m, |op| op == Op::Var, Function::remove));
     assert_eq!(invalid.failure.kind, "invalid");
-    let panicked = find("broken", |module| assert_eq!(module.bounds, Bounds::Unchecked));
+    let panicked = find(None, |module| assert_eq!(module.bounds, Bounds::Unchecked));
     assert_eq!(panicked.failure.kind, "panic");
 }

@@ -1,5 +1,6 @@
 //! Calls on values that the user gives.
 
+use ir_analysis::resources::resources_used;
 use ir_core::{
     Diagnostic, FieldType, Func, GlobalData, Module, Space, Stage, Type, TypeData, Types,
 };
@@ -9,7 +10,6 @@ use super::literal::bad_value;
 use super::{
     Call, Input, Literal, Memory, buffer_size, check_size, global_name, param_name, put_scalar,
 };
-use crate::reach::resources;
 
 /// The given values, and whether each has found its place.
 struct Given<'a>(Vec<(&'a str, &'a Literal, bool)>);
@@ -114,7 +114,7 @@ impl Call {
         func: Func,
         given: &mut Given<'_>,
     ) -> Result<(), Diagnostic> {
-        let used = resources(module, func);
+        let used = resources_used(module, func);
         let buffers = module.globals.iter().filter(|(_, data)| data.space.is_host_visible());
         let (mut named, mut others) = (Vec::new(), Vec::new());
         for (global, data) in buffers {

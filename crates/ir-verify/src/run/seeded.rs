@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use ir_analysis::resources::resources_used;
 use ir_analysis::stencil::Footprint;
 use ir_core::{
     Diagnostic, FieldType, Func, Function, Module, Op, Scalar, Space, Stage, Type, TypeData, Types,
@@ -10,7 +11,7 @@ use ir_core::{
 use ir_interp::{FieldAxis, for_each_leaf};
 
 use super::{Call, Input, Memory, buffer_size, check_size, param_name, put_scalar, runtime_array};
-use crate::reach::resources;
+use crate::rng::Rng;
 
 /// The kinds of seeded input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +31,7 @@ pub(crate) enum Flavour {
 struct Seeder<'m> {
     types: &'m Types,
     flavour: Flavour,
-    state: u64,
+    rng: Rng,
 }
 
 impl Call {
@@ -40,7 +41,7 @@ impl Call {
         flavour: Flavour,
         seed: u64,
     ) -> Result<Self, Diagnostic> {
-        let mut seeder = Seeder { types: &module.types, flavour, state: seed };
+        let mut seeder = Seeder { types: &module.types, flavour, rng: Rng::new(seed) };
         let mut call = Self::empty(module, func, [1; 3]);
         match call.stage {
             Some(Stage::Kernel) => call.size = seeder.domain(),
@@ -51,7 +52,7 @@ impl Call {
             let is_public = data.name.is_some() || data.id.is_some();
             if data.init.is_none() || is_public && flavour == Flavour::Varied {
                 let scalar = data.ty.as_scalar().unwrap_or(Scalar::Bool);
-                call.overrides.push((which, number(scalar, 1 + seeder.below(4) as i64)));
+                call.overrides.push((which, number(scalar, 1 + seeder.rng.below(4) as i64)));
             }
         }
         if call.stage != Some(Stage::Compute) {
@@ -67,7 +68,8 @@ impl Call {
         func: Func,
         seeder: &mut Seeder<'_>,
     ) -> Result<(), Diagnostic> {
-        let globals = resources(module, func).into_iter().map(|global| &module.globals[global]);
+        let globals =
+            resources_used(module, func).into_iter().map(|global| &module.globals[global]);
         for data in globals.filter(|data| data.space.is_host_visible()) {
             let fresh = Memory::for_global(data, seeder.buffer(data.ty)?);
             let may_share = |memory: &Memory| {
@@ -176,35 +178,23 @@ fn number(scalar: Scalar, value: i64) -> u64 {
 }
 
 impl Seeder<'_> {
-    /// SplitMix64.
-    fn bits(&mut self) -> u64 {
-        self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mix =
-            |bits: u64, (shift, factor): (u32, u64)| (bits ^ bits >> shift).wrapping_mul(factor);
-        let rounds = [(30, 0xbf58_476d_1ce4_e5b9), (27, 0x94d0_49bb_1331_11eb), (31, 1)];
-        rounds.into_iter().fold(self.state, mix)
-    }
-
-    fn below(&mut self, bound: usize) -> usize {
-        self.bits() as usize % bound
-    }
-
     fn scalar(&mut self, scalar: Scalar) -> u64 {
         const FLOATS: [f64; 8] = [0.0, -0.0, 1.0, -1.0, 1e30, 1e-40, f64::INFINITY, f64::NAN];
         let top = scalar.mask() / 2 + 1;
         let flavour = self.flavour;
         match flavour {
             Flavour::Constant(value) => number(scalar, value.into()),
-            Flavour::Edges if self.below(3) == 0 => match scalar.is_float() {
-                true => scalar.float_bits(FLOATS[self.below(FLOATS.len())]),
+            Flavour::Edges if self.rng.below(3) == 0 => match scalar.is_float() {
+                true => scalar.float_bits(FLOATS[self.rng.below(FLOATS.len())]),
                 false => {
-                    [0, top, top - 1, u64::MAX, 32, self.bits()][self.below(6)] & scalar.mask()
+                    [0, top, top - 1, u64::MAX, 32, self.rng.next_u64()][self.rng.below(6)]
+                        & scalar.mask()
                 }
             },
-            _ if scalar.is_float() => scalar.float_bits(self.below(1 << 20) as f64 / 1e5 - 3.0),
-            Flavour::Varied if scalar.is_signed() => number(scalar, self.below(20) as i64 - 3),
-            Flavour::Varied => number(scalar, self.below(17) as i64),
-            _ => number(scalar, self.below(4) as i64),
+            _ if scalar.is_float() => scalar.float_bits(self.rng.below(1 << 20) as f64 / 1e5 - 3.0),
+            Flavour::Varied if scalar.is_signed() => number(scalar, self.rng.below(20) as i64 - 3),
+            Flavour::Varied => number(scalar, self.rng.below(17) as i64),
+            _ => number(scalar, self.rng.below(4) as i64),
         }
     }
 
@@ -229,7 +219,7 @@ impl Seeder<'_> {
             bytes.resize(self.types.natural_stride(ty) as usize, 0);
         }
         for chunk in bytes.chunks_mut(8) {
-            chunk.copy_from_slice(&self.bits().to_le_bytes()[..chunk.len()]);
+            chunk.copy_from_slice(&self.rng.next_u64().to_le_bytes()[..chunk.len()]);
         }
         for_each_leaf(self.types, ty, bytes.len(), |leaf| {
             put_scalar(&mut bytes, leaf.offset, leaf.scalar, self.scalar(leaf.scalar));
@@ -239,13 +229,13 @@ impl Seeder<'_> {
 
     /// Mostly small; at times one axis is long enough to cross the edge of a tile.
     fn domain(&mut self) -> [u32; 3] {
-        let mut domain = [5, 4, 6].map(|most| 1 + self.below(most) as u32);
+        let mut domain = [5, 4, 6].map(|most| 1 + self.rng.below(most) as u32);
         let flavour = self.flavour;
         match flavour {
             Flavour::Small => domain = domain.map(|size| size.max(3)),
-            Flavour::Edges if self.below(2) == 0 => {
+            Flavour::Edges if self.rng.below(2) == 0 => {
                 domain = domain.map(|size| size.min(2));
-                domain[self.below(3)] = 10 + self.below(70) as u32;
+                domain[self.rng.below(3)] = 10 + self.rng.below(70) as u32;
             }
             _ => {}
         }
@@ -265,12 +255,12 @@ impl Seeder<'_> {
         let is_odd = self.flavour == Flavour::Varied;
         let mut order: Vec<usize> = (0..axes.len()).collect();
         if is_odd {
-            order.rotate_left(self.below(axes.len().max(1)));
+            order.rotate_left(self.rng.below(axes.len().max(1)));
         }
-        let (mut count, mut origin) = (1 + usize::from(is_odd) * self.below(2), 0i64);
+        let (mut count, mut origin) = (1 + usize::from(is_odd) * self.rng.below(2), 0i64);
         for axis in order.into_iter() {
             let FieldAxis { range, stride } = &mut axes[axis];
-            let backwards = is_odd && self.below(4) == 0;
+            let backwards = is_odd && self.rng.below(4) == 0;
             *stride = if backwards { -(count as i64) } else { count as i64 };
             let lowest = if backwards { range.end - 1 } else { range.start };
             origin = origin.saturating_sub(lowest.saturating_mul(*stride));

@@ -1,4 +1,4 @@
-//! Seeded random numbers for generators and property tests.
+//! Seeded random numbers for the verifier's inputs, and for generators of modules.
 
 use std::ops::RangeInclusive;
 
