@@ -108,3 +108,54 @@ fn one_reason_to_leave_is_enough() {
     assert!(leaves_if("or"));
     assert!(!leaves_if("and"));
 }
+
+/// Whether a loop over the variable `%i` is proved finite. In both regions, `TEST` leaves once it
+/// has reached `%n`, and `STEP` adds one to it.
+fn counts_in_variable(body: &str, continuing: &str) -> bool {
+    let text = format!(
+        "func @change(%p: ptr<function, u32>) {{; store %p, 0u; return; }}
+         func @f(%n: u32, %c: bool) {{
+           %i: ptr<function, u32> = var; %other: ptr<function, u32> = var
+           %early: u32 = load %i
+           loop {{; {body}; continue; }} continuing {{; {continuing}; }}
+           store %i, 0u
+           return
+         }}"
+    )
+    .replace("TEST", "%now: u32 = load %i; %done: bool = ge %now, %n; if %done {; break; }")
+    .replace("STEP", "%old: u32 = load %i; %new: u32 = add %old, 1u; store %i, %new");
+    let module = ir_text::parse(&text.replace(';', "\n")).unwrap();
+    let function = &module.funcs[module.find_func("f").unwrap()];
+    let outer = function.all_insts().find(|&inst| function.op(inst) == Op::Loop).unwrap();
+    finite_loops(&module, function).contains(outer)
+}
+
+#[test]
+fn a_variable_counts_if_every_turn_steps_it_once() {
+    assert!(counts_in_variable("TEST", "STEP"));
+    assert!(counts_in_variable("TEST; if %c {; continue; }", "STEP"));
+    assert!(counts_in_variable("TEST; STEP; if %c {; continue; }", ""));
+    assert!(counts_in_variable("", "STEP; %done: bool = ge %new, %n; break_if %done"));
+    assert!(!counts_in_variable("TEST; if %c {; continue; }; STEP", ""));
+    assert!(!counts_in_variable("TEST", "if %c {; STEP; }"));
+    assert!(!counts_in_variable("TEST", "for 0u, 2u (%k: u32) {; STEP; }"));
+    assert!(!counts_in_variable("TEST; STEP", "STEP"));
+}
+
+#[test]
+fn nothing_else_may_set_the_variable() {
+    assert!(counts_in_variable("TEST; call @change(%other)", "STEP"));
+    assert!(!counts_in_variable("TEST; call @change(%i)", "STEP"));
+    assert!(!counts_in_variable("TEST; if %c {; store %i, 0u; }", "STEP"));
+    assert!(!counts_in_variable("%i: ptr<function, u32> = var; TEST; STEP", ""));
+}
+
+#[test]
+fn the_step_and_the_test_must_load_the_variable_anew() {
+    assert!(!counts_in_variable("TEST", "%new: u32 = add %early, 1u; store %i, %new"));
+    assert!(!counts_in_variable(
+        "TEST",
+        "%o: u32 = load %other; %new: u32 = add %o, 1u; store %i, %new"
+    ));
+    assert!(!counts_in_variable("%done: bool = ge %early, %n; if %done {; break; }", "STEP"));
+}

@@ -3,7 +3,7 @@
 use ir_core::{Stage, Types};
 use ir_interp::for_each_leaf;
 
-use crate::run::{Buffer, ByteState, Call, Outcome};
+use crate::run::{Buffer, ByteState, Call, ExternalEvent, Outcome};
 
 /// The first way in which `after` is not allowed where `before` was right, naming the buffer, the
 /// byte and the member. `types` are those of the module that the call was made for.
@@ -13,6 +13,9 @@ pub fn difference(call: &Call, types: &Types, before: &Outcome, after: &Outcome)
             "the fragment is {} discarded",
             if after.discarded { "now" } else { "no longer" }
         ));
+    }
+    if let Some(how) = event_difference(&before.external_events, &after.external_events) {
+        return Some(how);
     }
     // Threads of a shader share buffers, so even writing a byte's own value back is a race.
     let may_write_back = call.stage == Some(Stage::Kernel);
@@ -26,6 +29,20 @@ pub fn difference(call: &Call, types: &Types, before: &Outcome, after: &Outcome)
         }
     }
     result_difference(call, types, before, after)
+}
+
+fn event_difference(before: &[ExternalEvent], after: &[ExternalEvent]) -> Option<String> {
+    let index = (0..before.len().max(after.len())).find(|&at| before.get(at) != after.get(at))?;
+    let show = |event: Option<&ExternalEvent>| match event {
+        Some(event) => {
+            let inputs: Vec<_> =
+                event.inputs.iter().take(8).map(|bits| format!("{bits:#x}")).collect();
+            format!("`{}({})`", event.name, inputs.join(", "))
+        }
+        None => "not made".into(),
+    };
+    let (was, is) = (show(before.get(index)), show(after.get(index)));
+    Some(format!("external call {index} was {was} and is now {is}"))
 }
 
 fn byte_difference(old: &Buffer, new: &Buffer, at: usize, may_write_back: bool) -> Option<String> {

@@ -33,6 +33,7 @@ use ir_core::{Diagnostic, Invariant, Module, Op, Pass, Space, Stage, Target, gua
 use subject::Subject;
 
 pub use self::compare::difference;
+pub use self::run::Externals;
 use crate::run::{Call, Outcome};
 
 /// How hard a [`Verifier`] looks.
@@ -45,11 +46,14 @@ pub struct Options {
     pub trials: u32,
     /// How many steps one run of the input module may take.
     pub fuel: u64,
+    /// Callbacks for the external functions. For any other, a
+    /// [made-up function](Externals::with_stand_ins) stands in.
+    pub externals: Externals,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { seed: 0, trials: 4, fuel: 10_000_000 }
+        Self { seed: 0, trials: 4, fuel: 10_000_000, externals: Externals::new() }
     }
 }
 

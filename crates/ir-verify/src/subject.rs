@@ -44,7 +44,7 @@ impl Subject {
         };
         for index in 0..u64::from(options.trials) {
             let seed = options.seed.wrapping_add(index);
-            subject.attempt(module, func, (USUAL[seed as usize % 4], seed), None, options.fuel);
+            subject.attempt(module, func, (USUAL[seed as usize % 4], seed), None, options);
         }
         let restrict = Some(Bounds::Restrict);
         let last_resorts = [
@@ -54,7 +54,7 @@ impl Subject {
         ];
         for (flavour, bounds) in last_resorts {
             if subject.trials.is_empty() {
-                subject.attempt(module, func, (flavour, options.seed), bounds, options.fuel);
+                subject.attempt(module, func, (flavour, options.seed), bounds, options);
             }
         }
         subject
@@ -66,11 +66,12 @@ impl Subject {
         func: Func,
         (flavour, seed): (Flavour, u64),
         bounds: Option<Bounds>,
-        fuel: u64,
+        asked: &Options,
     ) {
         let mut options = run::Options::default();
-        (options.fuel, options.bounds) = (fuel, bounds);
-        let ran = Call::seeded(module, func, flavour, seed).and_then(|call| {
+        (options.fuel, options.bounds) = (asked.fuel, bounds);
+        let ran = Call::seeded(module, func, flavour, seed).and_then(|mut call| {
+            call.externals = asked.externals.clone().with_stand_ins();
             let outcome = Arc::new(call.run(module, options.clone())?);
             // The input's own order is the reference; only later runs go the other way.
             options.reverse_independent_loops = seed % 2 == 1 && !has_independent_loops(module);

@@ -11,7 +11,7 @@ use crate::{Observer, OptLevel, Step, find_pass, standard, with_large_stack};
 pub const PASS_SPAN: &str = "pass";
 
 /// The code of the diagnostic that blames a pass.
-const BROKEN: &str = "pass-broke-ir";
+pub const PASS_BROKE_IR: &str = "pass-broke-ir";
 
 /// Passes in order, for one target.
 #[derive(Clone)]
@@ -105,7 +105,7 @@ impl Pipeline {
         if observers.is_empty() && self.is_standard {
             let mut module = make()?;
             match self.run_trusting(&mut module) {
-                Err(error) if error.code == BROKEN => {}
+                Err(error) if error.code == PASS_BROKE_IR => {}
                 outcome => return outcome.map(|notes| (module, notes)),
             }
         }
@@ -151,15 +151,16 @@ impl Pipeline {
 
 /// The fault is ours, not the user's, so the report shows the IR.
 fn check(module: &Module, culprit: &str) -> Result<(), Diagnostic> {
-    const SHOWN_LINES: usize = 200;
-    ir_validate::validate(module).map_err(|fault| {
-        let mut help = String::from("this is a fault in the pass, not in the input");
-        // A module that names what it lacks cannot be printed.
-        if fault.code != "dangling" {
-            help += "; it left:";
-            module.to_string().lines().take(SHOWN_LINES).for_each(|line| help.extend(["\n", line]));
-        }
+    let blame = |fault: &Diagnostic| {
         let message = format!("{culprit} broke the IR: {} [{}]", fault.message, fault.code);
-        Diagnostic::error(BROKEN, message).at(fault.span).with_help(help)
-    })
+        let error = Diagnostic::error(PASS_BROKE_IR, message)
+            .at(fault.span)
+            .with_help("this is a fault in the pass, not in the input");
+        match fault.excerpt() {
+            Some(excerpt) => error.with_excerpt(excerpt.into()),
+            None => error,
+        }
+    };
+    ir_validate::validate(module)
+        .map_err(|faults| blame(&faults).with_others(faults.all().skip(1).map(blame)))
 }

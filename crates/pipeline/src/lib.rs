@@ -28,7 +28,7 @@ mod stack;
 mod standard;
 mod standard_stencils;
 
-pub use driver::{PASS_SPAN, Pipeline};
+pub use driver::{PASS_BROKE_IR, PASS_SPAN, Pipeline};
 pub use observer::{Observer, Step};
 pub use passes_stencil::{Strides, gpu};
 pub use registry::{find_pass, passes};

@@ -12,15 +12,19 @@ use crate::Source;
 /// Longer lines are named but not shown.
 const LONGEST_SHOWN_LINE: usize = 500;
 
+/// After so many errors at once, the rest are only counted.
+const MOST_SHOWN: usize = 100;
+
 impl Source {
-    /// A diagnostic as the command shows it: the file, the line, the cause and a way out.
+    /// A diagnostic as the command shows it: the file, the line, the cause and a way out. Errors
+    /// that were found together with it follow. One with no place here shows its line of IR.
     pub fn render(&self, diagnostic: &Diagnostic) -> String {
-        self.render_into(diagnostic, termcolor::Buffer::no_color())
+        self.render_all(diagnostic, termcolor::Buffer::no_color)
     }
 
     /// As [`Self::render`], with the colours of a terminal.
     pub fn render_colored(&self, diagnostic: &Diagnostic) -> String {
-        self.render_into(diagnostic, termcolor::Buffer::ansi())
+        self.render_all(diagnostic, termcolor::Buffer::ansi)
     }
 
     /// The span's first line, or the part of the text's last line, that can be underlined.
@@ -31,16 +35,37 @@ impl Source {
         (!text.is_empty()).then(|| start..text.floor_char_boundary(span.end).min(line_end))
     }
 
-    fn render_into(&self, diagnostic: &Diagnostic, mut buffer: termcolor::Buffer) -> String {
+    fn render_all(&self, diagnostic: &Diagnostic, buffer: fn() -> termcolor::Buffer) -> String {
+        let (file, mut all) = (SimpleFile::new(self.name(), self.text()), diagnostic.all());
+        let first = all.by_ref().take(MOST_SHOWN);
+        let mut shown: Vec<String> =
+            first.map(|each| self.render_one(each, &file, buffer())).collect();
+        if let more @ 1.. = all.count() {
+            shown.push(format!("... and {more} more"));
+        }
+        shown.join("\n\n")
+    }
+
+    fn render_one(
+        &self,
+        diagnostic: &Diagnostic,
+        file: &SimpleFile<&str, &str>,
+        mut buffer: termcolor::Buffer,
+    ) -> String {
         let severity = match diagnostic.severity {
             Severity::Note => report::Severity::Note,
             Severity::Warning => report::Severity::Warning,
             _ => report::Severity::Error,
         };
         let mut shown = report::Diagnostic::new(severity).with_code(diagnostic.code);
+        let place = self.place(diagnostic);
+        // The user's source cannot show what a pass has done to it.
+        let needs_ir = place.is_none() || diagnostic.code == pipeline::PASS_BROKE_IR;
+        let excerpt = diagnostic.excerpt().filter(|_| needs_ir);
+        shown.notes.extend(excerpt.map(|excerpt| format!("in the IR:\n{excerpt}")));
         shown.notes.extend(diagnostic.help.iter().map(|help| format!("help: {help}")));
         shown.message = diagnostic.message.clone();
-        match self.place(diagnostic) {
+        match place {
             None => shown.message += &format!("\n --> {}", self.name()),
             Some(place) => {
                 let before = &self.text()[..place.start];
@@ -56,8 +81,7 @@ impl Source {
             }
         }
         let config = Config { chars: Chars::ascii(), ..Config::default() };
-        let file = SimpleFile::new(self.name(), self.text());
-        match term::emit_to_write_style(&mut buffer, &config, &file, &shown) {
+        match term::emit_to_write_style(&mut buffer, &config, file, &shown) {
             Ok(()) => String::from_utf8_lossy(buffer.as_slice()).trim_end().into(),
             Err(_) => format!("{}: {diagnostic}", self.name()),
         }

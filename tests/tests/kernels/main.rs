@@ -1,6 +1,7 @@
 //! Kernels as compiled C and as compute shaders, against the interpreter.
 
 mod analysis;
+mod c_externals;
 mod c_maths;
 mod c_operations;
 mod c_programs;

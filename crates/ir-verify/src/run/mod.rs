@@ -21,7 +21,9 @@ use ir_core::{
     Axis, Binding, Diagnostic, Func, GlobalData, Module, Override, Space, Stage, Type, Types,
 };
 use ir_interp::{Argument, BufferId, Field, Machine, for_each_leaf};
-pub use ir_interp::{Buffer, ByteState, Fault, FaultKind, FieldAxis, Options};
+pub use ir_interp::{
+    Buffer, ByteState, ExternalCall, ExternalEvent, Externals, Fault, FaultKind, FieldAxis, Options,
+};
 pub use literal::Literal;
 pub(crate) use seeded::Flavour;
 
@@ -44,6 +46,8 @@ pub struct Call {
     pub overrides: Vec<(Override, u64)>,
     /// The type of the result, in the module that the call was made for.
     pub result: Option<Type>,
+    /// What stands for the external functions. At first nothing does.
+    pub externals: Externals,
     inputs: Vec<Input>,
     /// What each parameter is once a kernel is lowered.
     lowering: Vec<LoweredParam>,
@@ -92,6 +96,8 @@ pub struct Outcome {
     pub buffers: Vec<Buffer>,
     /// The bits of each scalar of the result, without fillers; `None` where one is unspecified.
     pub result: Vec<Option<u64>>,
+    /// The calls of external functions that are declared as `writes`, in order.
+    pub external_events: Vec<ExternalEvent>,
     /// Whether a fragment was thrown away.
     pub discarded: bool,
     /// Where the first unspecified value that reached a buffer or the result was read.
@@ -114,6 +120,7 @@ impl Call {
             memories: Vec::new(),
             overrides: Vec::new(),
             result: function.result,
+            externals: Externals::new(),
             inputs: Vec::new(),
             lowering: if is_kernel { lowered_params(module, func) } else { Vec::new() },
         }
@@ -174,6 +181,7 @@ impl Call {
         let func = self.func(module);
         let func = func.ok_or_else(|| Fault::bad_call(format!("`{}` is gone", self.name)))?;
         let mut machine = Machine::new(module, options);
+        machine.set_externals(&self.externals);
         let buffers: Vec<BufferId> =
             self.memories.iter().map(|memory| machine.add_buffer(memory.bytes.clone())).collect();
         for (global, data) in module.globals.iter() {
@@ -193,6 +201,7 @@ impl Call {
         Ok(Outcome {
             buffers: buffers.iter().map(|&buffer| machine.buffer(buffer).clone()).collect(),
             result: result.into_iter().zip(is_data).filter(|pair| pair.1).map(|p| p.0).collect(),
+            external_events: machine.external_events().to_vec(),
             discarded: machine.discarded(),
             undefined: machine.first_undefined_output().map(|fault| fault.diagnostic().clone()),
             read_nan_bits: machine.read_nan_bits(),
