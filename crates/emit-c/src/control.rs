@@ -1,6 +1,6 @@
 //! Structured control flow. Results and region parameters are variables that jumps assign.
 
-use ir_core::{Case, Diagnostic, ForMode, Inst, Op, Region, Scalar, Value};
+use ir_core::{Case, Diagnostic, ForMode, Inst, Op, OrInternal, Region, Value};
 
 use crate::constants::literal;
 use crate::function::Writer;
@@ -138,10 +138,10 @@ impl Writer<'_, '_> {
                 }
             }
             (Op::Switch, _) => {
+                let selector = function.ty(function.args(owner)[0]);
+                let scalar = selector.as_scalar().or_internal("an integer selector")?;
                 let labels = function.cases(region).iter().map(|case| match *case {
                     Case::Value(value) => {
-                        let scalar =
-                            function.ty(function.args(owner)[0]).as_scalar().unwrap_or(Scalar::I64);
                         format!("case {}: ", bare(&literal(scalar, value as u64 & scalar.mask())))
                     }
                     Case::Default => "default: ".into(),

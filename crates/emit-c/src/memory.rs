@@ -3,7 +3,7 @@
 //! A pointer's text is the object that it points to, so an `access` writes no statement, and no
 //! address is formed unless it is used. A runtime-sized array stands as a pointer to its start.
 
-use ir_core::{ArrayLen, ArrayType, Diagnostic, Major, Scalar, Type, Value, ValueDef};
+use ir_core::{ArrayLen, ArrayType, Diagnostic, Major, OrInternal, Type, Value, ValueDef};
 
 use crate::function::Writer;
 use crate::scalar::{bare, call};
@@ -55,7 +55,7 @@ impl Writer<'_, '_> {
     ) -> Result<(), Diagnostic> {
         let module = self.unit.module;
         let pointer = module.types.as_pointer(self.function.ty(base));
-        let mut ty = pointer.map_or(self.function.ty(base), |pointer| pointer.pointee);
+        let mut ty = module.types.content(self.function.ty(base));
         let mut place = self.text(base)?;
         let mut indices = indices.iter();
         while let Some(&index) = indices.next() {
@@ -72,12 +72,14 @@ impl Writer<'_, '_> {
                 };
                 place = entry(&row);
             } else if module.types.as_struct(ty).is_some() {
-                number = self.function.as_int(&module.consts, index).unwrap_or(0) as u32;
+                number =
+                    self.function.as_int(&module.consts, index).or_internal("a constant index")?
+                        as u32;
                 place += &self.unit.types.member(ty, number as usize)?;
             } else {
                 place += &self.unit.types.element(ty, bare(&text));
             }
-            ty = module.types.part(ty, number).unwrap_or(ty);
+            ty = module.types.part(ty, number).or_internal("a part")?;
         }
         if pointer.is_none() {
             return self.define_from_memory(result, place);
@@ -107,7 +109,7 @@ impl Writer<'_, '_> {
 
     /// The name and C type of the helper for a `load_at` or `store_at` of this type.
     fn byte_helper(&mut self, verb: &str, ty: Type) -> Result<(String, String), Diagnostic> {
-        let name = match ty.shape().unwrap_or((Scalar::U8, 1)) {
+        let name = match ty.shape().or_internal("a scalar or vector")? {
             (scalar, 1) => format!("rg_{verb}_{scalar}"),
             (scalar, lanes) => format!("rg_{verb}_vec{lanes}_{scalar}"),
         };

@@ -2,8 +2,7 @@
 
 use ir_analysis::termination::finite_loops;
 use ir_core::{
-    EntitySet, Func, Function, Global, Inst, Op, SecondaryMap, Space, Type, TypeData, Value,
-    ValueDef,
+    EntitySet, Func, Function, Global, Inst, Op, SecondaryMap, Space, TypeData, Value, ValueDef,
 };
 use rustc_hash::FxHashMap;
 use spirv::StorageClass;
@@ -221,7 +220,7 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
                 &[result],
             ) => self.texture_query(op, args, self.f.ty(result)),
             _ if is_ray_op(op) => {
-                self.ray(op, args, results.first().map_or(Type::BOOL, |&result| self.f.ty(result)))
+                self.ray(op, args, results.first().map(|&result| self.f.ty(result)))
             }
             (_, &[result]) if op.effects().is_pure() => {
                 self.arithmetic(op, args, self.f.ty(result))

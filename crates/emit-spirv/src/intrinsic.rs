@@ -93,8 +93,12 @@ impl FunctionWriter<'_, '_> {
     /// An instruction with effects. Gives its first result, if it has one.
     pub fn intrinsic(&mut self, inst: Inst) -> Id {
         let (op, args) = (self.f.op(inst), self.f.args(inst));
-        let ty = self.f.first_result(inst).map_or(Type::BOOL, |result| self.f.ty(result));
+        let ty = self.f.first_result(inst).map(|result| self.f.ty(result));
         match op {
+            Op::CallExternal(callee, _) => {
+                let name = &self.w.module.externals[callee].name;
+                return self.w.refuse(format_args!("the external function `{name}`"));
+            }
             Op::Discard => self.discard(),
             Op::Barrier(fences) => self.w.barrier(fences),
             Op::MemoryBarrier(fences) if fences == Fences::default() => {}
@@ -102,9 +106,9 @@ impl FunctionWriter<'_, '_> {
                 let operands = self.w.fence(fences);
                 self.w.code(Spv::MemoryBarrier, &operands);
             }
-            Op::WorkgroupUniformLoad => return self.uniform_load(args[0], ty),
+            Op::WorkgroupUniformLoad if let Some(ty) = ty => return self.uniform_load(args[0], ty),
             Op::AtomicLoad | Op::AtomicStore | Op::Atomic(_) | Op::AtomicCompareExchange => {
-                return self.atomic(inst, ty);
+                return self.atomic(inst);
             }
             Op::Dpdx(control) => {
                 return self.derivative(
@@ -127,11 +131,12 @@ impl FunctionWriter<'_, '_> {
                     args[0],
                 );
             }
-            Op::TextureSample(sample) => return self.sample(sample, args, ty),
+            Op::TextureSample(sample) if let Some(ty) = ty => return self.sample(sample, args, ty),
             Op::TextureLoad | Op::TextureStore | Op::TextureAtomic(_) => {
                 return self.texel(op, args, ty);
             }
-            _ => return self.subgroup(op, args, ty),
+            _ if let Some(ty) = ty => return self.subgroup(op, args, ty),
+            _ => return self.w.internal_error("a result"),
         }
         0
     }
@@ -153,15 +158,13 @@ impl FunctionWriter<'_, '_> {
         value
     }
 
-    fn atomic(&mut self, inst: Inst, ty: Type) -> Id {
+    fn atomic(&mut self, inst: Inst) -> Id {
         let (args, ids) = (self.f.args(inst), self.ids_of(self.f.args(inst)));
-        let space = self
-            .w
-            .module
-            .types
-            .as_pointer(self.f.ty(args[0]))
-            .map_or(Space::Storage, |to| to.space);
-        let ty = args.get(1).map_or(ty, |&value| self.f.ty(value));
+        let (_, space) = self.pointee(args[0]);
+        let Some(&value) = args.get(1).or(self.f.results(inst).first()) else {
+            return self.w.internal_error("an operand or a result");
+        };
+        let ty = self.f.ty(value);
         let [scope, semantics] = self.w.relaxed(space, shape(ty).0);
         match (self.f.op(inst), &ids[..]) {
             (Op::Atomic(update), &[pointer, id]) => {

@@ -12,13 +12,14 @@ use crate::types::storage_class;
 use crate::writer::{Id, Section, Words};
 
 impl FunctionWriter<'_, '_> {
-    fn pointee(&self, pointer: Value) -> (Type, Space) {
+    /// What a pointer leads to. If it is no pointer, the module fails.
+    pub fn pointee(&mut self, pointer: Value) -> (Type, Space) {
         let ty = self.f.ty(pointer);
-        self.w
-            .module
-            .types
-            .as_pointer(ty)
-            .map_or((ty, Space::Function), |to| (to.pointee, to.space))
+        let Some(to) = self.w.module.types.as_pointer(ty) else {
+            self.w.internal_error("a pointer");
+            return (ty, Space::Function);
+        };
+        (to.pointee, to.space)
     }
 
     pub fn variable(&mut self, ty: Type, first: Option<Id>) -> Id {
@@ -92,7 +93,7 @@ impl FunctionWriter<'_, '_> {
                 Some(number) => self.w.u32(number),
                 None => self.word(index),
             });
-            ty = self.w.module.types.part(ty, fixed.unwrap_or(0)).unwrap_or(ty);
+            ty = self.w.part(ty, fixed.unwrap_or(0));
         }
     }
 
@@ -124,7 +125,8 @@ impl FunctionWriter<'_, '_> {
         }
         self.push_indices(ty, first, &mut path);
         for step in steps.into_iter().rev() {
-            self.push_indices(self.pointee(step[0]).0, &step[1..], &mut path);
+            let (whole, _) = self.pointee(step[0]);
+            self.push_indices(whole, &step[1..], &mut path);
         }
         path
     }
@@ -185,7 +187,7 @@ impl FunctionWriter<'_, '_> {
         let mut fixed = Words::from_slice(&[id]);
         while let Some(number) = rest.first().and_then(|&index| self.fixed_index(index, ty)) {
             fixed.push(number);
-            (ty, rest) = (types.part(ty, number).unwrap_or(ty), &rest[1..]);
+            (ty, rest) = (self.w.part(ty, number), &rest[1..]);
         }
         if fixed.len() > 1 {
             id = self.w.op(Op::CompositeExtract, ty, &fixed);

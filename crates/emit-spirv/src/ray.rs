@@ -187,14 +187,19 @@ impl FunctionWriter<'_, '_> {
     }
 
     /// An operation on a query. Gives its result, a `ty`, if it has one.
-    pub fn ray(&mut self, op: Op, args: &[Value], ty: Type) -> Id {
+    pub fn ray(&mut self, op: Op, args: &[Value], ty: Option<Type>) -> Id {
         let Some(&query) = self.queries.get(&args[0]) else {
             return self.w.refuse("a ray query behind a parameter");
         };
         match op {
             Op::RayProceed => return self.proceed(query),
-            Op::RayIntersection(side) => return self.intersection(query, side, ty),
-            Op::RayVertices(side) => return self.vertices(query, side, ty),
+            Op::RayIntersection(side) if let Some(ty) = ty => {
+                return self.intersection(query, side, ty);
+            }
+            Op::RayVertices(side) if let Some(ty) = ty => return self.vertices(query, side, ty),
+            Op::RayIntersection(_) | Op::RayVertices(_) => {
+                return self.w.internal_error("a result");
+            }
             Op::RayInitialize => self.initialize(query, args[1], args[2]),
             _ => {
                 let distance = args.get(1).map(|&distance| self.id(distance));

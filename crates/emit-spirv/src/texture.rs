@@ -243,7 +243,7 @@ impl FunctionWriter<'_, '_> {
     }
 
     /// A load, store or atomic update of one texel.
-    pub fn texel(&mut self, op: Op, args: &[Value], ty: Type) -> Id {
+    pub fn texel(&mut self, op: Op, args: &[Value], ty: Option<Type>) -> Id {
         let (texture, mut rest) = (self.texture(args[0]), &args[1..]);
         let (image, at, format) =
             (self.id(args[0]), self.coordinate(texture, &mut rest).id, storage_format(texture));
@@ -256,10 +256,11 @@ impl FunctionWriter<'_, '_> {
             });
         }
         match op {
-            Op::TextureLoad if format.is_some() => {
+            Op::TextureLoad if let Some(ty) = ty.filter(|_| format.is_some()) => {
                 self.read_texel(Spv::ImageRead, ty, &[image, at])
             }
             Op::TextureLoad => {
+                let Some(ty) = ty else { return self.w.internal_error("a result") };
                 let which = match rest.first() {
                     Some(&which) => self.word(which),
                     None => self.w.u32(0),

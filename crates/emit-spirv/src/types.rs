@@ -207,7 +207,7 @@ impl Writer<'_> {
         }
         let mut parts = Vec::new();
         for index in 0..types.part_count(ty).unwrap_or(0) {
-            let part = types.part(ty, index).unwrap_or(ty);
+            let part = self.part(ty, index);
             let from = self.variant(part, !to_bare);
             let taken = self.op_of(Op::CompositeExtract, from, &[value, index]);
             parts.push(self.convert_twin(taken, part, to_bare));

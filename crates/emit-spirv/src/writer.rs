@@ -121,6 +121,24 @@ impl<'m> Writer<'m> {
         GLSL_STD_450
     }
 
+    /// Fails the module for a broken invariant, and gives an id to carry on with.
+    #[track_caller]
+    pub fn internal_error(&mut self, expected: &str) -> Id {
+        let fault = Diagnostic::internal(expected).at(self.span);
+        self.fault.get_or_insert(fault);
+        GLSL_STD_450
+    }
+
+    /// The type of a part of a composite. If it has none, the module fails.
+    #[track_caller]
+    pub fn part(&mut self, whole: Type, index: u32) -> Type {
+        let part = self.module.types.part(whole, index);
+        if part.is_none() {
+            self.internal_error("a part");
+        }
+        part.unwrap_or(whole)
+    }
+
     pub fn fresh(&mut self) -> Id {
         self.is_declared.push(false);
         self.is_declared.len() as Id - 1

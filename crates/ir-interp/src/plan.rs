@@ -10,7 +10,7 @@ use ir_core::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::execute::{self, write_lanes};
+use crate::execute::{self, invalid_module, write_lanes};
 use crate::layout::LaneCounts;
 use crate::state::{Lane, State};
 use crate::{Buffer, BufferId, ByteState, Fault};
@@ -36,7 +36,7 @@ impl Program<'_> {
     pub fn override_count(&self, which: Override) -> Result<u32, Fault> {
         let data = &self.module.overrides[which];
         let bits = self.override_bits(which)?;
-        let value = data.ty.as_scalar().map_or(0, |scalar| scalar.int_value(bits));
+        let value = data.ty.as_scalar().ok_or_else(invalid_module)?.int_value(bits);
         u32::try_from(value).ok().filter(|&count| count > 0).ok_or_else(|| {
             Fault::bad_call(format!("an override gives {value} as a size")).at(data.span)
         })
@@ -155,8 +155,8 @@ impl Plan {
                 program.override_bits(which).map_or_else(|fault| state.defer(fault), Lane::of)
             }
             ValueDef::Result(inst) if function.op(inst) == Op::Var => {
-                let size =
-                    types.as_pointer(function.ty(value)).map_or(0, |p| types.size(p.pointee));
+                let size = types
+                    .size(types.as_pointer(function.ty(value)).ok_or_else(invalid_module)?.pointee);
                 state.reserve(size as usize)?;
                 Lane::pointer(Lane::OWN_MEMORY, self.own_memory.grow(size as usize) as u64)
             }

@@ -19,8 +19,8 @@
 
 use ir_builder::Builder;
 use ir_core::{
-    Changed, Diagnostic, Func, Inst, Invariant, Major, Module, Op, Pass, PassContext, Space, Span,
-    Type, TypeData, Types, Value,
+    Changed, Diagnostic, Func, Inst, Invariant, Major, Module, Op, OrInternal, Pass, PassContext,
+    Space, Span, Type, TypeData, Types, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -91,7 +91,9 @@ impl Helpers {
         if let Some(&known) = self.by_pointer_type.get(&pointer) {
             return Ok(known);
         }
-        let ty = self.padded_pointee(&module.types, pointer).unwrap_or(pointer);
+        let ty = self
+            .padded_pointee(&module.types, pointer)
+            .or_internal("a pointer to a type with padding")?;
         let name = format!("store_{}", short_name(&module.types, ty));
         let mut b = Builder::new_function(module, &name, None);
         (b.span, b.function_mut().span) = (span, span);

@@ -19,7 +19,7 @@ use ir_core::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::support::{Values, extract_before, rewrite_functions, until_stable};
+use crate::support::{MAX_ROUNDS, Values, extract_before, try_rewrite_functions};
 
 /// Leaves no load of a value that was just stored.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,16 +37,18 @@ impl Pass for ForwardLoads {
     fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
         let mut calls = CallSummaries::new();
         let is_load = |op| matches!(op, Op::Load | Op::FieldLoad(_));
-        Ok(rewrite_functions(module, is_load, |module, func, _| {
+        try_rewrite_functions(module, is_load, |module, func, _| {
             let mut changed = false;
-            // A constant may be an index that tells apart places which seemed to overlap.
-            until_stable(|| {
-                let forwarded = Sweep::new(&mut calls).run(module, func);
+            for _ in 0..MAX_ROUNDS {
+                let forwarded = Sweep::new(&mut calls).run(module, func)?;
                 changed |= !forwarded.is_empty();
-                forwarded.iter().any(|&value| module.funcs[func].as_const(value).is_some())
-            });
-            changed
-        }))
+                // A constant may be an index that tells apart places which seemed to overlap.
+                if forwarded.iter().all(|&value| module.funcs[func].as_const(value).is_none()) {
+                    break;
+                }
+            }
+            Ok(changed)
+        })
     }
 }
 
@@ -64,7 +66,7 @@ impl<'a> Sweep<'a> {
     }
 
     /// Gives the values that replaced loads.
-    fn run(&mut self, module: &mut Module, func: Func) -> Vec<Value> {
+    fn run(&mut self, module: &mut Module, func: Func) -> Result<Vec<Value>, Diagnostic> {
         let (mut walk, mut forwarded) = (Walk::new(module.funcs[func].body()), Vec::new());
         while let Some(event) = walk.next(&module.funcs[func]) {
             let function = &module.funcs[func];
@@ -74,14 +76,14 @@ impl<'a> Sweep<'a> {
                 Event::Inst(inst) => match function.op(inst) {
                     Op::Store | Op::FieldStore(_) => self.remember(module, function, inst),
                     Op::Load | Op::FieldLoad(_) => {
-                        forwarded.extend(self.forward(module, func, inst))
+                        forwarded.extend(self.forward(module, func, inst)?)
                     }
                     _ => {}
                 },
                 Event::Done(_) => {}
             }
         }
-        forwarded
+        Ok(forwarded)
     }
 
     fn remember(&mut self, module: &Module, function: &Function, inst: Inst) {
@@ -100,17 +102,22 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    fn forward(&mut self, module: &mut Module, func: Func, load: Inst) -> Option<Value> {
+    fn forward(
+        &mut self,
+        module: &mut Module,
+        func: Func,
+        load: Inst,
+    ) -> Result<Option<Value>, Diagnostic> {
         let function = &module.funcs[func];
         let Some((whole, path)) = self.find(module, function, load) else {
             if function.ty(function.results(load)[0]).as_scalar().is_none() {
                 self.remember(module, function, load);
             }
-            return None;
+            return Ok(None);
         };
-        let value = extract_before(module, func, load, whole, &path);
+        let value = extract_before(module, func, load, whole, &path)?;
         module.funcs[func].replace_inst(load, &[value]);
-        Some(value)
+        Ok(Some(value))
     }
 
     /// A value that holds what the load would read, and the path to that part of it.

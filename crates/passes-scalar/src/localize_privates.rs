@@ -12,8 +12,8 @@
 
 use ir_analysis::aliasing::{root_of, space_of};
 use ir_core::{
-    Access, Changed, Diagnostic, EntitySet, Func, Function, Global, Init, Inst, Module, Op, Pass,
-    PassContext, Position, SecondaryMap, Space, Value, ValueDef,
+    Access, Changed, Diagnostic, EntitySet, Func, Function, Global, Init, Inst, Module, Op,
+    OrInternal, Pass, PassContext, Position, SecondaryMap, Space, Value, ValueDef,
 };
 
 /// Leaves no private variable that one entry point alone loads and stores at constant indices.
@@ -37,7 +37,7 @@ impl Pass for LocalizePrivates {
         let mut localized = EntitySet::new();
         for (global, users) in users.iter() {
             if let Users::One(func, accesses) = users {
-                localize(module, global, *func, accesses);
+                localize(module, global, *func, accesses)?;
                 localized.insert(global);
             }
         }
@@ -100,7 +100,12 @@ impl Users {
     }
 }
 
-fn localize(module: &mut Module, global: Global, func: Func, pointers: &[Value]) {
+fn localize(
+    module: &mut Module,
+    global: Global,
+    func: Func,
+    pointers: &[Value],
+) -> Result<(), Diagnostic> {
     let (data, old) = (module.globals[global].clone(), module.global_value(func, global));
     let first = match data.init {
         Some(Init::Const(first)) => Some(module.const_value(func, first)),
@@ -108,7 +113,7 @@ fn localize(module: &mut Module, global: Global, func: Func, pointers: &[Value])
     };
     let (types, function) = (&mut module.types, &mut module.funcs[func]);
     for &pointer in pointers {
-        let pointee = types.as_pointer(function.ty(pointer)).map_or(data.ty, |to| to.pointee);
+        let pointee = types.as_pointer(function.ty(pointer)).or_internal("a pointer")?.pointee;
         function.set_type(pointer, types.pointer(pointee, Space::Function, Access::ReadWrite));
     }
     let var = function.create_inst(Op::Var, first.as_slice(), &[], data.span);
@@ -117,4 +122,5 @@ fn localize(module: &mut Module, global: Global, func: Func, pointers: &[Value])
         function.add_result(var, types.pointer(data.ty, Space::Function, Access::ReadWrite));
     function.set_value_name(local, data.name);
     function.replace_value(old, local);
+    Ok(())
 }

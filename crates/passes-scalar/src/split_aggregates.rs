@@ -13,12 +13,14 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 use ir_core::{
-    Access, Changed, Diagnostic, Func, Function, Inst, Module, Name, Op, Pass, PassContext,
-    Position, Scalar, Space, Type, TypeData, Value,
+    Access, Changed, Diagnostic, Func, Function, Inst, Module, Name, Op, OrInternal, Pass,
+    PassContext, Position, Scalar, Space, Type, TypeData, Value,
 };
 use rustc_hash::FxHashMap;
 
-use crate::support::{Table, Values, as_index, extract_before, insert_before, rewrite_functions};
+use crate::support::{
+    Table, Values, as_index, extract_before, insert_before, try_rewrite_functions,
+};
 
 /// A variable of more parts is split only if it is never loaded or stored whole.
 const MAX_COPIED_PARTS: u32 = 16;
@@ -37,18 +39,18 @@ impl Pass for SplitAggregates {
     }
 
     fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
-        Ok(rewrite_functions(module, |op| op == Op::Var, split_all))
+        try_rewrite_functions(module, |op| op == Op::Var, split_all)
     }
 }
 
 /// Splits one level of nesting a round.
-fn split_all(module: &mut Module, func: Func, scratch: &Bump) -> bool {
+fn split_all(module: &mut Module, func: Func, scratch: &Bump) -> Result<bool, Diagnostic> {
     let mut changed = false;
     loop {
         let (variables, uses) = survey(module, &module.funcs[func], scratch);
         let mut split = Split { module, func, parts: FxHashMap::default() };
         for &(index, inst) in uses.iter().filter(|(index, _)| variables[*index].should_split()) {
-            split.rewrite_use(&variables[index], inst);
+            split.rewrite_use(&variables[index], inst)?;
         }
         let parts = split.parts;
         for variable in variables.iter().filter(|variable| variable.should_split()) {
@@ -58,7 +60,7 @@ fn split_all(module: &mut Module, func: Func, scratch: &Bump) -> bool {
         module.funcs[func].resolve_aliases();
         if parts.values().all(|&part| aggregate_behind(module, &module.funcs[func], part).is_none())
         {
-            return changed;
+            return Ok(changed);
         }
     }
 }
@@ -146,21 +148,22 @@ impl Split<'_> {
         &mut self.module.funcs[self.func]
     }
 
-    fn rewrite_use(&mut self, variable: &Variable, inst: Inst) {
+    fn rewrite_use(&mut self, variable: &Variable, inst: Inst) -> Result<(), Diagnostic> {
         let mut args: Values = self.function().args(inst).into();
         match self.function().op(inst) {
             Op::Load => {
                 let load = |index| {
-                    let (part, ty) = self.part(variable, index);
-                    insert_before(self.function(), inst, Op::Load, &[part], ty)
+                    let (part, ty) = self.part(variable, index)?;
+                    Ok(insert_before(self.function(), inst, Op::Load, &[part], ty))
                 };
-                let parts: Values = (0..variable.part_count).map(load).collect();
+                let parts: Values =
+                    (0..variable.part_count).map(load).collect::<Result<_, Diagnostic>>()?;
                 self.function().set_op(inst, Op::Construct);
                 self.function().set_args(inst, &parts);
             }
             Op::Store => {
                 for index in 0..variable.part_count {
-                    let args = [self.part(variable, index).0, self.extract(inst, args[1], index)];
+                    let args = [self.part(variable, index)?.0, self.extract(inst, args[1], index)?];
                     let function = self.function();
                     let store =
                         function.create_inst(Op::Store, &args, &[], function.inst_span(inst));
@@ -170,36 +173,37 @@ impl Split<'_> {
             }
             _ => {
                 let index = as_index(self.module, &self.module.funcs[self.func], args.remove(1));
-                args[0] = self.part(variable, index.unwrap_or(0)).0;
+                args[0] = self.part(variable, index.or_internal("a constant index")?)?.0;
                 match args.len() {
                     1 => self.function().replace_inst(inst, &args),
                     _ => self.function().set_args(inst, &args),
                 }
             }
         }
+        Ok(())
     }
 
-    fn extract(&mut self, anchor: Inst, whole: Value, index: u32) -> Value {
+    fn extract(&mut self, anchor: Inst, whole: Value, index: u32) -> Result<Value, Diagnostic> {
         let index = self.module.consts.scalar(Scalar::U32, index.into());
         let index = self.module.const_value(self.func, index);
         extract_before(self.module, self.func, anchor, whole, &[index])
     }
 
     /// The variable for one part, and the type that it holds.
-    fn part(&mut self, variable: &Variable, index: u32) -> (Value, Type) {
+    fn part(&mut self, variable: &Variable, index: u32) -> Result<(Value, Type), Diagnostic> {
         let declaration = variable.declaration;
-        let ty = self.module.types.part(variable.ty, index).unwrap_or(variable.ty);
+        let ty = self.module.types.part(variable.ty, index).or_internal("a part")?;
         if let Some(&part) = self.parts.get(&(declaration, index)) {
-            return (part, ty);
+            return Ok((part, ty));
         }
         let whole = self.function().args(declaration).first().copied();
-        let first = whole.map(|whole| self.extract(declaration, whole, index));
+        let first = whole.map(|whole| self.extract(declaration, whole, index)).transpose()?;
         let pointer = self.module.types.pointer(ty, Space::Function, Access::ReadWrite);
         let part = insert_before(self.function(), declaration, Op::Var, first.as_slice(), pointer);
         let name = self.part_name(variable, index);
         self.function().set_value_name(part, name);
         self.parts.insert((declaration, index), part);
-        (part, ty)
+        Ok((part, ty))
     }
 
     fn part_name(&self, variable: &Variable, index: u32) -> Option<Name> {

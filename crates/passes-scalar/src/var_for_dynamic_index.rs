@@ -19,7 +19,8 @@ use ir_analysis::writes::Writes;
 use ir_builder::Builder;
 use ir_core::{
     Changed, Const, ConstData, Diagnostic, Func, Function, Global, GlobalData, Init, Inst, Major,
-    Module, Op, Pass, PassContext, Position, Space, Target, Type, TypeData, Value, ValueDef,
+    Module, Op, OrInternal, Pass, PassContext, Position, Space, Target, Type, TypeData, Value,
+    ValueDef,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -91,9 +92,9 @@ fn enters_aggregate(module: &Module, function: &Function, inst: Inst) -> bool {
 fn is_dynamic(module: &Module, function: &Function, inst: Inst) -> bool {
     enters_aggregate(module, function, inst) && {
         let args = function.args(inst);
-        let mut ty = function.ty(args[0]);
+        let mut ty = Some(function.ty(args[0]));
         args[1..].iter().any(|&index| {
-            let whole = ty;
+            let Some(whole) = ty else { return false };
             ty = part_type(module, function, whole, index);
             is_aggregate(module, whole) && function.as_const(index).is_none()
         })
@@ -203,7 +204,7 @@ impl Memory {
         prefix: &[u32],
     ) -> Result<Value, Diagnostic> {
         let position = match b.function().def(source) {
-            ValueDef::Const(whole) => return Ok(self.table(b, whole, prefix)),
+            ValueDef::Const(whole) => return self.table(b, whole, prefix),
             ValueDef::Result(inst) => Position::After(inst),
             ValueDef::Param(region) => Position::Start(region),
             _ => b.position(),
@@ -220,10 +221,15 @@ impl Memory {
         Ok(slot)
     }
 
-    fn table(&mut self, b: &mut Builder<'_>, whole: Const, prefix: &[u32]) -> Value {
+    fn table(
+        &mut self,
+        b: &mut Builder<'_>,
+        whole: Const,
+        prefix: &[u32],
+    ) -> Result<Value, Diagnostic> {
         let Module { consts, types, globals, .. } = &mut *b.module;
-        let part =
-            prefix.iter().fold(whole, |whole, &i| consts.part(types, whole, i).unwrap_or(whole));
+        let part = prefix.iter().try_fold(whole, |whole, &i| consts.part(types, whole, i));
+        let part = part.or_internal("a part of a constant")?;
         let table = *self.tables.entry(part).or_insert_with(|| {
             let name = consts.name(part).or(consts.name(whole)).map_or("table", |name| name);
             let mut table = GlobalData::new(name, Space::Private, consts.ty(part));
@@ -232,7 +238,7 @@ impl Memory {
             table.span = b.span;
             globals.push(table)
         });
-        b.global(table)
+        Ok(b.global(table))
     }
 }
 
@@ -249,9 +255,10 @@ fn constant_prefix(module: &Module, function: &Function, lookup: &Lookup) -> Sma
 }
 
 fn load_part(b: &mut Builder<'_>, pointer: Value, path: &[Value]) -> Result<Value, Diagnostic> {
-    let whole = b.module.types.as_pointer(b.ty(pointer)).map_or(Type::BOOL, |to| to.pointee);
-    let above = path[..path.len().saturating_sub(1)].iter();
-    let holder = above.fold(whole, |ty, &index| part_type(b.module, b.function(), ty, index));
+    let whole = b.module.types.as_pointer(b.ty(pointer)).or_internal("a pointer")?.pointee;
+    let mut above = path[..path.len().saturating_sub(1)].iter();
+    let holder = above.try_fold(whole, |ty, &index| part_type(b.module, b.function(), ty, index));
+    let holder = holder.or_internal("a part")?;
     let Some(matrix) = b.module.types.as_matrix(holder).filter(|m| m.major == Major::Row) else {
         let at = b.access(pointer, path)?;
         return b.load(at);

@@ -1,6 +1,8 @@
 //! Constants, and specialization constants as overrides.
 
-use ir_core::{ArrayLen, Dimension, Init, Module, Override, OverrideData, Scalar, Type};
+use ir_core::{
+    ArrayLen, Dimension, Init, Module, OrInternal, Override, OverrideData, Scalar, Type,
+};
 use spirv::{BuiltIn, Decoration, Op};
 
 use crate::binary::{Id, Instruction};
@@ -146,7 +148,7 @@ fn literal(inst: Instruction<'_>, ty: Type) -> Result<(Scalar, u64)> {
         }
         _ => return Err(invalid("a constant does not fit its type")),
     };
-    Ok((ty.as_scalar().unwrap_or(Scalar::Bool), bits))
+    Ok((ty.as_scalar().or_internal("a scalar")?, bits))
 }
 
 /// A literal of one or two words, the low one first.

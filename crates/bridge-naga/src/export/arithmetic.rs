@@ -151,7 +151,7 @@ impl FunctionExporter<'_, '_> {
     fn access(&mut self, args: &[Value]) -> Result<Expr> {
         let types = &self.module.types;
         let whole = self.source.ty(args[0]);
-        let mut ty = types.as_pointer(whole).map_or(whole, |pointer| pointer.pointee);
+        let mut ty = types.content(whole);
         let mut base = self.value(args[0])?;
         if self.trips_override_resolution(args) {
             base = self.hide(base, whole)?;

@@ -99,6 +99,10 @@ impl FunctionExporter<'_, '_> {
                     returns.then(|| self.result(inst, |_| Expression::CallResult(function)));
                 Statement::Call { function, arguments, result: result.transpose()? }
             }
+            Op::CallExternal(callee, _) => {
+                let name = &self.module.externals[callee].name;
+                return Err(unsupported(format_args!("the external function `{name}`")));
+            }
             Op::Discard => self.discard(),
             Op::Barrier(fences) => Statement::ControlBarrier(barrier(fences)),
             Op::MemoryBarrier(fences) => Statement::MemoryBarrier(barrier(fences)),

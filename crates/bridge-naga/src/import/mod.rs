@@ -9,7 +9,7 @@ mod types;
 use ir_builder::Builder;
 use ir_core::{
     Binding, Const, DepthTest, Diagnostic, Dimension, EntryPoint, Filter, Func, Global, GlobalData,
-    Init, Module, Override, OverrideData, Scalar, Type,
+    Init, Module, OrInternal, Override, OverrideData, Scalar, Type,
 };
 use naga::diagnostic_filter::{DiagnosticFilterNode, FilterableTriggeringRule};
 use naga::{Expression, Handle, Literal};
@@ -264,7 +264,7 @@ impl Importer<'_> {
         let init = self.import_init(size)?;
         let ty = match init {
             Init::Const(constant) => self.module.consts.ty(constant),
-            Init::Computed(func) => self.module.funcs[func].result.unwrap_or(Type::U32),
+            Init::Computed(func) => self.module.funcs[func].result.or_internal("a result")?,
         };
         let mut unnamed = OverrideData::new("", ty);
         unnamed.init = Some(init);

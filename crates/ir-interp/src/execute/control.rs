@@ -1,6 +1,6 @@
 //! Calls, branches and loops.
 
-use ir_core::{Case, ForMode, Func, Inst, Op, Region, Scalar, Value};
+use ir_core::{Case, ForMode, Func, Inst, Op, Region, Value};
 
 use super::{Thread, Wait, invalid_module};
 use crate::state::Lane;
@@ -115,7 +115,7 @@ impl Thread<'_> {
         let params = self.function.region_params(body);
         self.pick_up(carried)?;
         self.put_down(&params[1..]);
-        let mask = self.function.ty(params[0]).as_scalar().map_or(0, Scalar::mask);
+        let mask = self.function.ty(params[0]).as_scalar().ok_or_else(invalid_module)?.mask();
         self.lanes_mut(params[0]).fill(Lane::of(index as u64 & mask));
         self.go_to(self.function.first(body))
     }

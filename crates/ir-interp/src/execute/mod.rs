@@ -172,7 +172,7 @@ impl<'a> Thread<'a> {
     #[inline]
     fn int(&self, value: Value) -> Result<i128, Fault> {
         let bits = self.state.need(self.lane(value))?.bits;
-        Ok(self.function.ty(value).as_scalar().map_or(0, |scalar| scalar.int_value(bits)))
+        Ok(self.function.ty(value).as_scalar().ok_or_else(invalid_module)?.int_value(bits))
     }
 
     #[inline]
@@ -227,6 +227,6 @@ const LANES_PER_STEP: usize = 32;
 /// How many bytes can be cleared for one step of fuel.
 const BYTES_PER_STEP: usize = 256;
 
-fn invalid_module() -> Fault {
+pub(crate) fn invalid_module() -> Fault {
     Fault::bad_call("the module is not valid")
 }

@@ -5,8 +5,8 @@ use std::ops::Range;
 use ir_analysis::resources::resources_used;
 use ir_analysis::stencil::Footprint;
 use ir_core::{
-    Diagnostic, FieldType, Func, Function, Module, Op, Scalar, Space, Stage, Type, TypeData, Types,
-    Value,
+    Diagnostic, FieldType, Func, Function, Module, Op, OrInternal, Scalar, Space, Stage, Type,
+    TypeData, Types, Value,
 };
 use ir_interp::{FieldAxis, for_each_leaf};
 
@@ -51,7 +51,7 @@ impl Call {
         for (which, data) in module.overrides.iter() {
             let is_public = data.name.is_some() || data.id.is_some();
             if data.init.is_none() || is_public && flavour == Flavour::Varied {
-                let scalar = data.ty.as_scalar().unwrap_or(Scalar::Bool);
+                let scalar = data.ty.as_scalar().or_internal("a scalar override")?;
                 call.overrides.push((which, number(scalar, 1 + seeder.rng.below(4) as i64)));
             }
         }

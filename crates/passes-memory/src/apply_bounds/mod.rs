@@ -22,8 +22,8 @@ mod textures;
 
 use ir_builder::Builder;
 use ir_core::{
-    ArrayLen, Bounds, Changed, Diagnostic, Inst, Module, Op, Pass, PassContext, Scalar, Target,
-    Type, TypeData, Value,
+    ArrayLen, Bounds, Changed, Diagnostic, Inst, Module, Op, OrInternal, Pass, PassContext, Scalar,
+    Target, Type, TypeData, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -120,8 +120,7 @@ impl Guard<'_> {
     }
 
     fn clamp_path(&mut self, args: &mut [Value]) -> Result<(), Diagnostic> {
-        let base = self.b.ty(args[0]);
-        let mut ty = self.b.module.types.as_pointer(base).map_or(base, |to| to.pointee);
+        let mut ty = self.b.module.types.content(self.b.ty(args[0]));
         for at in 1..args.len() {
             let known = self.b.function().as_int(&self.b.module.consts, args[at]);
             let known = known.and_then(|index| u32::try_from(index).ok());
@@ -133,7 +132,7 @@ impl Guard<'_> {
                 TypeData::BindingArray(_, len) => Some(len),
                 _ => types.part_count(ty).map(ArrayLen::Fixed),
             };
-            ty = types.part(ty, known.unwrap_or(0)).unwrap_or(ty);
+            ty = types.part(ty, known.unwrap_or(0)).or_internal("a part")?;
             let len = match len {
                 None => continue,
                 Some(ArrayLen::Fixed(len)) if known.is_some_and(|index| index < len) => continue,
@@ -154,10 +153,10 @@ impl Guard<'_> {
     /// An index, or a vector of them, read as unsigned and lowered to below `len`.
     fn clamp(&mut self, index: Value, len: Value) -> Result<Value, Diagnostic> {
         let b = &mut self.b;
-        let (scalar, lanes) = b.ty(index).shape().unwrap_or((Scalar::U32, 1));
-        let unsigned = |size| Scalar::int(size, false).unwrap_or(Scalar::U32);
-        let wide = unsigned(scalar.size().max(4));
-        let index = b.convert(index, Type::vector(unsigned(scalar.size()), lanes))?;
+        let (scalar, lanes) = b.ty(index).shape().or_internal("an integer index")?;
+        let unsigned = |size| Scalar::int(size, false).or_internal("the size of an integer");
+        let wide = unsigned(scalar.size().max(4))?;
+        let index = b.convert(index, Type::vector(unsigned(scalar.size())?, lanes))?;
         let index = b.convert(index, Type::vector(wide, lanes))?;
         let (len, last) = match b.function().as_int(&b.module.consts, len) {
             Some(len) => (b.number(wide, len), b.number(wide, len - 1)),

@@ -3,7 +3,7 @@
 //! Types here are those from before the erasure; values have their new ones.
 
 use ir_builder::Builder;
-use ir_core::{Diagnostic, Major, Op, Scalar, Type, TypeData, Types, Value};
+use ir_core::{Diagnostic, Major, Op, OrInternal, Scalar, Type, TypeData, Types, Value};
 use rustc_hash::FxHashMap;
 
 use super::refusal;
@@ -31,18 +31,16 @@ pub(super) struct Step {
 
 impl Step {
     /// Only structs look at the index.
-    pub fn into(types: &Types, whole: Type, index: u32, lane_stride: Option<u32>) -> Self {
-        let ty = types.part(whole, index).unwrap_or(whole);
+    pub fn into(types: &Types, whole: Type, index: u32, lane_stride: Option<u32>) -> Option<Self> {
+        let ty = types.part(whole, index)?;
         let (start, stride, lane_stride) = match &types[whole] {
-            TypeData::Struct(data) => {
-                (data.members.get(index as usize).map_or(0, |m| m.offset), 0, None)
-            }
+            TypeData::Struct(data) => (data.members[index as usize].offset, 0, None),
             TypeData::Array(array) => (0, array.stride, None),
             TypeData::Matrix(m) if m.major == Major::Row => (0, m.scalar.size(), Some(m.stride)),
             TypeData::Matrix(m) => (0, m.stride, None),
             _ => (0, lane_stride.unwrap_or(types.size(ty)), None),
         };
-        Self { ty, start, stride, lane_stride }
+        Some(Self { ty, start, stride, lane_stride })
     }
 
     pub fn offset(&self, index: u32) -> u32 {
@@ -136,7 +134,8 @@ impl Mover<'_> {
         if b.function().inst_capacity() > self.most_insts {
             return Err(refusal("a record has too many members to be moved as a whole".into()));
         }
-        let step = Step::into(&b.module.types, ty, member_number(b, index), place.lane_stride);
+        let step = Step::into(&b.module.types, ty, member_number(b, index), place.lane_stride)
+            .or_internal("a part")?;
         let start = ByteAddress {
             fixed: place.fixed.wrapping_add(step.start.into()),
             lane_stride: step.lane_stride,

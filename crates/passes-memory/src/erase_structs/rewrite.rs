@@ -2,7 +2,8 @@
 
 use ir_builder::Builder;
 use ir_core::{
-    Diagnostic, EntityRef, Func, Inst, Module, Op, Position, SecondaryMap, Type, Value, ValueDef,
+    Diagnostic, EntityRef, Func, Inst, Module, Op, OrInternal, Position, SecondaryMap, Type, Value,
+    ValueDef,
 };
 use rustc_hash::FxHashMap;
 
@@ -122,8 +123,7 @@ impl Rewriter<'_> {
 
     /// The old type of an original value, or of what it points to.
     fn old_content(&self, b: &Builder<'_>, value: Value) -> Type {
-        let ty = self.old[value.index()];
-        b.module.types.as_pointer(ty).map_or(ty, |pointer| pointer.pointee)
+        b.module.types.content(self.old[value.index()])
     }
 
     /// Operands are left unresolved until the end, since only original values have old types.
@@ -171,7 +171,7 @@ impl Rewriter<'_> {
             (Op::Construct, _) if erasure.is_erased(made) => Some(self.construct(b, made, &args)?),
             (Op::ArrayLength, _) if erasure.is_erased(ty) => Some(self.length(b, first, ty)?),
             (Op::Scratch, _) if erasure.is_erased(made) => {
-                let stride = b.module.types.as_array(made).map_or(1, |array| array.stride);
+                let stride = b.module.types.as_array(made).or_internal("an array")?.stride;
                 let units = b.i64(stride.div_ceil(erasure.unit.size()).into());
                 b.function_mut().args_mut(inst)[0] = b.op(Op::Mul, &[first, units])?;
                 return Ok(());
@@ -195,7 +195,7 @@ impl Rewriter<'_> {
         let (base, mut indices) = (args[0], &args[1..]);
         let mut ty = self.old_content(b, base);
         let part = |b: &Builder<'_>, ty, index| {
-            b.module.types.part(ty, member_number(b, index)).unwrap_or(ty)
+            b.module.types.part(ty, member_number(b, index)).or_internal("a part")
         };
         if b.module.types.as_pointer(b.ty(base)).is_none() {
             let is_record = b.module.types.as_struct(ty).is_some_and(|data| data.record);
@@ -205,7 +205,7 @@ impl Rewriter<'_> {
             let mut source = Source::Value(base);
             for &index in indices {
                 source = self.mover.open(b, source, ty)?;
-                (source, ty) = (self.mover.take(b, source, ty, index)?, part(b, ty, index));
+                (source, ty) = (self.mover.take(b, source, ty, index)?, part(b, ty, index)?);
             }
             let value = self.mover.value(b, source, ty)?;
             b.function_mut().replace_inst(inst, &[value]);
@@ -218,7 +218,7 @@ impl Rewriter<'_> {
                     self.mover.start_of(b.access(base, &args[1..args.len() - indices.len()])?),
                 );
             } else {
-                (ty, indices) = (part(b, ty, *index), rest);
+                (ty, indices) = (part(b, ty, *index)?, rest);
             }
         }
         let Some(mut place) = place else { return Ok(()) };
@@ -268,7 +268,7 @@ impl Rewriter<'_> {
             return b.store(pointer, value);
         }
         b.for_each_part(ty, |b, index| {
-            let part = b.module.types.part(ty, member_number(b, index)).unwrap_or(ty);
+            let part = b.module.types.part(ty, member_number(b, index)).or_internal("a part")?;
             let (pointer, value) = (b.access(pointer, &[index])?, b.access(value, &[index])?);
             self.store_around(b, pointer, part, value)
         })
@@ -291,7 +291,7 @@ impl Rewriter<'_> {
 
     fn length(&self, b: &mut Builder<'_>, pointer: Value, ty: Type) -> Result<Value, Diagnostic> {
         let (stride, unit) = (
-            b.module.types.as_array(ty).map_or(1, |array| array.stride),
+            b.module.types.as_array(ty).or_internal("an array")?.stride,
             self.mover.erasure.unit.size(),
         );
         let units = b.op(Op::ArrayLength, &[pointer])?;

@@ -1,8 +1,8 @@
 //! What each type and constant becomes.
 
 use ir_core::{
-    ArrayLen, ArrayType, Bounds, Const, ConstData, Diagnostic, Module, Scalar, Type, TypeData,
-    Types,
+    ArrayLen, ArrayType, Bounds, Const, ConstData, Diagnostic, Module, OrInternal, Scalar, Type,
+    TypeData, Types,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -155,7 +155,7 @@ impl Erasure {
             )));
         }
         let mut bytes = vec![0; size as usize];
-        write_bytes(module, constant, &mut bytes, None);
+        write_bytes(module, constant, &mut bytes, None)?;
         let bits =
             |unit: &[u8]| unit.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
         Ok(bytes
@@ -174,7 +174,12 @@ fn shared_with_host(module: &Module) -> impl Iterator<Item = Type> {
     globals.map(|global| global.ty).chain(params)
 }
 
-fn write_bytes(module: &Module, constant: Const, bytes: &mut [u8], lane_stride: Option<u32>) {
+fn write_bytes(
+    module: &Module,
+    constant: Const,
+    bytes: &mut [u8],
+    lane_stride: Option<u32>,
+) -> Result<(), Diagnostic> {
     let ty = module.consts.ty(constant);
     match &module.consts[constant] {
         ConstData::Scalar(bits) => {
@@ -183,15 +188,17 @@ fn write_bytes(module: &Module, constant: Const, bytes: &mut [u8], lane_stride: 
         }
         ConstData::Composite(parts) => {
             for (index, &part) in (0..).zip(parts) {
-                let step = Step::into(&module.types, ty, index, lane_stride);
+                let step =
+                    Step::into(&module.types, ty, index, lane_stride).or_internal("a part")?;
                 write_bytes(
                     module,
                     part,
                     &mut bytes[step.offset(index) as usize..],
                     step.lane_stride,
-                );
+                )?;
             }
         }
         _ => {}
     }
+    Ok(())
 }

@@ -51,8 +51,10 @@ fn splits_at_words(types: &Types, ty: Type) -> bool {
         types.part_count(ty).min(Some(2))
     };
     let is_whole = |index| {
-        let step = Step::into(types, ty, index, None);
-        (step.offset(index) | types.size(step.ty) | step.lane_stride.unwrap_or(0)).is_multiple_of(4)
+        Step::into(types, ty, index, None).is_some_and(|step| {
+            (step.offset(index) | types.size(step.ty) | step.lane_stride.unwrap_or(0))
+                .is_multiple_of(4)
+        })
     };
     count.is_some_and(|count| (0..count).all(is_whole))
 }

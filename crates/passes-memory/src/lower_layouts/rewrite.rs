@@ -1,7 +1,9 @@
 //! Sends every use of a buffer through its carrier.
 
 use ir_builder::Builder;
-use ir_core::{Case, Diagnostic, Func, Global, Inst, Module, Op, Type, Value, ValueDef};
+use ir_core::{
+    Case, Diagnostic, Func, Global, Inst, Module, Op, OrInternal, Type, Value, ValueDef,
+};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -61,6 +63,15 @@ fn rewrite_function(
     for inst in module.funcs[func].all_insts().collect::<Vec<Inst>>() {
         let function = &mut module.funcs[func];
         function.resolve_args(inst);
+        if let Op::CallExternal(callee, _) = function.op(inst)
+            && function.args(inst).iter().any(|arg| places.contains_key(arg))
+        {
+            let name = &module.externals[callee].name;
+            let message = format!(
+                "the external function `{name}` cannot take a pointer into a buffer whose layout is lowered"
+            );
+            return Err(Diagnostic::error("unsupported", message).at(function.inst_span(inst)));
+        }
         let Some(place) = function.args(inst).first().and_then(|base| places.get(base)) else {
             continue;
         };
@@ -141,15 +152,15 @@ impl<'a> CarrierPointer<'a> {
                 }
                 (Form::Elements(inner), &[index, ..]) => {
                     self.path.push(index);
-                    self = self.enter(b, 0, inner);
+                    self = self.enter(b, 0, inner)?;
                 }
                 (Form::Spread(parts), &[index, ..]) => match known_index(b, self.ty, index) {
-                    Some(known) => self = self.enter(b, known, &parts[known as usize]),
+                    Some(known) => self = self.enter(b, known, &parts[known as usize])?,
                     None => return self.visit_each(b, parts, results, act),
                 },
                 (Form::Transposed(inner), [_, _]) => {
                     self.rest.reverse();
-                    self = self.transposed(b, inner);
+                    self = self.transposed(b, inner)?;
                 }
                 _ => return act(b, self),
             }
@@ -157,15 +168,15 @@ impl<'a> CarrierPointer<'a> {
     }
 
     /// Takes the next index, which leads to this part.
-    fn enter(mut self, b: &Builder<'_>, part: u32, form: &'a Form) -> Self {
+    fn enter(mut self, b: &Builder<'_>, part: u32, form: &'a Form) -> Result<Self, Diagnostic> {
         self.rest.remove(0);
-        Self { form, ty: b.module.types.part(self.ty, part).unwrap_or(self.ty), ..self }
+        Ok(Self { form, ty: b.module.types.part(self.ty, part).or_internal("a part")?, ..self })
     }
 
-    fn transposed(self, b: &Builder<'_>, form: &'a Form) -> Self {
+    fn transposed(self, b: &Builder<'_>, form: &'a Form) -> Result<Self, Diagnostic> {
         let matrix = b.module.types.as_matrix(self.ty);
         let ty = matrix.and_then(|matrix| Type::matrix(matrix.scalar, matrix.rows, matrix.columns));
-        Self { form, ty: ty.unwrap_or(self.ty), ..self }
+        Ok(Self { form, ty: ty.or_internal("a matrix")?, ..self })
     }
 
     /// A run-time index into parts that are now members chooses among them with a `switch`.
@@ -180,7 +191,7 @@ impl<'a> CarrierPointer<'a> {
         let switch = b.raw(Op::Switch, &[selector], results);
         for (index, form) in parts.iter().enumerate() {
             let region = b.region(switch, &[], |b, _| {
-                self.clone().enter(b, 0, form).visit(b, results, act)
+                self.clone().enter(b, 0, form)?.visit(b, results, act)
             })?;
             let case =
                 if index + 1 == parts.len() { Case::Default } else { Case::Value(index as i64) };
@@ -198,13 +209,13 @@ impl<'a> CarrierPointer<'a> {
                     words::load(b, words, place.ty, &place.rest)
                 }
                 (Form::Transposed(inner), true) => {
-                    let stored = place.transposed(b, inner);
+                    let stored = place.transposed(b, inner)?;
                     let stored = stored.clone().load(b, stored.ty)?;
                     b.op(Op::Transpose, &[stored]).and_then(|matrix| b.convert(matrix, ty))
                 }
                 _ => b.construct_with(ty, |b, index| {
                     let part = b.module.types.part(ty, known_index(b, ty, index).unwrap_or(0));
-                    place.part(index).load(b, part.unwrap_or(ty))
+                    place.part(index).load(b, part.or_internal("a part")?)
                 }),
             };
             Ok(vec![value?])
@@ -220,9 +231,9 @@ impl<'a> CarrierPointer<'a> {
                 (Form::Transposed(inner), true) => {
                     let matrix = b.module.types.as_matrix(ty);
                     let natural = matrix.and_then(|m| Type::matrix(m.scalar, m.columns, m.rows));
-                    let matrix = b.convert(value, natural.unwrap_or(ty))?;
+                    let matrix = b.convert(value, natural.or_internal("a matrix")?)?;
                     let turned = b.op(Op::Transpose, &[matrix])?;
-                    place.transposed(b, inner).store(b, turned)
+                    place.transposed(b, inner)?.store(b, turned)
                 }
                 _ => b.for_each_part(ty, |b, index| {
                     let member = known_index(b, ty, index).zip(b.module.types.as_struct(ty));

@@ -2,7 +2,8 @@
 
 use ir_builder::Builder;
 use ir_core::{
-    ArrayLen, Diagnostic, EntitySet, Major, Op, Scalar, Space, Type, TypeData, Types, Value,
+    ArrayLen, Diagnostic, EntitySet, Major, Op, OrInternal, Scalar, Space, Type, TypeData, Types,
+    Value,
 };
 
 /// An array that covers the bytes of `ty`: of vectors for a uniform buffer, which steps in rows.
@@ -57,10 +58,10 @@ impl Bytes {
         let known = super::rewrite::known_index(b, self.ty, index);
         let types = &b.module.types;
         let (lane_stride, whole) = (self.lane_stride.take(), self.ty);
-        self.ty = types.part(whole, known.unwrap_or(0)).unwrap_or(whole);
+        self.ty = types.part(whole, known.unwrap_or(0)).or_internal("a part")?;
         let stride = match &types[whole] {
             TypeData::Struct(data) => {
-                self.fixed += data.members[known.unwrap_or(0) as usize].offset;
+                self.fixed += data.members[known.or_internal("a constant index")? as usize].offset;
                 return Ok(self);
             }
             TypeData::Matrix(matrix) if matrix.major == Major::Row => {

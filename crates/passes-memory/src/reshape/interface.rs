@@ -1,7 +1,7 @@
 //! Shaders' inputs and outputs, which must keep their meaning while their types change inside.
 
 use ir_builder::Builder;
-use ir_core::{Diagnostic, Func, Inst, LayoutRules, Module, Op, Position, Type, Value};
+use ir_core::{Diagnostic, Func, Inst, LayoutRules, Module, Op, OrInternal, Position, Type, Value};
 
 use super::Reshape;
 
@@ -88,9 +88,9 @@ impl Reshape {
         }
         let parts = each_part(b, plain, |b, index, plain_part| {
             let (number, old_part) = (b.u32(index), b.module.types.part(old, index));
-            let path = self.path(b, old, &[number]);
+            let path = self.path(b, old, &[number])?;
             let part = b.access(value, &path)?;
-            self.plain_value(b, part, old_part.unwrap_or(plain_part), plain_part)
+            self.plain_value(b, part, old_part.or_internal("a part")?, plain_part)
         })?;
         b.typed(Op::Construct, &parts, plain)
     }

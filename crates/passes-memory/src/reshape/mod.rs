@@ -7,7 +7,7 @@ mod interface;
 
 use ir_builder::Builder;
 use ir_core::{
-    ArrayType, Const, ConstData, Diagnostic, Func, Init, Inst, LayoutRules, Module, Op,
+    ArrayType, Const, ConstData, Diagnostic, Func, Init, Inst, LayoutRules, Module, Op, OrInternal,
     PointerType, Stage, Type, TypeData, Types, Value, ValueDef,
 };
 use rustc_hash::FxHashMap;
@@ -168,7 +168,12 @@ impl Reshape {
     }
 
     /// The indices that lead where these did in a value of the old type.
-    fn path(&self, b: &mut Builder<'_>, mut old: Type, indices: &[Value]) -> Vec<Value> {
+    fn path(
+        &self,
+        b: &mut Builder<'_>,
+        mut old: Type,
+        indices: &[Value],
+    ) -> Result<Vec<Value>, Diagnostic> {
         let mut path = Vec::with_capacity(indices.len() + 1);
         for &index in indices {
             let number = b.function().as_int(&b.module.consts, index).unwrap_or(0) as u32;
@@ -177,9 +182,9 @@ impl Reshape {
                 Parts::Wrapped(_) => path.extend([index, b.u32(0)]),
                 Parts::Moved { indices, .. } => path.push(b.u32(indices[number as usize])),
             }
-            old = b.module.types.part(old, number).unwrap_or(old);
+            old = b.module.types.part(old, number).or_internal("a part")?;
         }
-        path
+        Ok(path)
     }
 
     fn rewrite_inst(&self, b: &mut Builder<'_>, inst: Inst) -> Result<(), Diagnostic> {
@@ -188,9 +193,8 @@ impl Reshape {
             let old = b.ty(b.function().results(inst)[0]);
             self.arrange_values(b, old, args)?
         } else {
-            let base = b.ty(args[0]);
-            let old = b.module.types.as_pointer(base).map_or(base, |to| to.pointee);
-            [vec![args[0]], self.path(b, old, &args[1..])].concat()
+            let old = b.module.types.content(b.ty(args[0]));
+            [vec![args[0]], self.path(b, old, &args[1..])?].concat()
         };
         b.function_mut().set_args(inst, &args);
         Ok(())

@@ -4,7 +4,9 @@
 //! builder's hash map, which suits small pieces of a large function.
 
 use bumpalo::Bump;
-use ir_core::{Event, Func, Function, Inst, Module, Position, Region, Value, ValueDef};
+use ir_core::{
+    Diagnostic, Event, Func, Function, Inst, Module, OrInternal, Position, Region, Value, ValueDef,
+};
 
 use crate::support::{Table, Values};
 
@@ -15,7 +17,7 @@ pub(super) fn replace_call(
     call: Inst,
     callee: &Function,
     scratch: &Bump,
-) {
+) -> Result<(), Diagnostic> {
     let mut copier = Copier { module, func, callee, copies: Table::per_value(scratch, callee) };
     let caller = &copier.module.funcs[func];
     for (&param, &arg) in callee.params().iter().zip(caller.args(call)) {
@@ -37,11 +39,12 @@ pub(super) fn replace_call(
                 }
             }
             Event::Enter(region) => position = Position::End(copier.region(region, owner)),
-            Event::Done(_) => (position, owner) = outer.pop().unwrap_or((position, owner)),
+            Event::Done(_) => (position, owner) = outer.pop().or_internal("an open region")?,
             Event::Leave(_) => {}
         }
     }
     module.funcs[func].replace_inst(call, &args);
+    Ok(())
 }
 
 struct Copier<'a> {

@@ -44,24 +44,25 @@ impl Pass for InlineFunctions {
             let choice = has_calls.then(|| choose(module)).transpose()?;
             let Some(choice) = choice.filter(|choice| !choice.inlined.is_empty()) else { break };
             has_calls = choice.leaves_calls;
-            inline_all(module, choice);
+            inline_all(module, choice)?;
             changed = Changed::Yes;
         }
         Ok(changed)
     }
 }
 
-fn inline_all(module: &mut Module, mut choice: Choice) {
+fn inline_all(module: &mut Module, mut choice: Choice) -> Result<(), Diagnostic> {
     let lost = if choice.passes_globals { resources_in_calls(module) } else { LostUses::default() };
     let mut scratch = Bump::new();
     for func in module.funcs.keys() {
         if choice.growth[func] > 0 && !choice.inlined.contains(func) {
             module.funcs[func].reserve(choice.growth[func] as usize);
-            expand_calls(module, func, &mut choice, &mut scratch);
+            expand_calls(module, func, &mut choice, &mut scratch)?;
         }
     }
     lost.restore(module);
     module.retain_funcs(|func| !choice.inlined.contains(func));
+    Ok(())
 }
 
 /// A resource that is passed to an unused parameter loses its use along with the call.
@@ -74,7 +75,12 @@ fn resources_in_calls(module: &Module) -> LostUses {
 }
 
 /// Copies from the outside in, so that a long chain of calls copies each body once.
-fn expand_calls(module: &mut Module, func: Func, choice: &mut Choice, scratch: &mut Bump) {
+fn expand_calls(
+    module: &mut Module,
+    func: Func,
+    choice: &mut Choice,
+    scratch: &mut Bump,
+) -> Result<(), Diagnostic> {
     let mut walk = Walk::new(module.funcs[func].body());
     while let Some(call) = walk.next_inst(&module.funcs[func]) {
         let function = &module.funcs[func];
@@ -86,7 +92,7 @@ fn expand_calls(module: &mut Module, func: Func, choice: &mut Choice, scratch: &
         let mut body = std::mem::replace(&mut module.funcs[callee], Function::new(""));
         single_exit::rewrite(&mut body);
         scratch.reset();
-        copy::replace_call(module, func, call, &body, scratch);
+        copy::replace_call(module, func, call, &body, scratch)?;
         // After its last copy a body is freed, while it is still in the cache.
         choice.copies[callee] -= 1;
         if choice.copies[callee] > 0 {
@@ -97,4 +103,5 @@ fn expand_calls(module: &mut Module, func: Func, choice: &mut Choice, scratch: &
         first.into_iter().for_each(|first| walk.resume_at(Event::Inst(first)));
     }
     module.funcs[func].resolve_aliases();
+    Ok(())
 }

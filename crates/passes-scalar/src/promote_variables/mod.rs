@@ -25,7 +25,7 @@ use ir_core::{
 };
 use plan::{Carried, Plan};
 
-use crate::support::{Values, extract_before, rewrite_functions};
+use crate::support::{Values, extract_before, try_rewrite_functions};
 
 /// Leaves no variable whose memory is not needed, unless its values would be copied far more
 /// often than it is used.
@@ -42,26 +42,31 @@ impl Pass for PromoteVariables {
     }
 
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
-        Ok(rewrite_functions(
+        try_rewrite_functions(
             module,
             |op| op == Op::Var,
             |module, func, scratch| promote_all(module, func, context.target, scratch),
-        ))
+        )
     }
 }
 
-fn promote_all(module: &mut Module, func: Func, target: Target, scratch: &Bump) -> bool {
+fn promote_all(
+    module: &mut Module,
+    func: Func,
+    target: Target,
+    scratch: &Bump,
+) -> Result<bool, Diagnostic> {
     let mut changed = false;
     while let Some(plan) = Plan::of(module, &module.funcs[func], target, scratch) {
         let current = scratch.alloc_slice_fill_iter(plan.variables.iter().map(|v| v.pointer));
-        Rewrite { plan: &plan, current, saved: BumpVec::new_in(scratch) }.run(module, func);
+        Rewrite { plan: &plan, current, saved: BumpVec::new_in(scratch) }.run(module, func)?;
         module.funcs[func].resolve_aliases();
         changed = true;
         if !plan.has_freed_others(&module.funcs[func]) {
             break;
         }
     }
-    changed
+    Ok(changed)
 }
 
 struct Rewrite<'a> {
@@ -73,14 +78,16 @@ struct Rewrite<'a> {
 }
 
 impl Rewrite<'_> {
-    fn run(&mut self, module: &mut Module, func: Func) {
+    fn run(&mut self, module: &mut Module, func: Func) -> Result<(), Diagnostic> {
         let mut walk = Walk::new(module.funcs[func].body());
         while let Some(event) = walk.next(&module.funcs[func]) {
             let function = &mut module.funcs[func];
             match event {
                 Event::Enter(region) => self.enter(function, region),
                 Event::Inst(inst) => match function.op(inst) {
-                    Op::Var | Op::Access | Op::Load | Op::Store => self.access(module, func, inst),
+                    Op::Var | Op::Access | Op::Load | Op::Store => {
+                        self.access(module, func, inst)?
+                    }
                     Op::If | Op::Switch | Op::Loop | Op::For(_) => self.open(function, inst),
                     Op::Yield | Op::Break | Op::Continue | Op::BreakIf => self.jump(function, inst),
                     _ => {}
@@ -89,13 +96,14 @@ impl Rewrite<'_> {
                 Event::Leave(_) => {}
             }
         }
+        Ok(())
     }
 
-    fn access(&mut self, module: &mut Module, func: Func, inst: Inst) {
+    fn access(&mut self, module: &mut Module, func: Func, inst: Inst) -> Result<(), Diagnostic> {
         let function = &mut module.funcs[func];
         let (op, args) = (function.op(inst), function.args(inst));
         let pointer = if op == Op::Var { function.results(inst)[0] } else { args[0] };
-        let Some(index) = self.plan.promoted(pointer) else { return };
+        let Some(index) = self.plan.promoted(pointer) else { return Ok(()) };
         let variable = &self.plan.variables[index];
         match (op, args) {
             (Op::Var, &[value]) | (Op::Store, &[_, value]) => {
@@ -112,13 +120,14 @@ impl Rewrite<'_> {
                 let mut value = self.current[index];
                 if pointer != variable.pointer {
                     let place = Place::behind(function, pointer);
-                    value = extract_before(module, func, inst, value, place.path());
+                    value = extract_before(module, func, inst, value, place.path())?;
                 }
                 module.funcs[func].replace_inst(inst, &[value]);
             }
             _ => {}
         }
         module.funcs[func].remove(inst);
+        Ok(())
     }
 
     /// Gives the variable's name to its current value.

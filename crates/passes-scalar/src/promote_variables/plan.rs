@@ -316,10 +316,10 @@ fn run_time_indices(
     access: Inst,
 ) -> impl Iterator<Item = Value> {
     let args = function.args(access);
-    let mut ty = module.types.as_pointer(function.ty(args[0])).map_or(Type::BOOL, |to| to.pointee);
+    let mut ty = Some(module.types.content(function.ty(args[0])));
     args[1..].iter().copied().filter(move |&index| {
         let whole = ty;
-        ty = part_type(module, function, whole, index);
-        whole.shape().is_none() && function.as_const(index).is_none()
+        ty = whole.and_then(|whole| part_type(module, function, whole, index));
+        whole.and_then(Type::shape).is_none() && function.as_const(index).is_none()
     })
 }

@@ -2,8 +2,12 @@
 
 mod table;
 
+use std::convert::Infallible;
+
 use bumpalo::Bump;
-use ir_core::{Changed, Func, Function, Inst, Module, Op, Position, Type, Value};
+use ir_core::{
+    Changed, Diagnostic, Func, Function, Inst, Module, Op, OrInternal, Position, Type, Value,
+};
 use smallvec::SmallVec;
 pub(crate) use table::Table;
 
@@ -17,15 +21,26 @@ pub(crate) fn rewrite_functions(
     wanted: impl Fn(Op) -> bool,
     mut rewrite: impl FnMut(&mut Module, Func, &Bump) -> bool,
 ) -> Changed {
+    let infallible = |module: &mut Module, func, scratch: &Bump| Ok(rewrite(module, func, scratch));
+    let Ok::<_, Infallible>(changed) = try_rewrite_functions(module, wanted, infallible);
+    changed
+}
+
+/// As [`rewrite_functions`], stopping at the first error.
+pub(crate) fn try_rewrite_functions<E>(
+    module: &mut Module,
+    wanted: impl Fn(Op) -> bool,
+    mut rewrite: impl FnMut(&mut Module, Func, &Bump) -> Result<bool, E>,
+) -> Result<Changed, E> {
     let (mut scratch, mut changed) = (Bump::new(), false);
     for func in module.funcs.keys() {
         if module.funcs[func].may_contain(&wanted) {
             scratch.reset();
-            changed |= rewrite(module, func, &scratch);
+            changed |= rewrite(module, func, &scratch)?;
             module.funcs[func].resolve_aliases();
         }
     }
-    changed.into()
+    Ok(changed.into())
 }
 
 /// Real code settles in two or three rounds. One that needs a round for each of its variables would
@@ -55,9 +70,14 @@ pub(crate) fn as_index(module: &Module, function: &Function, index: Value) -> Op
     u32::try_from(function.as_int(&module.consts, index)?).ok()
 }
 
-/// The type of the part that an index picks.
-pub(crate) fn part_type(module: &Module, function: &Function, whole: Type, index: Value) -> Type {
-    module.types.part(whole, as_index(module, function, index).unwrap_or(0)).unwrap_or(whole)
+/// The type of the part that an index picks. Only a struct looks at it, and has a constant.
+pub(crate) fn part_type(
+    module: &Module,
+    function: &Function,
+    whole: Type,
+    index: Value,
+) -> Option<Type> {
+    module.types.part(whole, as_index(module, function, index).unwrap_or(0))
 }
 
 /// Picks a part of a value before `anchor`, one level at a time so that levels can be shared.
@@ -67,10 +87,10 @@ pub(crate) fn extract_before(
     anchor: Inst,
     whole: Value,
     path: &[Value],
-) -> Value {
-    path.iter().fold(whole, |whole, &index| {
+) -> Result<Value, Diagnostic> {
+    path.iter().try_fold(whole, |whole, &index| {
         let function = &module.funcs[func];
-        let ty = part_type(module, function, function.ty(whole), index);
-        insert_before(&mut module.funcs[func], anchor, Op::Access, &[whole, index], ty)
+        let ty = part_type(module, function, function.ty(whole), index).or_internal("a part")?;
+        Ok(insert_before(&mut module.funcs[func], anchor, Op::Access, &[whole, index], ty))
     })
 }

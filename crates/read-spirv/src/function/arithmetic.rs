@@ -213,7 +213,11 @@ impl Translator<'_, '_> {
         let ty = self.result_type(inst)?;
         let mut members = Values::new();
         for (index, part) in (0..).zip(parts) {
-            members.push(self.fit(part, self.b.module.types.part(ty, index).unwrap_or(ty))?);
+            let member = self.b.module.types.part(ty, index);
+            members.push(self.fit(
+                part,
+                member.ok_or_else(|| invalid("a result type has fewer than two members"))?,
+            )?);
         }
         self.b.typed(Op::Construct, &members, ty)
     }

@@ -1,7 +1,7 @@
 //! Making and taking apart vectors, matrices, arrays and structs.
 
 use ir_builder::Builder;
-use ir_core::{Op, Scalar, Swizzle, Type, Value};
+use ir_core::{Op, OrInternal, Scalar, Swizzle, Type, Value};
 
 use super::values::Values;
 use super::{Translator, check_size};
@@ -148,6 +148,6 @@ fn relayout(b: &mut Builder<'_>, value: Value, ty: Type) -> Result<Value> {
     b.construct_with(ty, |b, index| {
         let part = b.access(value, &[index])?;
         let member = super::values::as_u32(b, index).unwrap_or(0);
-        relayout(b, part, b.module.types.part(ty, member).unwrap_or(ty))
+        relayout(b, part, b.module.types.part(ty, member).or_internal("a part")?)
     })
 }

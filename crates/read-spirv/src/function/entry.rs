@@ -5,8 +5,8 @@ use std::iter::Peekable;
 use std::vec::IntoIter;
 
 use ir_core::{
-    Builtin, DepthTest, Dimension, EntryPoint, Io, LayoutRules, Member, Op, Scalar, Stage,
-    StructType, Type, Value,
+    Builtin, DepthTest, Dimension, EntryPoint, Io, LayoutRules, Member, Op, OrInternal, Scalar,
+    Stage, StructType, Type, Value,
 };
 use spirv::{BuiltIn, ExecutionMode, ExecutionModel, StorageClass};
 
@@ -142,7 +142,7 @@ impl Translator<'_, '_> {
         }
         let mut parts = Vec::new();
         for index in 0..self.b.module.types.part_count(ty).unwrap_or(0) {
-            let part = self.b.module.types.part(ty, index).unwrap_or(ty);
+            let part = self.b.module.types.part(ty, index).or_internal("a part")?;
             parts.push(self.assemble(part, depth + 1, leaves)?);
         }
         self.b.typed(Op::Construct, &parts, ty)
@@ -160,7 +160,8 @@ impl Translator<'_, '_> {
             return self.fit(param, leaf.ty);
         }
         // The IR has the first word only, which is all there is with up to 32 samples.
-        let word = self.fit(param, self.b.module.types.part(leaf.ty, 0).unwrap_or(ty))?;
+        let word =
+            self.fit(param, self.b.module.types.part(leaf.ty, 0).or_internal("an array")?)?;
         let zero = self.b.zero(leaf.ty);
         self.replace_part(zero, &[0], word)
     }
