@@ -305,7 +305,7 @@ fn is_transcendental(op: Op) -> bool {
     ) || matches!(op, Exp | Exp2 | Log | Log2 | Log10 | Pow | Cbrt | Erf | Erfc)
 }
 
-/// Replaces `$T` by the scalar's type, `$U` by its unsigned twin, `$W` by an unsigned type that
+/// Replaces `$T` by the scalar's type, `$U` by its unsigned form, `$W` by an unsigned type that
 /// C does not promote to `int`, `$BITS` and `$MIN` by those numbers, and `$F` by libm's suffix.
 fn fill(template: &str, scalar: Scalar) -> String {
     let bits = scalar.bits();

@@ -5,7 +5,8 @@ use spirv::Op;
 
 use crate::writer::{Id, Typed, Words, Writer};
 
-/// The scalar and lanes of a type that the validator has found to be a scalar or vector.
+/// The scalar and lanes of a scalar or vector. A matrix, which only ever takes the float form of
+/// an instruction, counts as one `f32`.
 pub(crate) fn shape(ty: Type) -> (Scalar, u32) {
     ty.shape().unwrap_or((Scalar::F32, 1))
 }

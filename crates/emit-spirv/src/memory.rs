@@ -55,13 +55,13 @@ impl FunctionWriter<'_, '_> {
         let (space, pointer) = (self.pointee(pointer).1, self.id(pointer));
         let stored = self.w.ty_in(ty, space);
         let value = self.w.op_of(Op::Load, stored, &[pointer]);
-        if space == Space::Workgroup { self.w.convert_twin(value, ty, false) } else { value }
+        if space == Space::Workgroup { self.w.convert_variant(value, ty, false) } else { value }
     }
 
     pub fn store(&mut self, pointer: Value, value: Value) {
         let ((ty, space), mut id) = (self.pointee(pointer), self.id(value));
         if space == Space::Workgroup {
-            id = self.w.convert_twin(id, ty, true);
+            id = self.w.convert_variant(id, ty, true);
         }
         let pointer = self.id(pointer);
         self.w.code(Op::Store, &[pointer, id]);

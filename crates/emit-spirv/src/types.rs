@@ -1,6 +1,6 @@
 //! Types. Only those that buffers hold get offsets and strides.
 //!
-//! Vulkan forbids such decorations in workgroup memory, so a type that is in both has a bare twin
+//! Vulkan forbids such decorations in workgroup memory, so a type that is in both has a bare variant
 //! there, and whole values are converted on their way in and out.
 
 use ir_core::{ArrayLen, EntitySet, Major, Module, Scalar, SecondaryMap, Space, Type, TypeData};
@@ -12,25 +12,27 @@ use crate::writer::{Id, Section, Words, Writer};
 const MAX_CONVERTED_SIZE: u32 = 1 << 18;
 
 pub(crate) struct TypeIds {
-    /// The id of each type, and of its bare twin.
+    /// The id of each type, and of its bare variant.
     ids: SecondaryMap<Type, [Id; 2]>,
     in_buffers: EntitySet<Type>,
     /// The arrays and structs that are decorated, or hold one that is.
-    has_twin: EntitySet<Type>,
+    has_bare_variant: EntitySet<Type>,
 }
 
 impl TypeIds {
     pub fn new(module: &Module) -> Self {
         let (types, in_buffers) = (&module.types, parts_of_globals(module, Space::is_host_visible));
-        let mut has_twin = EntitySet::new();
+        let mut has_bare_variant = EntitySet::new();
         for ty in
             types.iter().filter(|&ty| matches!(types[ty], TypeData::Array(_) | TypeData::Struct(_)))
         {
-            if in_buffers.contains(ty) || types.children(ty).any(|child| has_twin.contains(child)) {
-                has_twin.insert(ty);
+            if in_buffers.contains(ty)
+                || types.children(ty).any(|child| has_bare_variant.contains(child))
+            {
+                has_bare_variant.insert(ty);
             }
         }
-        Self { ids: SecondaryMap::new(), in_buffers, has_twin }
+        Self { ids: SecondaryMap::new(), in_buffers, has_bare_variant }
     }
 }
 
@@ -82,7 +84,7 @@ impl Writer<'_> {
     }
 
     fn variant(&mut self, ty: Type, bare: bool) -> Id {
-        let bare = bare && self.types.has_twin.contains(ty);
+        let bare = bare && self.types.has_bare_variant.contains(ty);
         if self.types.ids[ty][usize::from(bare)] == 0 {
             self.types.ids[ty][usize::from(bare)] = self.declare_type(ty, bare);
         }
@@ -195,10 +197,10 @@ impl Writer<'_> {
         }
     }
 
-    /// A value as its bare twin, or back.
-    pub fn convert_twin(&mut self, value: Id, ty: Type, to_bare: bool) -> Id {
+    /// A value as its bare variant, or back.
+    pub fn convert_variant(&mut self, value: Id, ty: Type, to_bare: bool) -> Id {
         let types = &self.module.types;
-        if !self.types.has_twin.contains(ty) {
+        if !self.types.has_bare_variant.contains(ty) {
             return value;
         }
         if types.size(ty) > MAX_CONVERTED_SIZE {
@@ -210,7 +212,7 @@ impl Writer<'_> {
             let part = self.part(ty, index);
             let from = self.variant(part, !to_bare);
             let taken = self.op_of(Op::CompositeExtract, from, &[value, index]);
-            parts.push(self.convert_twin(taken, part, to_bare));
+            parts.push(self.convert_variant(taken, part, to_bare));
         }
         let to = self.variant(ty, to_bare);
         self.op_of(Op::CompositeConstruct, to, &parts)

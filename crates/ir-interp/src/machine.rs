@@ -89,10 +89,13 @@ impl<'m> Machine<'m> {
         self.state.callbacks = declared.map(|data| externals.instantiate(&data.name)).collect();
     }
 
-    /// The calls so far of external functions that are declared as `writes`, in order. Beside
-    /// buffers and results, they are what a pass must keep.
-    pub fn external_events(&self) -> &[ExternalEvent] {
-        &self.state.events
+    /// The calls so far of external functions that are declared as `writes`. Beside buffers and
+    /// results, they are what a pass must keep. They are listed invocation by invocation, since
+    /// nothing defines how the calls of different invocations interleave.
+    pub fn external_events(&self) -> Vec<ExternalEvent> {
+        let mut events: Vec<_> = self.state.events.iter().collect();
+        events.sort_by_key(|(invocation, _)| invocation);
+        events.into_iter().map(|(_, event)| event.clone()).collect()
     }
 
     /// A buffer as the runs so far have left it.

@@ -53,7 +53,9 @@ pub(crate) struct State {
     pub scratch: FxHashMap<(Func, Inst), u32>,
     /// For each external function. One is taken out while it runs.
     pub callbacks: Vec<Option<Callback>>,
-    pub events: Vec<ExternalEvent>,
+    /// Each with the number of its invocation.
+    pub events: Vec<(u64, ExternalEvent)>,
+    pub started_invocations: u64,
     pub domain: [i64; 3],
     pub fuel: u64,
     pub allocated: usize,
@@ -78,6 +80,7 @@ impl State {
             scratch: FxHashMap::default(),
             callbacks: Vec::new(),
             events: Vec::new(),
+            started_invocations: 0,
             domain: [0; 3],
             allocated: 0,
             deferred: vec![Fault::new(FaultKind::UndefinedRead, "an unspecified constant is used")],

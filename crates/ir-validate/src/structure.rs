@@ -23,19 +23,21 @@ pub fn check(module: &Module, func: Func, report: &mut Report) {
             Event::Enter(region) => {
                 _ = report.check(site(function.owner(region)), scope.enter(region))
             }
+            // The results count as defined either way, so that one slip gives one error.
+            Event::Inst(inst) if function.regions(inst).is_empty() => {
+                let checked = scope.instruction(inst).and(scope.define_results(inst));
+                report.check(site(Some(inst)), checked);
+            }
             Event::Inst(inst) => {
                 // From a region that stands in two places, a walk does not find its way back.
                 let is_nested_once = scope.own_regions(inst);
                 report.is_unprintable |= is_nested_once.is_err();
-                let may_enter = is_nested_once.and_then(|()| scope.has_room(inst));
-                let is_entered = may_enter.is_ok() && !function.regions(inst).is_empty();
+                let may_enter = is_nested_once.and_then(|()| scope.has_room());
                 if may_enter.is_err() {
                     walk.skip_regions(function, inst);
+                    _ = scope.define_results(inst);
                 }
-                let checked = may_enter.and_then(|()| scope.instruction(inst));
-                // The results count as defined either way, so that one slip gives one error.
-                let defined = if is_entered { Ok(()) } else { scope.define_results(inst) };
-                report.check(site(Some(inst)), checked.and(defined));
+                report.check(site(Some(inst)), may_enter.and_then(|()| scope.instruction(inst)));
             }
             Event::Done(inst) => _ = report.check(site(Some(inst)), scope.define_results(inst)),
             Event::Leave(_) => scope.leave(),
@@ -130,9 +132,9 @@ impl Scope<'_> {
         Ok(())
     }
 
-    fn has_room(&self, inst: Inst) -> Checked {
+    fn has_room(&self) -> Checked {
         ensure!(
-            self.open.len() < MAX_REGION_DEPTH || self.function.regions(inst).is_empty(),
+            self.open.len() < MAX_REGION_DEPTH,
             "too-deep",
             "control flow nests more than {MAX_REGION_DEPTH} deep"
         );

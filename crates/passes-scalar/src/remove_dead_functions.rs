@@ -48,10 +48,15 @@ fn find_needed(module: &Module) -> (EntitySet<Func>, EntitySet<Global>) {
     let computed_by = |init| if let Some(Init::Computed(func)) = init { Some(func) } else { None };
     let mut globals = EntitySet::new();
     globals.extend(module.globals.keys().filter(|&global| is_resource(module, global)));
+    let has_variables = module.globals.keys().any(|global| !globals.contains(global));
     let of_overrides = module.overrides.values().filter_map(|data| computed_by(data.init));
     let funcs = reachable_by(module.entry_points().chain(of_overrides), |func| {
         let function = &module.funcs[func];
-        let first_seen = globals_named(function).filter(|&global| globals.insert(global));
+        let first_seen = has_variables
+            .then(|| globals_named(function))
+            .into_iter()
+            .flatten()
+            .filter(|&global| globals.insert(global));
         let initializers: Vec<Func> =
             first_seen.filter_map(|global| computed_by(module.globals[global].init)).collect();
         call_sites(function).map(|site| site.callee).chain(initializers)

@@ -35,15 +35,17 @@ impl Frozen {
                 by_number.entry(number).or_default().push((id, inst));
             }
         }
-        for (number, twins) in by_number {
-            // A twin with another type or default could not be read.
+        for (number, duplicates) in by_number {
+            // A duplicate with another type or default could not be read.
             let must_freeze = |id| frozen.needed.contains(&id) || decls.find(id).is_none();
-            if !twins.iter().any(|&(id, _)| must_freeze(id)) {
+            if !duplicates.iter().any(|&(id, _)| must_freeze(id)) {
                 continue;
             }
             let name = |id| decls.marks.of(id).name();
-            let (id, inst) =
-                *twins.iter().find(|twin| !name(twin.0).is_empty()).unwrap_or(&twins[0]);
+            let (id, inst) = *duplicates
+                .iter()
+                .find(|duplicate| !name(duplicate.0).is_empty())
+                .unwrap_or(&duplicates[0]);
             let mut data = OverrideData::new(name(id), decls.value_type(inst.word(0)?)?);
             data.id = Some(number);
             frozen.values.insert(number, choose(&data)?);

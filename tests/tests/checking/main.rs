@@ -2,5 +2,6 @@
 
 mod broken_passes;
 mod campaigns;
+mod externals;
 mod properties;
 mod verifier;

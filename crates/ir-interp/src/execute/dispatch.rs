@@ -113,7 +113,10 @@ impl<'a> Workgroup<'a> {
             }
         };
         self.state.burn(memory_size / BYTES_PER_STEP)?;
+        self.state.started_invocations += 1;
         self.invocations.push(Invocation {
+            number: self.state.started_invocations,
+            event_count: 0,
             registers,
             own_memory: plan.own_memory.clone(),
             callers: Vec::new(),

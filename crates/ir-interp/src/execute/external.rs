@@ -49,7 +49,9 @@ impl Thread<'_> {
         outcome?;
         if is_observed && !self.state.discarded {
             self.state.reserve(size_of::<ExternalEvent>() + size_of_val(&inputs[..]))?;
-            self.state.events.push(ExternalEvent { name: declared.name.clone(), inputs });
+            let event = ExternalEvent { name: declared.name.clone(), inputs };
+            self.state.events.push((self.own.number, event));
+            self.own.event_count += 1;
         }
         if declared.result.is_some() {
             let missing =
@@ -161,9 +163,9 @@ impl<'m> ExternalCall<'_, 'm> {
             && self.pointer(index).is_ok_and(|(ty, _)| ty.access.can_write())
     }
 
-    /// How many calls have had the chance to change the outside world.
+    /// How many of this invocation's calls have had the chance to change the outside world.
     pub(crate) fn earlier_events(&self) -> usize {
-        self.thread.state.events.len()
+        self.thread.own.event_count
     }
 
     fn misuse(&self, deed: &str) -> Fault {

@@ -33,6 +33,10 @@ enum Wait {
 
 /// One thread of a shader or kernel.
 struct Invocation {
+    /// Its place in the order in which the machine has started them.
+    number: u64,
+    /// How many calls it has made of external functions that write.
+    event_count: usize,
     registers: Vec<Lane>,
     own_memory: Buffer,
     /// The calls in progress, outermost first.

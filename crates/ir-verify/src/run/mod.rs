@@ -201,7 +201,7 @@ impl Call {
         Ok(Outcome {
             buffers: buffers.iter().map(|&buffer| machine.buffer(buffer).clone()).collect(),
             result: result.into_iter().zip(is_data).filter(|pair| pair.1).map(|p| p.0).collect(),
-            external_events: machine.external_events().to_vec(),
+            external_events: machine.external_events(),
             discarded: machine.discarded(),
             undefined: machine.first_undefined_output().map(|fault| fault.diagnostic().clone()),
             read_nan_bits: machine.read_nan_bits(),

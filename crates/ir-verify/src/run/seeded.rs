@@ -96,9 +96,9 @@ impl Call {
         let (function, types) = (&module.funcs[func], &module.types);
         let footprint = (self.stage == Some(Stage::Kernel)).then(|| Footprint::of(module, func));
         for (index, &param) in function.params().iter().enumerate() {
-            let twins = twins(module, func, index, seeder.flavour);
-            if twins[0] < index {
-                self.inputs.push(self.inputs[twins[0]].clone());
+            let aliases = aliases(module, func, index, seeder.flavour);
+            if aliases[0] < index {
+                self.inputs.push(self.inputs[aliases[0]].clone());
                 continue;
             }
             let (memory, ty) = (self.memories.len(), function.ty(param));
@@ -107,7 +107,7 @@ impl Call {
                     (Input::Pointer(memory), to.pointee, to.space, seeder.buffer(to.pointee)?)
                 }
                 (TypeData::Field(field), Some(footprint)) => {
-                    let ranges = touched(footprint, &twins, self.size.map(i64::from));
+                    let ranges = touched(footprint, &aliases, self.size.map(i64::from));
                     let (origin, axes, bytes) = seeder.field(field, ranges)?;
                     (Input::Field { memory, origin, axes }, ty, Space::Storage, bytes)
                 }
@@ -125,7 +125,7 @@ impl Call {
 }
 
 /// The parameters that are given the same memory as this one, itself among them.
-fn twins(module: &Module, func: Func, index: usize, flavour: Flavour) -> Vec<usize> {
+fn aliases(module: &Module, func: Func, index: usize, flavour: Flavour) -> Vec<usize> {
     let function = &module.funcs[func];
     let contents = |index: usize| {
         let param = function.params()[index];
@@ -139,10 +139,10 @@ fn twins(module: &Module, func: Func, index: usize, flavour: Flavour) -> Vec<usi
         }
     };
     let own = contents(index);
-    let is_twin = |&other: &usize| other == index || own.is_some() && contents(other) == own;
-    let twins: Vec<usize> = (0..function.params().len()).filter(is_twin).collect();
-    let fields: Vec<Value> = twins.iter().map(|&twin| function.params()[twin]).collect();
-    if twins.len() > 1 && would_race(function, &fields) { vec![index] } else { twins }
+    let is_alias = |&other: &usize| other == index || own.is_some() && contents(other) == own;
+    let aliases: Vec<usize> = (0..function.params().len()).filter(is_alias).collect();
+    let fields: Vec<Value> = aliases.iter().map(|&alias| function.params()[alias]).collect();
+    if aliases.len() > 1 && would_race(function, &fields) { vec![index] } else { aliases }
 }
 
 /// Whether some stage would depend on the order of its points, were these fields one.

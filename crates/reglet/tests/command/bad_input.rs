@@ -86,3 +86,17 @@ fn an_output_keeps_its_link_and_its_permissions() {
     assert!(desk.path("link.rir").is_symlink() && desk.read("real.rir").starts_with(b"rir 2"));
     assert_eq!(desk.path("real.rir").metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
+
+#[test]
+fn every_error_of_a_stage_is_shown_with_its_line() {
+    let desk = Desk::new();
+    let bad = "  %x: u32 = neg 1.0f\n";
+    let module = |count| {
+        let lines: String = (0..count).map(|n| bad.replace('x', &format!("x{n}"))).collect();
+        format!("func @f() {{\n{lines}  return\n}}")
+    };
+    desk.write("two.rir", module(2));
+    desk.run("compile two.rir --emit rir").assert_ends(1, &["two.rir:2:", "two.rir:3:"]);
+    desk.write("many.rir", module(150));
+    desk.run("compile many.rir --emit rir").assert_ends(1, &["many.rir:101:", "... and 50 more"]);
+}
