@@ -10,3 +10,8 @@ pub mod tools;
 pub mod vulkan;
 
 pub use reglet::verify::rng;
+
+/// The manual's Rust examples run as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Embedding;

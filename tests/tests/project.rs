@@ -1,10 +1,12 @@
 //! The docs and the manifests keep to what the project says of itself.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use reglet::{OptLevel, Pipeline, Target};
 use reglet_tests::filetest::check_round_trip;
 use reglet_tests::tools::{files_under, repository_root};
+use serde_json::Value;
 
 fn read(path: impl AsRef<Path>) -> String {
     std::fs::read_to_string(repository_root().join(path)).unwrap()
@@ -65,6 +67,23 @@ fn every_step_of_a_standard_pipeline_can_be_named() {
     }
 }
 
+/// For each crate under `crates/`, all that it needs to build: what it may need, and for any platform.
+fn dependencies() -> Vec<(String, Vec<String>)> {
+    let arguments = ["metadata", "--no-deps", "--offline", "--format-version=1"];
+    let output = Command::new(env!("CARGO")).args(arguments).output().unwrap();
+    let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let name = |item: &Value| item["name"].as_str().unwrap().to_owned();
+    let of_package = |package: &Value| {
+        let all = package["dependencies"].as_array().unwrap().iter();
+        (name(package), all.filter(|needed| needed["kind"] != "dev").map(name).collect())
+    };
+    let mut crates: Vec<_> =
+        metadata["packages"].as_array().unwrap().iter().map(of_package).collect();
+    crates.retain(|(name, _)| repository_root().join("crates").join(name).exists());
+    assert_eq!(crates.len(), repository_root().join("crates").read_dir().unwrap().count());
+    crates
+}
+
 /// The layers are those in the table of `docs/architecture.md`.
 #[test]
 fn a_crate_depends_only_on_lower_layers() {
@@ -73,16 +92,26 @@ fn a_crate_depends_only_on_lower_layers() {
         let row = page.lines().find(|row| row.contains(&format!("| `{name}` |")))?;
         row.split('|').nth(1)?.trim().parse::<u32>().ok()
     };
-    for entry in std::fs::read_dir(repository_root().join("crates")).unwrap() {
-        let name = entry.unwrap().file_name().into_string().unwrap();
+    for (name, needed) in dependencies() {
         let own = layer_of(&name).unwrap_or_else(|| panic!("the code map lacks `{name}`"));
-        let manifest = read(format!("crates/{name}/Cargo.toml"));
-        let lines = manifest
-            .lines()
-            .skip_while(|&line| line != "[dependencies]")
-            .take_while(|line| !line.is_empty());
-        for dependency in lines.filter_map(|line| line.split(['.', ' ']).next()) {
-            assert!(layer_of(dependency) < Some(own), "{name} depends on {dependency}");
+        for dependency in needed {
+            assert!(layer_of(&dependency) < Some(own), "{name} depends on {dependency}");
         }
+    }
+}
+
+#[test]
+fn only_the_bridge_and_the_facade_name_naga_and_only_the_facade_clap() {
+    for (name, needed) in dependencies() {
+        let needs = |heavy: &str| needed.iter().any(|dependency| dependency.contains(heavy));
+        assert!(!needs("naga") || ["bridge-naga", "reglet"].contains(&&*name), "{name}: naga");
+        assert!(!needs("clap") || name == "reglet", "{name}: clap");
+    }
+}
+
+#[test]
+fn no_public_item_is_hidden() {
+    for path in files_under(&repository_root().join("crates"), &["rs"]) {
+        assert!(!read(&path).contains("doc(hidden)"), "{}", path.display());
     }
 }

@@ -29,8 +29,8 @@ mod standard;
 mod standard_stencils;
 
 pub use driver::{PASS_BROKE_IR, PASS_SPAN, Pipeline};
+pub use lower_stencils::{Strides, gpu};
 pub use observer::{Observer, Step};
-pub use passes_stencil::{Strides, gpu};
 pub use registry::{find_pass, passes};
 pub use stack::with_large_stack;
 pub use standard::OptLevel;

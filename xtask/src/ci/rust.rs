@@ -1,5 +1,8 @@
 //! The checks of the Rust code.
 
+use std::ffi::OsStr;
+use std::path::Path;
+
 use reglet_tests::tools::{repository_root, require_tool};
 use reglet_tests::vulkan::require_vulkan;
 
@@ -7,15 +10,14 @@ use super::{program, target_folder};
 use crate::Outcome;
 use crate::process::{cargo, command, finish, library_crates, output_of};
 
-/// A crate with a workspace of its own, as a user's would have.
-const OUTSIDE_PASS: &str = "--manifest-path=examples/outside-pass/Cargo.toml";
+/// The examples with a workspace of their own, as a user's crate would have.
+const OUTSIDE: [&str; 2] = ["outside-pass", "own-passes"];
 const STANDALONE: [&str; 5] =
     ["ir-core", "ir-builder", "ir-validate", "passes-memory", "passes-scalar"];
 const WASM: &str = "wasm32-unknown-unknown";
 
 pub fn lint() -> Outcome {
     finish(&mut cargo(&["fmt", "--all", "--check"]))?;
-    finish(&mut cargo(&["fmt", "--check", OUTSIDE_PASS]))?;
     let clippy = |what: &[&str]| {
         let mut clippy = cargo(&["clippy", "--quiet", "--all-targets", "--all-features"]);
         finish(
@@ -29,18 +31,27 @@ pub fn lint() -> Outcome {
     let apart = ["example-build-script", "write-vello-shaders"];
     clippy(&["--locked", "--workspace", "--exclude", apart[0], "--exclude", apart[1]])?;
     apart.into_iter().try_for_each(|name| clippy(&["--locked", "--package", name]))?;
-    pin_outside_pass()?;
-    clippy(&[OUTSIDE_PASS])?;
+    for example in OUTSIDE {
+        let manifest = outside(example)?;
+        finish(&mut cargo(&["fmt", "--check", &manifest]))?;
+        clippy(&[&manifest])?;
+    }
+    // Each feature must build without the others.
+    for features in ["", "c", "cli", "spirv", "wgsl", "glsl", "msl", "hlsl", "naga"] {
+        let mut alone = cargo(&["clippy", "--package=reglet", "--no-default-features"]);
+        finish(alone.args(["--features", features, "--", "-D", "warnings"]))?;
+    }
     let mut doc = cargo(&["doc", "--no-deps", "--lib", "--all-features"]);
     doc.args(library_crates()?.iter().map(|name| format!("--package={name}")));
     finish(doc.env("RUSTDOCFLAGS", "-D warnings"))
 }
 
-/// With the workspace's versions of its dependencies, it shares their builds.
-fn pin_outside_pass() -> Outcome {
+/// Gives an outside example the workspace's versions of its dependencies, so that it shares their
+/// builds, and gives the argument that chooses it.
+fn outside(example: &str) -> std::io::Result<String> {
     let root = repository_root();
-    std::fs::copy(root.join("Cargo.lock"), root.join("examples/outside-pass/Cargo.lock"))?;
-    Ok(())
+    std::fs::copy(root.join("Cargo.lock"), root.join(format!("examples/{example}/Cargo.lock")))?;
+    Ok(format!("--manifest-path=examples/{example}/Cargo.toml"))
 }
 
 pub fn test() -> Outcome {
@@ -60,28 +71,55 @@ pub fn fuzz() -> Outcome {
 
 pub fn embed() -> Outcome {
     let packages = STANDALONE.map(|name| format!("--package={name}"));
-    let tree =
-        output_of(cargo(&["tree", "--edges=normal,build", "--prefix=none"]).args(&packages))?;
-    let is_heavy =
-        |line: &&str| ["naga ", "pyo3 ", "wgpu ", "cc "].iter().any(|name| line.starts_with(name));
-    if let Some(heavy) = tree.lines().find(is_heavy) {
-        return Err(format!("the crates that must stand alone depend on {heavy}").into());
-    }
+    builds_without(&packages, &["naga", "pyo3", "wgpu", "cc"])?;
+    builds_without(&["--package=reglet-python"], &["naga", "clap"])?;
+    let light = ["--package=reglet", "--no-default-features", "--features=spirv,c"];
+    builds_without(&light, &["naga", "clap"])?;
     let libraries =
         output_of(command("rustc").args(["--print", "target-libdir", "--target", WASM]))?;
-    if std::path::Path::new(libraries.trim()).exists() {
+    if Path::new(libraries.trim()).exists() {
         finish(cargo(&["build", "--target", WASM]).args(&packages))?;
     } else {
         println!("NOT CHECKED: the build for {WASM}, which needs `rustup target add {WASM}`");
     }
     finish(&mut cargo(&["run", "--package", "example-kernel-language"]))?;
     finish(&mut cargo(&["run", "--package", "example-build-script"]))?;
-    pin_outside_pass()?;
-    finish(cargo(&["run", OUTSIDE_PASS]).env("CARGO_TARGET_DIR", target_folder()))?;
+    finish(cargo(&["run", &outside("outside-pass")?]).env("CARGO_TARGET_DIR", target_folder()))?;
+    own_passes()?;
     if require_vulkan() {
         finish(&mut cargo(&["run", "--package", "example-wgpu-compute"]))?;
     }
     first_command_of_the_readme()
+}
+
+/// Fails if the packages that these arguments choose need one of those named.
+fn builds_without(chosen: &[impl AsRef<OsStr>], heavy: &[&str]) -> Outcome {
+    let tree = output_of(cargo(&["tree", "--edges=normal,build", "--prefix=none"]).args(chosen))?;
+    let mut names = tree.lines().filter_map(|line| line.split(' ').next());
+    match names.find(|name| heavy.contains(name)) {
+        Some(name) => {
+            let chosen: Vec<&OsStr> = chosen.iter().map(AsRef::as_ref).collect();
+            Err(format!("{chosen:?} must build without {name}").into())
+        }
+        None => Ok(()),
+    }
+}
+
+fn own_passes() -> Outcome {
+    let manifest = outside("own-passes")?;
+    builds_without(&[&manifest], &["naga", "clap"])?;
+    finish(cargo(&["test", &manifest]).env("CARGO_TARGET_DIR", target_folder()))?;
+    let folder = tempfile::tempdir()?;
+    let mut run = cargo(&["run", &manifest, "--"]);
+    finish(run.arg(folder.path()).env("CARGO_TARGET_DIR", target_folder()))?;
+    validate_spirv(&folder.path().join("saturate.spv"))
+}
+
+fn validate_spirv(file: &Path) -> Outcome {
+    if require_tool("spirv-val") {
+        finish(command("spirv-val").args(["--target-env", "vulkan1.1"]).arg(file))?;
+    }
+    Ok(())
 }
 
 fn first_command_of_the_readme() -> Outcome {
@@ -97,8 +135,5 @@ fn first_command_of_the_readme() -> Outcome {
         .ok_or("the README's first command writes no SPIR-V")?;
     let output = target_folder().join("readme.spv");
     finish(cargo(&words).arg(&output))?;
-    if require_tool("spirv-val") {
-        finish(command("spirv-val").args(["--target-env", "vulkan1.1"]).arg(output))?;
-    }
-    Ok(())
+    validate_spirv(&output)
 }
