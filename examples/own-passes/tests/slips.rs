@@ -78,14 +78,16 @@ fn unrolling_that_drops_a_return() {
 
 #[test]
 fn hoisting_an_index_out_of_a_loop_that_may_not_run() {
-    // The loop runs only for the invocations whose index is in bounds.
+    // The loop runs only for the invocations whose index is inside the table.
     let text = "
-        global @out: array<u32, 2> storage binding(0, 0)
+        global @out: array<u32, 4> storage binding(0, 0)
         func @main(%id: u32 builtin(local_invocation_index)) compute(4, 1, 1) {
           for %id, 2u (%i: u32) {
             %square: u32 = mul %id, %id
+            %weight: u32 = access array<u32, 2>(3u, 5u), %id
+            %sum: u32 = add %square, %weight
             %at: ptr<storage, u32> = access @out, %id
-            store %at, %square
+            store %at, %sum
           }
           return
         }";
