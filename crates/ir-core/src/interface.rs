@@ -46,6 +46,8 @@ pub struct EntryPoint {
     pub stage: Stage,
     /// For compute shaders; all ones otherwise.
     pub workgroup_size: [Dimension; 3],
+    /// For compute shaders that the host must run with subgroups of this size.
+    pub subgroup_size: Option<Dimension>,
     /// For fragment shaders.
     pub early_depth_test: Option<DepthTest>,
     /// Whether each output must have the same bits in every shader that computes it the same way.
@@ -56,7 +58,7 @@ impl EntryPoint {
     /// An entry point with a workgroup of one invocation.
     pub fn new(stage: Stage) -> Self {
         let workgroup_size = [Dimension::Fixed(1); 3];
-        Self { stage, workgroup_size, early_depth_test: None, invariant: false }
+        Self { stage, workgroup_size, subgroup_size: None, early_depth_test: None, invariant: false }
     }
 
     /// A compute entry point.

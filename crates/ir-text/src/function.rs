@@ -57,6 +57,8 @@ impl<'a> Parser<'a> {
             let wrong = |_| syntax("a workgroup has three sizes", self.span_from(first));
             entry.workgroup_size = sizes.try_into().map_err(wrong)?;
         }
+        entry.subgroup_size =
+            self.attribute("subgroup_size", |p| p.count(Dimension::Fixed, Dimension::Override))?;
         entry.early_depth_test = self
             .attribute("early_depth_test", |p| p.keyword("a depth test", DepthTest::from_name))?;
         entry.invariant = self.eat("invariant");

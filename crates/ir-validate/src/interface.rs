@@ -55,6 +55,19 @@ fn check_entry(
             globals::check_size_override(module, which)?;
         }
     }
+    if let Some(size) = entry.subgroup_size {
+        ensure!(
+            stage == Stage::Compute,
+            "subgroup-size",
+            "only compute shaders have a subgroup size"
+        );
+        match size {
+            Dimension::Fixed(size) => {
+                ensure!(size.is_power_of_two(), "subgroup-size", "{size} is no power of two");
+            }
+            Dimension::Override(which) => globals::check_size_override(module, which)?,
+        }
+    }
     ensure!(
         entry.early_depth_test.is_none() || stage == Stage::Fragment,
         "entry-io",

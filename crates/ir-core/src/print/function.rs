@@ -60,12 +60,15 @@ impl<'a> FunctionPrinter<'a> {
 
     fn write_entry(&self, f: &mut Formatter<'_>, entry: &EntryPoint) -> fmt::Result {
         write!(f, " {}", entry.stage)?;
+        let spell = |size: &Dimension| match *size {
+            Dimension::Fixed(size) => size.to_string(),
+            Dimension::Override(which) => format!("@{}", self.speller.symbols.overrides[which]),
+        };
         if entry.stage == Stage::Compute {
-            let sizes = entry.workgroup_size.iter().map(|size| match *size {
-                Dimension::Fixed(size) => size.to_string(),
-                Dimension::Override(which) => format!("@{}", self.speller.symbols.overrides[which]),
-            });
-            write!(f, "({})", separated(sizes))?;
+            write!(f, "({})", separated(entry.workgroup_size.iter().map(spell)))?;
+        }
+        if let Some(size) = &entry.subgroup_size {
+            write!(f, " subgroup_size({})", spell(size))?;
         }
         entry.early_depth_test.map_or(Ok(()), |test| write!(f, " early_depth_test({test})"))?;
         f.write_str(if entry.invariant { " invariant" } else { "" })
