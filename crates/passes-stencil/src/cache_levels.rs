@@ -23,14 +23,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ir_analysis::stencil::{Access, FieldKind, Interval, K, Kernel, Points, Stage};
+use ir_analysis::stencil::{
+    Access, FieldId, FieldKind, Interval, K, Kernel, Points, Stage, children,
+};
 use ir_builder::Builder;
 use ir_core::{
-    Anchor, Axes, Axis, Changed, Diagnostic, ForMode, Inst, Module, Op, Order, Pass, PassContext,
-    Position, Value,
+    Anchor, Axes, Axis, Changed, Diagnostic, ForMode, Inst, Module, Op, OrInternal, Order, Pass,
+    PassContext, Position, Value,
 };
 
-use crate::edit::{children, each_kernel, list_names, place_of, redirect, variable_for};
+use crate::edit::{each_kernel, place_of, redirect, variable_for};
 
 /// The most levels of one field that are kept in scalars.
 const WIDEST: i64 = 8;
@@ -50,14 +52,14 @@ impl Pass for CacheLevels {
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
         each_kernel(module, |module, func, kernel| {
             let mut changed = false;
-            for interval in kernel.intervals.iter().filter(|each| each.order != Order::Parallel) {
-                let [stage] = &kernel.stages[interval.stages.clone()] else { continue };
+            for interval in kernel.intervals.values().filter(|each| each.order != Order::Parallel) {
+                let [stage] = kernel.stages_in(interval.stages) else { continue };
                 let windows = find_windows(kernel, stage, interval.order);
                 if windows.is_empty() {
                     continue;
                 }
                 let mut b = Builder::before(module, func, stage.inst);
-                let names = list_names(kernel, windows.iter().map(|window| window.field));
+                let names = kernel.list_names(windows.iter().map(|window| window.field));
                 let message = format!("carried from level to level in scalars: {names}");
                 context.notes.push(Diagnostic::note("cached", message).at(b.span));
                 Sweep { kernel, interval, stage, windows }.rewrite(&mut b)?;
@@ -70,7 +72,7 @@ impl Pass for CacheLevels {
 
 /// One column of a field, as a sweep passes along it.
 struct Window<'a> {
-    field: usize,
+    field: FieldId,
     accesses: Vec<&'a Access>,
     /// The vertical offsets, from the one that leaves the window to the one that enters.
     offsets: Vec<i64>,
@@ -82,21 +84,21 @@ fn find_windows<'a>(kernel: &Kernel, stage: &'a Stage, order: Order) -> Vec<Wind
     let mut columns = BTreeMap::<_, Vec<&Access>>::new();
     let mut unsafe_fields = BTreeSet::new();
     for access in &stage.accesses {
-        let (touch, field) = (access.touch, &kernel.fields[access.touch.field]);
-        let is_fixed = touch.offset[K].is_some() && touch.element.is_some();
+        let (reference, field) = (access.reference, &kernel.fields[access.reference.field]);
+        let is_fixed = reference.offset[K].is_some() && reference.element.is_some();
         if is_fixed {
-            let [i, j, _] = touch.offset;
-            columns.entry((touch.field, i, j, touch.element)).or_default().push(access);
+            let [i, j, _] = reference.offset;
+            columns.entry((reference.field, i, j, reference.element)).or_default().push(access);
         }
         // A temporary loses stores beyond its levels, which a window would keep.
-        let may_be_lost = touch.is_store
-            && touch.shift()[K] != 0
+        let may_be_lost = reference.is_store
+            && reference.shift()[K] != 0
             && matches!(field.kind, FieldKind::Temporary(_));
         if field.may_alias
             || may_be_lost
-            || (!is_fixed && stage.stores().any(|s| s.touch.field == touch.field))
+            || (!is_fixed && stage.stores().any(|s| s.reference.field == reference.field))
         {
-            unsafe_fields.insert(touch.field);
+            unsafe_fields.insert(reference.field);
         }
     }
     let columns = columns.into_iter().filter(|((field, ..), _)| !unsafe_fields.contains(field));
@@ -106,14 +108,15 @@ fn find_windows<'a>(kernel: &Kernel, stage: &'a Stage, order: Order) -> Vec<Wind
 fn window<'a>(
     stage: &Stage,
     order: Order,
-    field: usize,
+    field: FieldId,
     accesses: Vec<&'a Access>,
 ) -> Option<Window<'a>> {
-    let levels = || accesses.iter().map(|access| access.touch.shift()[K]);
+    let levels = || accesses.iter().map(|access| access.reference.shift()[K]);
     let (low, high) = (levels().min()?, levels().max()?);
     // A column that only a horizontal region reads may not exist elsewhere.
     let everywhere = Points::from(stage.zone);
-    let is_read_everywhere = accesses.iter().any(|a| !a.touch.is_store && a.points == everywhere);
+    let is_read_everywhere =
+        accesses.iter().any(|a| !a.reference.is_store && a.points == everywhere);
     if !(1..WIDEST).contains(&(high - low)) || !is_read_everywhere {
         return None;
     }
@@ -121,8 +124,9 @@ fn window<'a>(
     if order == Order::Backward {
         offsets.reverse();
     }
-    let mut entering = accesses.iter().filter(|a| Some(&a.touch.shift()[K]) == offsets.last());
-    let loads_entering = entering.any(|a| !a.exposed.is_empty() || !stage.always_stores(&a.touch));
+    let mut entering = accesses.iter().filter(|a| Some(&a.reference.shift()[K]) == offsets.last());
+    let loads_entering =
+        entering.any(|a| !a.exposed.is_empty() || !stage.always_stores(&a.reference));
     Some(Window { field, accesses, offsets, loads_entering })
 }
 
@@ -200,7 +204,7 @@ impl Sweep<'_> {
 
         for (window, variables) in self.windows.iter().zip(&variables) {
             for access in &window.accesses {
-                let slot = access.touch.shift()[K].abs_diff(window.offsets[0]);
+                let slot = access.reference.shift()[K].abs_diff(window.offsets[0]);
                 use_window(b, access, variables[slot as usize])?;
             }
         }
@@ -223,7 +227,7 @@ impl Sweep<'_> {
 
 fn use_window(b: &mut Builder<'_>, access: &Access, variable: Value) -> Result<(), Diagnostic> {
     match b.function().args(access.inst).last() {
-        Some(&value) if access.touch.is_store => {
+        Some(&value) if access.reference.is_store => {
             b.at(Position::Before(access.inst), |b| b.store(variable, value))
         }
         _ => {
@@ -245,9 +249,12 @@ fn make_absolute(b: &mut Builder<'_>, inst: Inst, level: Value) -> Result<(), Di
         _ => return Ok(()),
     };
     let args = b.function().args(inst).to_vec();
-    let axes = b.module.types.as_field(b.ty(args[0])).map_or(Axes::NONE, |field| field.axes);
+    let axes = b.module.types.as_field(b.ty(args[0])).or_internal("an access names a field")?.axes;
     if axes.contains(Axis::K) {
-        let offset = b.function().as_int(&b.module.consts, args[axes.count()]).unwrap_or(0);
+        let offset = b
+            .function()
+            .as_int(&b.module.consts, args[axes.count()])
+            .or_internal("an offset is a constant")?;
         let index = b.at(Position::Before(inst), |b| level_at(b, level, offset))?;
         b.function_mut().args_mut(inst)[axes.count()] = index;
         b.function_mut().set_op(inst, absolute);

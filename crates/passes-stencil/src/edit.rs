@@ -2,7 +2,7 @@
 
 use ir_analysis::stencil::{Field, Kernel};
 use ir_builder::Builder;
-use ir_core::{Changed, Diagnostic, Func, Function, Inst, Module, Op, Position, Type, Value};
+use ir_core::{Changed, Diagnostic, Func, Function, Inst, Module, Op, Type, Value};
 
 /// Summarises each kernel and rewrites it; `rewrite` says whether it changed anything.
 pub fn each_kernel(
@@ -11,7 +11,7 @@ pub fn each_kernel(
 ) -> Result<Changed, Diagnostic> {
     let mut changed = Changed::No;
     for func in Kernel::all(module) {
-        let kernel = Kernel::of(module, func);
+        let kernel = Kernel::of(module, func)?;
         changed |= rewrite(module, func, &kernel)?.into();
         module.funcs[func].resolve_aliases();
     }
@@ -20,7 +20,7 @@ pub fn each_kernel(
 
 /// As [`each_kernel`], again and again until nothing changes. For rewrites that sharpen the very
 /// summary that they go by.
-pub fn settle_kernels(
+pub fn each_kernel_to_fixed_point(
     module: &mut Module,
     mut rewrite: impl FnMut(&mut Module, Func, &Kernel) -> Result<bool, Diagnostic>,
 ) -> Result<Changed, Diagnostic> {
@@ -29,32 +29,6 @@ pub fn settle_kernels(
         changed = Changed::Yes;
     }
     Ok(changed)
-}
-
-/// Moves pure code that stands between intervals or stages to before its computation, so that
-/// those can move down without losing sight of it.
-pub fn hoist_loose_code(function: &mut Function, kernel: &Kernel) {
-    for of_computation in kernel.intervals.chunk_by(|a, b| a.computation == b.computation) {
-        let computation = of_computation[0].computation;
-        let mut loose = Vec::new();
-        for inst in children(function, computation) {
-            match function.op(inst) {
-                Op::Interval(..) => loose.extend(children(function, inst)),
-                _ => loose.push(inst),
-            }
-        }
-        for inst in loose {
-            if function.op(inst).effects().is_pure() {
-                function.insert(inst, Position::Before(computation));
-            }
-        }
-    }
-}
-
-/// The instructions directly in an instruction's regions, without their terminators.
-pub fn children(function: &Function, owner: Inst) -> Vec<Inst> {
-    let insts = function.regions(owner).iter().flat_map(|&region| function.insts(region));
-    insts.filter(|&inst| !function.op(inst).is_terminator()).collect()
 }
 
 /// Removes a stage, and the interval and the computation that this leaves empty.
@@ -100,21 +74,4 @@ pub fn place_of(function: &Function, access: Inst) -> Vec<Value> {
     let args = function.args(access);
     let is_store = matches!(function.op(access), Op::FieldStore(_));
     args[..args.len() - usize::from(is_store)].to_vec()
-}
-
-/// The names of some fields, for a note: each once, and not too many.
-pub fn list_names(kernel: &Kernel, fields: impl IntoIterator<Item = usize>) -> String {
-    const MOST: usize = 8;
-    let mut names = Vec::new();
-    for field in fields {
-        let name = format!("`{}`", kernel.fields[field].name);
-        if names.contains(&name) {
-            continue;
-        }
-        if names.len() == MOST {
-            return names.join(", ") + " and more";
-        }
-        names.push(name);
-    }
-    names.join(", ")
 }

@@ -1,8 +1,8 @@
-//! Reglet passes that merge, schedule and lower stencils.
+//! Reglet passes that rewrite stencils into faster stencils.
 //!
 //! ```
 //! use ir_core::{Pass, PassContext};
-//! use passes_stencil::LowerStencils;
+//! use passes_stencil::MergeOnTheFly;
 //!
 //! let mut module = ir_text::parse(
 //!     "func @slope(%a: field<f64, ijk, read> noalias, %out: field<f64, ijk> noalias) kernel {
@@ -26,8 +26,8 @@
 //!      }",
 //! )?;
 //! let mut context = PassContext::default();
-//! LowerStencils::default().run(&mut module, &mut context)?;
-//! assert!(context.notes.iter().any(|note| note.message == "`square` is a buffer of 2 rows"));
+//! MergeOnTheFly.run(&mut module, &mut context)?;
+//! assert!(context.notes.iter().any(|note| note.message == "recomputed `square` at 2 offsets"));
 //! # Ok::<(), ir_core::Diagnostic>(())
 //! ```
 //!
@@ -35,23 +35,17 @@
 
 mod buffer_outputs;
 mod cache_levels;
-mod cost;
 mod edit;
-pub mod gpu;
 mod if_to_select;
-mod lower;
 mod merge_on_the_fly;
 mod merge_stages;
-mod placed;
 mod sink_field_stores;
-mod speculation;
 mod split_temporaries;
 mod trim_extents;
 
 pub use buffer_outputs::BufferOutputs;
 pub use cache_levels::CacheLevels;
 pub use if_to_select::IfToSelect;
-pub use lower::{LowerStencils, Strides};
 pub use merge_on_the_fly::MergeOnTheFly;
 pub use merge_stages::MergeStages;
 pub use sink_field_stores::SinkFieldStores;

@@ -21,19 +21,19 @@
 //! ```
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 
-use ir_analysis::stencil::{FieldKind, K, Kernel, Touch};
+use ir_analysis::stencil::{
+    FieldId, FieldKind, IntervalId, K, Kernel, Reference, StageId, Stages, children, cost,
+    hoist_loose_code,
+};
 use ir_builder::{Builder, ValueMap};
 use ir_core::{
-    Axes, Changed, Diagnostic, Func, Inst, Module, Op, Order, Pass, PassContext, Position, Value,
+    Axes, Changed, Diagnostic, EntitySet, Func, Inst, Module, Op, OrInternal, Order, Pass,
+    PassContext, Position, SecondaryMap, Value,
 };
 use rustc_hash::FxHashMap;
 
-use crate::cost;
-use crate::edit::{
-    children, each_kernel, hoist_loose_code, list_names, redirect, remove_stage, variable_for,
-};
+use crate::edit::{each_kernel, redirect, remove_stage, variable_for};
 
 /// What a stage costs beside its instructions: a loop of its own.
 const STAGE_COST: u64 = 6;
@@ -67,7 +67,7 @@ impl Pass for MergeOnTheFly {
         each_kernel(module, |module, func, kernel| {
             let mut merger = Merger::new(module, func, kernel, on_gpu);
             let mut notes = Vec::new();
-            for producer in (0..kernel.stages.len()).rev() {
+            for producer in kernel.stages.keys().rev() {
                 notes.extend(merger.consider(producer)?);
             }
             context.notes.extend(notes.into_iter().rev());
@@ -79,26 +79,24 @@ impl Pass for MergeOnTheFly {
 /// A load, as it stands after the copies made so far.
 #[derive(Clone, Copy)]
 struct Read {
-    stage: usize,
+    stage: StageId,
     inst: Inst,
-    touch: Touch,
+    reference: Reference,
 }
 
 /// The loads that each copy would serve, by the reader's stage and the offset.
-type Copies = BTreeMap<(usize, [i64; 3]), Vec<Read>>;
+type Copies = BTreeMap<(StageId, [i64; 3]), Vec<Read>>;
 
 struct Merger<'a> {
     module: &'a mut Module,
     func: Func,
     kernel: &'a Kernel,
     on_gpu: bool,
-    /// For each field.
-    reads: Vec<Vec<Read>>,
-    /// For each stage.
-    loads: Vec<Vec<Read>>,
-    /// The stages that store to each [`Touch::memory`].
-    writers: FxHashMap<Option<usize>, BTreeSet<usize>>,
-    gone: Vec<bool>,
+    reads: SecondaryMap<FieldId, Vec<Read>>,
+    loads: SecondaryMap<StageId, Vec<Read>>,
+    /// The stages that store to each [`Reference::memory`].
+    writers: FxHashMap<Option<FieldId>, BTreeSet<StageId>>,
+    gone: EntitySet<StageId>,
     changed: bool,
 }
 
@@ -109,38 +107,39 @@ impl<'a> Merger<'a> {
             func,
             kernel,
             on_gpu,
-            reads: vec![Vec::new(); kernel.fields.len()],
-            loads: vec![Vec::new(); kernel.stages.len()],
+            reads: SecondaryMap::new(),
+            loads: SecondaryMap::new(),
             writers: FxHashMap::default(),
-            gone: vec![false; kernel.stages.len()],
+            gone: EntitySet::new(),
             changed: false,
         };
-        for (stage, data) in kernel.stages.iter().enumerate() {
+        for (stage, data) in &kernel.stages {
             data.loads().for_each(|load| {
-                merger.add_read(Read { stage, inst: load.inst, touch: load.touch })
+                merger.add_read(Read { stage, inst: load.inst, reference: load.reference })
             });
             for store in data.stores() {
-                merger.writers.entry(store.touch.memory()).or_default().insert(stage);
+                merger.writers.entry(store.reference.memory()).or_default().insert(stage);
             }
         }
         merger
     }
 
     fn add_read(&mut self, read: Read) {
-        self.reads[read.touch.field].push(read);
+        self.reads[read.reference.field].push(read);
         self.loads[read.stage].push(read);
     }
 
     /// Merges one stage into its readers if it can and should, and says what it did.
-    fn consider(&mut self, producer: usize) -> Result<Option<Diagnostic>, Diagnostic> {
+    fn consider(&mut self, producer: StageId) -> Result<Option<Diagnostic>, Diagnostic> {
         let stage = &self.kernel.stages[producer];
-        let outputs: BTreeSet<usize> = stage.stores().map(|store| store.touch.field).collect();
+        let outputs: BTreeSet<FieldId> =
+            stage.stores().map(|store| store.reference.field).collect();
         if outputs.is_empty()
             || outputs.iter().any(|&field| !self.kernel.fields[field].is_private())
         {
             return Ok(None);
         }
-        let names = list_names(self.kernel, outputs.iter().copied());
+        let names = self.kernel.list_names(outputs.iter().copied());
         let note = match self.plan(producer, &outputs) {
             Ok(copies) => {
                 self.merge(producer, &outputs, &copies)?;
@@ -156,15 +155,15 @@ impl<'a> Merger<'a> {
         Ok(Some(note.at(self.module.funcs[self.func].inst_span(stage.inst))))
     }
 
-    fn plan(&self, producer: usize, outputs: &BTreeSet<usize>) -> Result<Copies, String> {
+    fn plan(&self, producer: StageId, outputs: &BTreeSet<FieldId>) -> Result<Copies, String> {
         self.check_producer(producer, outputs)?;
         let mut copies = Copies::new();
         for read in outputs.iter().flat_map(|&field| &self.reads[field]) {
-            if read.stage != producer && !self.gone[read.stage] {
-                if read.touch.offset[K].is_none() {
+            if read.stage != producer && !self.gone.contains(read.stage) {
+                if read.reference.offset[K].is_none() {
                     return Err("it is read at a level known only at run time".into());
                 }
-                copies.entry((read.stage, read.touch.shift())).or_default().push(*read);
+                copies.entry((read.stage, read.reference.shift())).or_default().push(*read);
             }
         }
         for &(reader, offset) in copies.keys() {
@@ -176,22 +175,24 @@ impl<'a> Merger<'a> {
     /// The outputs must be a function of the inputs alone.
     fn check_producer(
         &self,
-        producer: usize,
-        outputs: &BTreeSet<usize>,
+        producer: StageId,
+        outputs: &BTreeSet<FieldId>,
     ) -> Result<(), &'static str> {
         let stage = &self.kernel.stages[producer];
-        for access in stage.accesses.iter().filter(|access| outputs.contains(&access.touch.field)) {
-            let field = &self.kernel.fields[access.touch.field];
+        for access in
+            stage.accesses.iter().filter(|access| outputs.contains(&access.reference.field))
+        {
+            let field = &self.kernel.fields[access.reference.field];
             if field.ty.axes != Axes::IJK || !field.ty.data.is_empty() {
                 return Err("it is not one value per point");
             }
-            if self.writers[&access.touch.memory()].len() > 1 {
+            if self.writers[&access.reference.memory()].len() > 1 {
                 return Err("another stage writes it too");
             }
-            if access.touch.offset != [Some(0); 3] || !access.exposed.is_empty() {
+            if access.reference.offset != [Some(0); 3] || !access.exposed.is_empty() {
                 return Err("its stage uses its earlier values");
             }
-            if !stage.always_stores(&access.touch) {
+            if !stage.always_stores(&access.reference) {
                 return Err("it is not written at every point");
             }
         }
@@ -201,9 +202,9 @@ impl<'a> Merger<'a> {
     /// A copy must compute what the reader would have found.
     fn check_copy(
         &self,
-        producer: usize,
-        outputs: &BTreeSet<usize>,
-        reader: usize,
+        producer: StageId,
+        outputs: &BTreeSet<FieldId>,
+        reader: StageId,
         offset: [i64; 3],
     ) -> Result<(), &'static str> {
         let kernel = self.kernel;
@@ -219,36 +220,41 @@ impl<'a> Merger<'a> {
             return Err("it may be read where it was not written");
         }
         // All the stages that may run between the producer and the reader.
-        let reach = |sweep: &Range<usize>, order, stage: usize| {
-            if order == Order::Parallel || is_same_sweep { stage..stage + 1 } else { sweep.clone() }
+        let reach = |sweep: Stages, order, stage: StageId| {
+            if order == Order::Parallel || is_same_sweep { Stages::single(stage) } else { sweep }
         };
-        let between = reach(&from.stages, from.order, producer).start
-            ..reach(&to.stages, to.order, reader).end;
-        for Read { touch, .. } in
-            self.loads[producer].iter().filter(|load| !outputs.contains(&load.touch.field))
+        let between =
+            reach(from.stages, from.order, producer).start..reach(to.stages, to.order, reader).end;
+        for Read { reference, .. } in
+            self.loads[producer].iter().filter(|load| !outputs.contains(&load.reference.field))
         {
-            let writers = self.writers.get(&touch.memory());
+            let writers = self.writers.get(&reference.memory());
             if writers.is_some_and(|stages| stages.range(between.clone()).next().is_some()) {
                 return Err("an input is overwritten before it is read");
             }
-            if (0..3).any(|axis| (touch.shift()[axis] + offset[axis]).abs() > FARTHEST) {
+            if (0..3).any(|axis| (reference.shift()[axis] + offset[axis]).abs() > FARTHEST) {
                 return Err("its offsets are too large");
             }
         }
         if from.epoch == to.epoch { Ok(()) } else { Err("code outside the stages runs in between") }
     }
 
-    fn check_price(&self, producer: usize, outputs: usize, copies: &Copies) -> Result<(), String> {
+    fn check_price(
+        &self,
+        producer: StageId,
+        outputs: usize,
+        copies: &Copies,
+    ) -> Result<(), String> {
         let stage = &self.kernel.stages[producer];
         let price = cost::of_region(&self.module.funcs[self.func], stage.body);
         // A point is on the levels of about one reading interval, so the busiest one counts.
-        let mut per_interval = BTreeMap::<usize, (u64, u64)>::new();
+        let mut per_interval = BTreeMap::<IntervalId, (u64, u64)>::new();
         for (&(reader, _), reads) in copies {
             let (count, loads) =
                 per_interval.entry(self.kernel.stages[reader].interval).or_default();
             *count += 1;
             *loads +=
-                reads.iter().map(|read| read.touch.field).collect::<BTreeSet<_>>().len() as u64;
+                reads.iter().map(|read| read.reference.field).collect::<BTreeSet<_>>().len() as u64;
         }
         let (count, loads) = per_interval.values().copied().max().unwrap_or_default();
         let factor = match copies.keys().any(|(_, offset)| offset[K] != 0) {
@@ -272,8 +278,8 @@ impl<'a> Merger<'a> {
 
     fn merge(
         &mut self,
-        producer: usize,
-        outputs: &BTreeSet<usize>,
+        producer: StageId,
+        outputs: &BTreeSet<FieldId>,
         copies: &Copies,
     ) -> Result<(), Diagnostic> {
         if !std::mem::replace(&mut self.changed, true) {
@@ -285,13 +291,13 @@ impl<'a> Merger<'a> {
                 redirect(
                     &mut self.module.funcs[self.func],
                     read.inst,
-                    variables[&read.touch.field],
+                    variables[&read.reference.field],
                 );
             }
         }
         let function = &mut self.module.funcs[self.func];
         remove_stage(function, self.kernel.stages[producer].inst);
-        self.gone[producer] = true;
+        self.gone.insert(producer);
         for &field in outputs {
             if let FieldKind::Temporary(declaration) = self.kernel.fields[field].kind {
                 function.remove(declaration);
@@ -303,11 +309,11 @@ impl<'a> Merger<'a> {
     /// Copies the producer to the start of the reader, moved by `offset`. Gives each output's variable.
     fn copy(
         &mut self,
-        producer: usize,
-        outputs: &BTreeSet<usize>,
-        reader: usize,
+        producer: StageId,
+        outputs: &BTreeSet<FieldId>,
+        reader: StageId,
         offset: [i64; 3],
-    ) -> Result<BTreeMap<usize, Value>, Diagnostic> {
+    ) -> Result<BTreeMap<FieldId, Value>, Diagnostic> {
         let (kernel, func) = (self.kernel, self.func);
         let mut b = Builder::new(self.module, func, Position::Start(kernel.stages[reader].body));
         b.span = b.function().inst_span(kernel.stages[producer].inst);
@@ -324,7 +330,7 @@ impl<'a> Merger<'a> {
                 .extend(function.regions(copy).iter().flat_map(|&own| function.insts_within(own)));
         }
         for inst in copied {
-            let field = b.function().args(inst).first().and_then(|&arg| kernel.field_index(arg));
+            let field = b.function().args(inst).first().and_then(|&arg| kernel.field_of(arg));
             match field.and_then(|field| variables.get(&field)) {
                 Some(&variable) => redirect(b.function_mut(), inst, variable),
                 None => shift(&mut b, inst, offset)?,
@@ -334,11 +340,12 @@ impl<'a> Merger<'a> {
         for mut read in self.loads[producer].clone() {
             let function = &self.module.funcs[func];
             let copy = function.first_result(read.inst).and_then(|loaded| map.get(loaded));
-            if let (Some(inst), false) =
-                (copy.and_then(|copy| function.def_inst(copy)), outputs.contains(&read.touch.field))
-            {
-                read.touch.offset =
-                    [0, 1, 2].map(|axis| Some(read.touch.offset[axis]? + offset[axis]));
+            if let (Some(inst), false) = (
+                copy.and_then(|copy| function.def_inst(copy)),
+                outputs.contains(&read.reference.field),
+            ) {
+                read.reference.offset =
+                    [0, 1, 2].map(|axis| Some(read.reference.offset[axis]? + offset[axis]));
                 self.add_read(Read { stage: reader, inst, ..read });
             }
         }
@@ -358,11 +365,14 @@ fn shift(b: &mut Builder<'_>, inst: Inst, offset: [i64; 3]) -> Result<(), Diagno
         Op::FieldLoad(absolute) => {
             let args = b.function().args(inst).to_vec();
             let axes =
-                b.module.types.as_field(b.ty(args[0])).map_or(Axes::NONE, |field| field.axes);
+                b.module.types.as_field(b.ty(args[0])).or_internal("a load names a field")?.axes;
             for (index, axis) in
                 (1..).zip(axes.iter()).filter(|&(_, axis)| !absolute.contains(axis))
             {
-                let old = b.function().as_int(&b.module.consts, args[index]).unwrap_or(0);
+                let old = b
+                    .function()
+                    .as_int(&b.module.consts, args[index])
+                    .or_internal("an offset is a constant")?;
                 let new = b.i64(old + offset[axis as usize]);
                 b.function_mut().args_mut(inst)[index] = new;
             }

@@ -16,12 +16,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ir_analysis::stencil::{Access, FieldKind, K, Kernel, Stage};
+use ir_analysis::stencil::{Access, FieldKind, K, Kernel, PositionDependent, Stage};
 use ir_builder::Builder;
-use ir_core::{Axes, Changed, Diagnostic, Function, Module, Op, Pass, PassContext, Position};
+use ir_core::{
+    Axes, Changed, Diagnostic, Function, Module, Op, OrInternal, Pass, PassContext, Position,
+};
 
 use crate::edit::{each_kernel, place_of, redirect, variable_for};
-use crate::placed::Placed;
 
 /// Leaves one unconditional store for each place that a stage writes, wherever that is in bounds.
 pub struct SinkFieldStores;
@@ -37,11 +38,11 @@ impl Pass for SinkFieldStores {
 
     fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
         each_kernel(module, |module, func, kernel| {
-            let placed = Placed::of(&module.funcs[func]);
+            let dependent = PositionDependent::of(&module.funcs[func]);
             let mut changed = false;
-            for stage in &kernel.stages {
+            for stage in kernel.stages.values() {
                 for accesses in separate_places(kernel, stage) {
-                    if should_sink(&module.funcs[func], kernel, stage, &placed, &accesses) {
+                    if should_sink(&module.funcs[func], kernel, stage, &dependent, &accesses) {
                         sink(
                             &mut Builder::before(module, func, accesses[0].inst),
                             kernel,
@@ -62,13 +63,16 @@ fn separate_places<'a>(kernel: &Kernel, stage: &'a Stage) -> Vec<Vec<&'a Access>
     let mut places = BTreeMap::<_, Vec<&Access>>::new();
     let mut vague = BTreeSet::new();
     for access in &stage.accesses {
-        let (touch, field) = (access.touch, &kernel.fields[access.touch.field]);
-        places.entry((touch.field, touch.offset, touch.element)).or_default().push(access);
+        let (reference, field) = (access.reference, &kernel.fields[access.reference.field]);
+        places
+            .entry((reference.field, reference.offset, reference.element))
+            .or_default()
+            .push(access);
         if field.may_alias
-            || touch.element.is_none()
-            || (field.has_levels() && touch.offset[K].is_none())
+            || reference.element.is_none()
+            || (field.has_levels() && reference.offset[K].is_none())
         {
-            vague.insert(touch.field);
+            vague.insert(reference.field);
         }
     }
     places
@@ -79,29 +83,29 @@ fn separate_places<'a>(kernel: &Kernel, stage: &'a Stage) -> Vec<Vec<&'a Access>
 }
 
 fn needs_old_value(stage: &Stage, accesses: &[&Access]) -> bool {
-    !stage.always_stores(&accesses[0].touch) || accesses.iter().any(|a| !a.exposed.is_empty())
+    !stage.always_stores(&accesses[0].reference) || accesses.iter().any(|a| !a.exposed.is_empty())
 }
 
 fn should_sink(
     function: &Function,
     kernel: &Kernel,
     stage: &Stage,
-    placed: &Placed,
+    dependent: &PositionDependent,
     accesses: &[&Access],
 ) -> bool {
-    let Some(first_store) = accesses.iter().position(|access| access.touch.is_store) else {
+    let Some(first_store) = accesses.iter().position(|access| access.reference.is_store) else {
         return false;
     };
-    let Access { inst, touch, .. } = accesses[first_store];
-    let field = &kernel.fields[touch.field];
+    let Access { inst, reference, .. } = accesses[first_store];
+    let field = &kernel.fields[reference.field];
     let is_done = first_store + 1 == accesses.len() && function.parent(*inst) == Some(stage.body);
     // A temporary loses stores beyond its levels, which a variable would keep.
-    let may_be_lost = touch.shift()[K] != 0 && matches!(field.kind, FieldKind::Temporary(_));
-    let mut stores = accesses.iter().filter(|access| access.touch.is_store);
+    let may_be_lost = reference.shift()[K] != 0 && matches!(field.kind, FieldKind::Temporary(_));
+    let mut stores = accesses.iter().filter(|access| access.reference.is_store);
     !is_done
         && !may_be_lost
         && (field.ty.access.can_read() || !needs_old_value(stage, accesses))
-        && stores.any(|store| placed.is_safe_throughout(function, store.inst, stage.body))
+        && stores.any(|store| dependent.is_safe_throughout(function, store.inst, stage.body))
 }
 
 fn sink(
@@ -111,10 +115,10 @@ fn sink(
     accesses: &[&Access],
 ) -> Result<(), Diagnostic> {
     let (span, mut place) = (b.span, place_of(b.function(), accesses[0].inst));
-    let Some(end) = b.function().last(stage.body) else { return Ok(()) };
+    let end = b.function().last(stage.body).or_internal("a stage ends in a yield")?;
     b.go_to(Position::Start(stage.body));
     let old = needs_old_value(stage, accesses).then(|| b.op(Op::FieldLoad(Axes::NONE), &place));
-    let variable = variable_for(b, &kernel.fields[accesses[0].touch.field], old.transpose()?)?;
+    let variable = variable_for(b, &kernel.fields[accesses[0].reference.field], old.transpose()?)?;
     accesses.iter().for_each(|access| redirect(b.function_mut(), access.inst, variable));
 
     b.go_to(Position::Before(end));

@@ -15,12 +15,14 @@
 //! stage 0, 0, 0, 0 { field_store %t.1, 0, 0, 0, %b }
 //! ```
 
+use std::collections::hash_map::Entry;
+
 use ir_analysis::stencil::{FieldKind, Kernel};
 use ir_builder::{Builder, ValueMap};
-use ir_core::{Changed, Diagnostic, Func, Inst, Module, Pass, PassContext, Position};
+use ir_core::{Changed, Diagnostic, Func, Inst, Module, OrInternal, Pass, PassContext, Position};
 use rustc_hash::FxHashMap;
 
-use crate::edit::settle_kernels;
+use crate::edit::each_kernel_to_fixed_point;
 
 /// Leaves no temporary whose accesses fall into groups that share no value.
 pub struct SplitTemporaries;
@@ -35,19 +37,19 @@ impl Pass for SplitTemporaries {
     }
 
     fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
-        settle_kernels(module, |module, func, kernel| Ok(split(module, func, kernel)))
+        each_kernel_to_fixed_point(module, split)
     }
 }
 
-fn split(module: &mut Module, func: Func, kernel: &Kernel) -> bool {
-    let mut groups = Groups::default();
+fn split(module: &mut Module, func: Func, kernel: &Kernel) -> Result<bool, Diagnostic> {
+    let mut groups = UnionFind::default();
     for flow in kernel.flows() {
         for &store in &flow.stores {
             groups.join(kernel.access(flow.load).inst, kernel.access(store).inst);
         }
     }
     let mut changed = false;
-    for (field, uses) in kernel.fields.iter().zip(kernel.uses()) {
+    for (field, uses) in kernel.fields.values().zip(kernel.uses().values()) {
         let (FieldKind::Temporary(declaration), true) = (field.kind, field.is_private()) else {
             continue;
         };
@@ -55,25 +57,30 @@ fn split(module: &mut Module, func: Func, kernel: &Kernel) -> bool {
         let mut fields = FxHashMap::default();
         for (_, access) in uses {
             let is_first = fields.is_empty();
-            let value = *fields.entry(groups.leader(access.inst)).or_insert_with(|| {
-                let copy =
-                    (!is_first).then(|| b.copy_inst(func, declaration, &mut ValueMap::new()));
-                copy.and_then(|copy| b.function().first_result(copy)).unwrap_or(field.value)
-            });
+            let value = match fields.entry(groups.leader(access.inst)) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) if is_first => *new.insert(field.value),
+                Entry::Vacant(new) => {
+                    let copy = b.copy_inst(func, declaration, &mut ValueMap::new());
+                    *new.insert(
+                        b.function().first_result(copy).or_internal("a temporary has a result")?,
+                    )
+                }
+            };
             b.function_mut().args_mut(access.inst)[0] = value;
         }
         changed |= fields.len() > 1;
     }
-    changed
+    Ok(changed)
 }
 
 /// Disjoint sets of accesses.
 #[derive(Default)]
-struct Groups {
+struct UnionFind {
     parents: FxHashMap<Inst, Inst>,
 }
 
-impl Groups {
+impl UnionFind {
     fn leader(&mut self, mut inst: Inst) -> Inst {
         while let Some(&parent) = self.parents.get(&inst) {
             if let Some(&grandparent) = self.parents.get(&parent) {

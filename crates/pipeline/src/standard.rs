@@ -1,7 +1,7 @@
 //! The order of passes for each target and level.
 
 use ir_core::{Device, Gaps, Pass, Target};
-use passes_stencil::Strides;
+use lower_stencils::Strides;
 
 use crate::standard_stencils;
 
@@ -36,7 +36,7 @@ fn clean_up(target: Target, level: OptLevel) -> Passes {
     let is_text = target.is_shader_text();
     // A CPU's compiler inlines for itself.
     let restructures = o2 && !is_text && target.capabilities().device != Device::Cpu;
-    let order: [(bool, &dyn Pass); 11] = [
+    chosen([
         (o1, &RemoveDeadFunctions),
         (restructures, &InlineFunctions),
         (restructures, &LocalizePrivates),
@@ -46,41 +46,50 @@ fn clean_up(target: Target, level: OptLevel) -> Passes {
         (o2, &SimplifyControlFlow),
         (o1, &ShareSubexpressions),
         (o2 && !is_text, &ForwardLoads),
+        (o1 && target.is_gpu(), &RemoveNeedlessClamps),
         (o2, &RemoveDeadStores),
         (o1, &RemoveDeadCode),
-    ];
-    order.into_iter().filter_map(|(runs, pass)| runs.then_some(pass)).collect()
+    ])
 }
 
 fn for_gpu(target: Target, level: OptLevel) -> Passes {
+    use passes_memory::*;
+    use passes_shader::*;
     let can = target.capabilities();
-    let mut passes: Passes = vec![&passes_memory::ApplyBounds];
-    passes.push(&passes_memory::EraseStructs);
+    let mut passes: Passes = vec![&ApplyBounds, &EraseStructs];
     passes.extend(standard_stencils::before_gpu(level));
-    passes.push(&passes_stencil::gpu::LowerStencilsGpu);
-    passes.push(&passes_memory::LowerLayouts);
-    if !can.has_combined_samplers {
-        passes.push(&passes_memory::SeparateSamplerBindings);
-    }
-    passes.push(&passes_memory::PreservePadding);
-    if !can.has_buffer_pointer_params {
-        passes.push(&passes_memory::SpecializePointerParams);
-    }
-    if !can.discard_demotes {
-        passes.push(&passes_memory::DeferDiscards);
-    }
-    if can.gaps != Gaps::Offsets || !can.has_array_strides {
-        passes.push(&passes_memory::PadArrayElements);
-    }
-    if can.gaps != Gaps::Offsets {
-        passes.push(&passes_memory::MaterializePadding);
-    }
+    passes.push(&lower_stencils::gpu::LowerStencilsGpu);
+    passes.extend(chosen([
+        (true, &LowerLayouts),
+        (!can.has_combined_samplers, &SeparateSamplerBindings),
+        (!can.compares_color_textures, &CompareDepthTextures),
+        (!can.clamps_bias, &ClampBias),
+        (true, &PolyfillBuiltins),
+        (!can.has_point_size, &DropUnitPointSize),
+        (true, &PreservePadding),
+        (!can.has_buffer_pointer_params, &SpecializePointerParams),
+        (can.checks_uniformity, &LocalizeUniformPrivates),
+        (!can.discard_demotes, &DeferDiscards),
+        (can.gaps != Gaps::Offsets || !can.has_array_strides, &PadArrayElements),
+        (can.gaps != Gaps::Offsets, &MaterializePadding),
+        (!can.has_two_row_members, &SplitMatrixMembers),
+    ]));
     passes.extend(clean_up(target, level));
-    // It is not run where it is not needed: a private table is not uniform in WGSL.
-    if !can.indexes_values {
-        passes.push(&passes_scalar::VarForDynamicIndex);
-    }
+    // These depend on what the clean-up leaves.
+    passes.extend(chosen([
+        (!can.has_memory_barriers, &MergeFences),
+        (can.discard_demotes, &ExitDiscardedLoops),
+        (!can.zeroes_workgroup_memory, &ZeroWorkgroupMemory),
+        (can.barriers_need_coherent, &MarkCoherent),
+        (true, &RoundHalves),
+        // It is not run where it is not needed: a private table is not uniform in WGSL.
+        (!can.indexes_values, &passes_scalar::VarForDynamicIndex),
+    ]));
     passes
+}
+
+fn chosen<const N: usize>(order: [(bool, &'static dyn Pass); N]) -> Passes {
+    order.into_iter().filter_map(|(runs, pass)| runs.then_some(pass)).collect()
 }
 
 pub fn for_cpu(target: Target, level: OptLevel, strides: Strides) -> Passes {

@@ -2,6 +2,7 @@
 
 use ir_analysis::stencil::Kernel;
 use ir_core::{Changed, Diagnostic, Module, Pass, PassContext};
+use lower_stencils::{LowerStencils, Strides};
 use passes_scalar::*;
 use passes_stencil::*;
 

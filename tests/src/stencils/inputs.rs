@@ -46,12 +46,17 @@ fn draw(rng: &mut Rng, scalar: Scalar) -> u64 {
 
 /// Whether the points of some stage would depend on each other if its arguments were one array.
 fn would_race(module: &Module, func: Func) -> bool {
-    Kernel::of(module, func).stages.iter().any(|stage| {
-        let touches =
-            || stage.accesses.iter().map(|access| access.touch).filter(|touch| touch.may_alias);
-        let mut stores = touches().filter(|touch| touch.is_store);
+    Kernel::of(module, func).expect("the kernel is valid").stages.values().any(|stage| {
+        let references = || {
+            stage
+                .accesses
+                .iter()
+                .map(|access| access.reference)
+                .filter(|reference| reference.may_alias)
+        };
+        let mut stores = references().filter(|reference| reference.is_store);
         stores.any(|store| {
-            touches().any(|other| other.field != store.field && other.offset != store.offset)
+            references().any(|other| other.field != store.field && other.offset != store.offset)
         })
     })
 }

@@ -114,3 +114,44 @@ fn a_surface_that_one_level_sets_is_set_for_all() {
     assert!(warnings(&(set.clone() + &read(0))).is_empty());
     assert_eq!(warnings(&(set + &read(1))), ["%x: temporary `flat` may be unset at some points"]);
 }
+
+#[test]
+fn a_temporary_that_is_set_and_read_under_one_scalar_condition_is_not_warned_of() {
+    let under = |condition: &str, body: &str| {
+        let tests = "%i: i64 = position.i\n%west: bool = lt %i, %n\n%many: bool = gt %n, 3";
+        everywhere("parallel", &format!("{tests}\n%c: bool = {condition}\nif %c {{ {body} }}"))
+    };
+    let count = |set_if: &str, read_if: &str| {
+        // Each stage works its condition out anew.
+        let read = under(read_if, "%x: f64 = field_load %t, 0, 0, 0");
+        let read = ["i", "west", "many", "c"]
+            .iter()
+            .fold(read, |text, name| text.replace(&format!("%{name}"), &format!("%{name}_again")));
+        warnings(&(under(set_if, "field_store %t, 0, 0, 0, 1.0") + &read)).len()
+    };
+    assert_eq!(count("gt %n, 3", "gt %n, 3"), 0);
+    assert_eq!(count("not %flag", "not %flag"), 0);
+    assert_eq!(count("gt %n, 3", "and %many, %west"), 0);
+    assert_eq!(count("or %many, %flag", "gt %n, 3"), 0);
+    assert_eq!(count("gt %n, 3", "not %many"), 1);
+    assert_eq!(count("gt %n, 3", "or %many, %flag"), 1);
+    assert_eq!(count("and %many, %flag", "gt %n, 3"), 1);
+    assert_eq!(count("gt %n, 3", "gt %n, 2"), 1);
+}
+
+#[test]
+fn the_boxes_of_a_footprint_keep_regions_apart() {
+    let body = "%i: i64 = position.i\n%west: bool = lt %i, 1
+                if %west { field_store %a, 0, 0, 0, 1.0 }";
+    let read = "%x: f64 = field_load.at_k %a, 2, 0, %n";
+    let (_, module) = kernel(&(everywhere("parallel", body) + &everywhere("parallel", read)));
+    let footprint = Footprint::of(&module, module.find_func("f").unwrap());
+    let boxes = footprint.boxes(0, [4, 5, 6]);
+    assert_eq!(
+        boxes.map(|each| (each.ranges, each.is_store, each.is_pointwise)).collect::<Vec<_>>(),
+        [
+            ([Some(0..1), Some(0..5), Some(0..6)], true, true),
+            ([Some(2..6), Some(0..5), None], false, false)
+        ]
+    );
+}

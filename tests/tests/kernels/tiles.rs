@@ -1,8 +1,7 @@
 //! The CPU schedule on domains that take several tiles, and what it keeps out of memory.
 
 use ir_core::Target;
-use passes_stencil::{LowerStencils, Strides};
-use reglet::{OptLevel, Pipeline};
+use reglet::{OptLevel, Pipeline, Strides};
 use reglet_tests::rng::Rng;
 use reglet_tests::stencils::{Case, Inputs, Profile, check_c, stencil};
 use reglet_tests::tools::require_tool;
@@ -108,12 +107,12 @@ fn two_stages([i, j]: [i32; 2]) -> String {
 
 #[test]
 fn stages_share_their_strips_unless_one_needs_another_column_of_the_row_in_hand() {
-    let pipeline = Pipeline::new(Target::C).then(LowerStencils(Strides::Unit));
+    let pipeline = Pipeline::for_strides(OptLevel::O0, Strides::Unit);
     for (offset, loops) in [([0, 1], 1), ([1, 0], 2), ([1, 1], 2)] {
         let case = on_long_domains(&two_stages(offset), 0);
         let mut module = case.module.clone();
         pipeline.run(&mut module).unwrap();
         assert_eq!(module.to_string().matches("to_cache_line").count(), loops, "{offset:?}");
-        case.check_passes(&Pipeline::new(Target::C).then(LowerStencils::default())).unwrap();
+        case.check_passes(&Pipeline::named(Target::C, &["lower-stencils"]).unwrap()).unwrap();
     }
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{K, Stretch, Zone};
+use super::{AxisRange, FieldId, K, Zone};
 
 /// The places that one access reads or writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Touch {
-    /// The index of the field.
-    pub field: usize,
+pub struct Reference {
+    /// The field.
+    pub field: FieldId,
     /// Whether it writes.
     pub is_store: bool,
     /// Whether another argument may overlap the field.
@@ -22,28 +22,28 @@ pub struct Touch {
     pub places: Option<Zone>,
 }
 
-impl Touch {
+impl Reference {
     /// The offset, with zero where there is none.
     pub fn shift(&self) -> [i64; 3] {
         self.offset.map(|offset| offset.unwrap_or(0))
     }
 
     /// The same access, forgetting at which points it runs.
-    pub fn anywhere(self) -> Touch {
-        Touch { places: Some(Zone::ALL), ..self }
+    pub fn anywhere(self) -> Reference {
+        Reference { places: Some(Zone::ALL), ..self }
     }
 
     /// The places that it may reach from these points.
     pub fn places_from(&self, points: Zone) -> Zone {
         Zone([0, 1, 2].map(|axis| match self.offset[axis] {
             Some(offset) => points.0[axis].shifted(offset),
-            None => Stretch::ALL,
+            None => AxisRange::ALL,
         }))
     }
 
     /// If the order of the two may matter, the step from a point that makes this access to one
     /// that makes `other` at the same place.
-    pub fn distance_to(&self, other: &Touch) -> Option<Distance> {
+    pub fn distance_to(&self, other: &Reference) -> Option<Distance> {
         if !self.is_store && !other.is_store {
             return None;
         }
@@ -57,8 +57,8 @@ impl Touch {
         Some(Distance([0, 1, 2].map(|axis| Some(self.offset[axis]? - other.offset[axis]?))))
     }
 
-    /// Touches that can depend on each other have the same key.
-    pub fn memory(&self) -> Option<usize> {
+    /// References that can depend on each other have the same key.
+    pub fn memory(&self) -> Option<FieldId> {
         (!self.may_alias).then_some(self.field)
     }
 }
@@ -79,20 +79,23 @@ impl Distance {
     }
 }
 
-/// Many touches, with those that differ only in their places merged.
+/// Many references, with those that differ only in their places merged.
 #[derive(Clone, Debug, Default)]
-pub struct Touches {
-    by_memory: BTreeMap<Option<usize>, Vec<Touch>>,
+pub struct References {
+    by_memory: BTreeMap<Option<FieldId>, Vec<Reference>>,
 }
 
-impl Touches {
-    /// Each distinct touch.
-    pub fn iter(&self) -> impl Iterator<Item = &Touch> {
+impl References {
+    /// Each distinct reference.
+    pub fn iter(&self) -> impl Iterator<Item = &Reference> {
         self.by_memory.values().flatten()
     }
 
-    /// The [distances](Touch::distance_to) from these touches to those of `later`.
-    pub fn distances_to<'a>(&'a self, later: &'a Touches) -> impl Iterator<Item = Distance> + 'a {
+    /// The [distances](Reference::distance_to) from these references to those of `later`.
+    pub fn distances_to<'a>(
+        &'a self,
+        later: &'a References,
+    ) -> impl Iterator<Item = Distance> + 'a {
         later.iter().flat_map(|second| {
             let firsts = self.by_memory.get(&second.memory()).into_iter().flatten();
             firsts.filter_map(|first| first.distance_to(second))
@@ -100,25 +103,28 @@ impl Touches {
     }
 }
 
-impl Extend<Touch> for Touches {
-    fn extend<I: IntoIterator<Item = Touch>>(&mut self, touches: I) {
-        for touch in touches {
-            let alike = self.by_memory.entry(touch.memory()).or_default();
-            match alike.iter_mut().find(|known| Touch { places: touch.places, ..**known } == touch)
+impl Extend<Reference> for References {
+    fn extend<I: IntoIterator<Item = Reference>>(&mut self, references: I) {
+        for reference in references {
+            let alike = self.by_memory.entry(reference.memory()).or_default();
+            match alike
+                .iter_mut()
+                .find(|known| Reference { places: reference.places, ..**known } == reference)
             {
                 Some(known) => {
-                    known.places = known.places.into_iter().chain(touch.places).reduce(Zone::hull);
+                    known.places =
+                        known.places.into_iter().chain(reference.places).reduce(Zone::hull);
                 }
-                None => alike.push(touch),
+                None => alike.push(reference),
             }
         }
     }
 }
 
-impl FromIterator<Touch> for Touches {
-    fn from_iter<I: IntoIterator<Item = Touch>>(touches: I) -> Self {
+impl FromIterator<Reference> for References {
+    fn from_iter<I: IntoIterator<Item = Reference>>(references: I) -> Self {
         let mut all = Self::default();
-        all.extend(touches);
+        all.extend(references);
         all
     }
 }

@@ -3,14 +3,13 @@
 //! From the load, the search goes back in time. A store that meets the places still sought is a
 //! source; places that are surely stored are sought no further; what is left at the start is unset.
 
-use ir_core::{Diagnostic, Func, Module, Order};
-use rustc_hash::FxHashSet;
+use ir_core::{Order, SecondaryMap};
 
 use super::scan::MOST_ELEMENTS;
-use super::{Access, Edge, FieldKind, K, Kernel, Points, Stretch, Touch, Zone};
+use super::{Access, AxisRange, Bound, FieldId, FieldKind, K, Kernel, Points, Reference, StageId};
 
-/// An access: the index of its stage, and its index among that stage's accesses.
-pub type Site = (usize, usize);
+/// An access: its stage, and its index among that stage's accesses.
+pub type Site = (StageId, usize);
 
 /// Where the values of one load of a temporary come from.
 #[derive(Clone, Debug)]
@@ -36,41 +35,49 @@ impl Kernel {
     }
 
     /// Whether each load among all the uses of a field surely sees one of the stores among them.
-    pub fn sees_only_own_stores(&self, uses: &[(usize, &Access)]) -> bool {
-        let site = |&(stage, access): &(usize, &Access)| {
+    pub fn sees_only_own_stores(&self, uses: &[(StageId, &Access)]) -> bool {
+        let site = |&(stage, access): &(StageId, &Access)| {
             let accesses = &self.stages[stage].accesses;
             Some((stage, accesses.iter().position(|each| each.inst == access.inst)?))
         };
         let (stores, loads): (Vec<Site>, Vec<Site>) =
-            uses.iter().filter_map(site).partition(|&site| self.access(site).touch.is_store);
+            uses.iter().filter_map(site).partition(|&site| self.access(site).reference.is_store);
         loads.into_iter().all(|load| self.flow(load, &stores, Domains::All).unset.is_empty())
     }
 
-    fn flows_on(&self, domains: Domains) -> Vec<Flow> {
-        let mut stores = vec![Vec::new(); self.fields.len()];
-        let mut loads = Vec::new();
-        for (stage, data) in self.stages.iter().enumerate() {
-            for (index, Access { touch, .. }) in data.accesses.iter().enumerate() {
-                match self.fields[touch.field].kind {
-                    FieldKind::Argument(_) => {}
-                    _ if touch.is_store => stores[touch.field].push((stage, index)),
-                    _ => loads.push((stage, index)),
-                }
-            }
-        }
-        let flow = |load| self.flow(load, &stores[self.access(load).touch.field], domains);
-        loads.into_iter().map(flow).collect()
+    pub(super) fn flows_on(&self, domains: Domains) -> Vec<Flow> {
+        let stores = self.stores();
+        let loads = self.sites().filter(|(_, reference)| {
+            !reference.is_store
+                && matches!(self.fields[reference.field].kind, FieldKind::Temporary(_))
+        });
+        loads.map(|(load, reference)| self.flow(load, &stores[reference.field], domains)).collect()
     }
 
-    fn flow(&self, load: Site, stores: &[Site], domains: Domains) -> Flow {
-        let touch = self.access(load).touch;
-        let elements: Vec<_> = match (touch.element, self.fields[touch.field].elements()) {
+    /// The stores to each field, in program order.
+    pub(super) fn stores(&self) -> SecondaryMap<FieldId, Vec<Site>> {
+        let mut stores = SecondaryMap::<_, Vec<_>>::new();
+        for (site, reference) in self.sites().filter(|(_, reference)| reference.is_store) {
+            stores[reference.field].push(site);
+        }
+        stores
+    }
+
+    fn sites(&self) -> impl Iterator<Item = (Site, &Reference)> {
+        self.stages.iter().flat_map(|(id, stage)| {
+            (0..).zip(&stage.accesses).map(move |(index, access)| ((id, index), &access.reference))
+        })
+    }
+
+    pub(super) fn flow(&self, load: Site, stores: &[Site], domains: Domains) -> Flow {
+        let reference = self.access(load).reference;
+        let elements: Vec<_> = match (reference.element, self.fields[reference.field].elements()) {
             (None, count @ 1..=MOST_ELEMENTS) => (0..count).map(Some).collect(),
             (element, _) => vec![element],
         };
         let mut flow = Flow { load, stores: Vec::new(), unset: Points::default() };
         for element in elements {
-            let mut search = Search::new(self, load, Touch { element, ..touch }, domains);
+            let mut search = Search::new(self, load, Reference { element, ..reference }, domains);
             search.run(stores);
             flow.stores.append(&mut search.found);
             flow.unset = flow.unset.union(&search.sought).or_hull();
@@ -83,7 +90,7 @@ impl Kernel {
 
 /// Which domains an answer must hold for.
 #[derive(Clone, Copy, PartialEq)]
-enum Domains {
+pub(super) enum Domains {
     All,
     Large,
 }
@@ -91,7 +98,7 @@ enum Domains {
 struct Search<'a> {
     kernel: &'a Kernel,
     load: Site,
-    touch: Touch,
+    reference: Reference,
     domains: Domains,
     has_levels: bool,
     /// Places. For a field without levels, K is the level at which the load runs.
@@ -100,20 +107,20 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(kernel: &'a Kernel, load: Site, touch: Touch, domains: Domains) -> Self {
-        let has_levels = kernel.fields[touch.field].has_levels();
-        let sought = kernel.access(load).exposed.map(|zone| match touch.offset[K] {
-            None if has_levels => touch.places_from(zone).with(K, Stretch::DOMAIN),
-            _ => zone.shifted(touch.shift()),
+    fn new(kernel: &'a Kernel, load: Site, reference: Reference, domains: Domains) -> Self {
+        let has_levels = kernel.fields[reference.field].has_levels();
+        let sought = kernel.access(load).exposed.map(|zone| match reference.offset[K] {
+            None if has_levels => reference.places_from(zone).with(K, AxisRange::DOMAIN),
+            _ => zone.shifted(reference.shift()),
         });
-        Search { kernel, load, touch, domains, has_levels, sought, found: Vec::new() }
+        Search { kernel, load, reference, domains, has_levels, sought, found: Vec::new() }
     }
 
     fn run(&mut self, stores: &[Site]) {
         let interval = self.kernel.interval_of(self.load.0);
-        let before = |stage: usize| stores.partition_point(|site| site.0 < stage);
+        let before = |stage: StageId| stores.partition_point(|site| site.0 < stage);
         let (first, own) = (before(interval.stages.start), before(self.load.0));
-        self.own_stage(&stores[own..before(self.load.0 + 1)]);
+        self.own_stage(&stores[own..stores.partition_point(|site| site.0 <= self.load.0)]);
         if interval.order == Order::Parallel {
             self.stage_by_stage(&stores[first..own]);
         } else {
@@ -128,7 +135,7 @@ impl<'a> Search<'a> {
                 break;
             }
             // In a sweep that stores at several offsets, a later stage may store a place sooner.
-            let level = |site: &Site| self.kernel.access(*site).touch.offset[K];
+            let level = |site: &Site| self.kernel.access(*site).reference.offset[K];
             let in_order = level(&sites[0]).is_some()
                 && sites.iter().all(|site| level(site) == level(&sites[0]));
             if in_order { self.stage_by_stage(sites) } else { self.in_any_order(sites) }
@@ -140,7 +147,7 @@ impl<'a> Search<'a> {
         for &site in sites {
             let store = self.kernel.access(site);
             let is_before = site < self.load || (store.in_loop && load.in_loop);
-            if is_before && store.touch.distance_to(&self.touch).is_some() {
+            if is_before && store.reference.distance_to(&self.reference).is_some() {
                 self.found.push(site);
             }
         }
@@ -150,7 +157,8 @@ impl<'a> Search<'a> {
         let direction = if order == Order::Forward { 1 } else { -1 };
         let (mut this_level, mut earlier_levels) = (Vec::new(), Vec::new());
         for &site in sites {
-            let offsets = self.kernel.access(site).touch.offset[K].zip(self.touch.offset[K]);
+            let offsets =
+                self.kernel.access(site).reference.offset[K].zip(self.reference.offset[K]);
             match offsets.map(|(store, load)| direction * (store - load)) {
                 Some(0) if site.0 < self.load.0 => this_level.push(site),
                 Some(1..) => earlier_levels.push(site),
@@ -186,80 +194,41 @@ impl<'a> Search<'a> {
     }
 
     fn record(&mut self, site: Site) {
-        let Access { touch, points, .. } = self.kernel.access(site);
-        let places = points.map(|zone| touch.places_from(zone));
-        if touch.distance_to(&self.touch).is_some() && places.meets(&self.sought) {
+        let Access { reference, points, .. } = self.kernel.access(site);
+        let places = points.map(|zone| reference.places_from(zone));
+        if reference.distance_to(&self.reference).is_some() && places.meets(&self.sought) {
             self.found.push(site);
         }
     }
 
     /// What the stage of an earlier store surely leaves at the place that this store names.
     fn surely_stored(&self, site: Site) -> Option<Points> {
-        let store = self.kernel.access(site).touch;
-        if store.element != self.touch.element || (self.has_levels && store.offset[K].is_none()) {
+        let store = self.kernel.access(site).reference;
+        if store.element != self.reference.element || (self.has_levels && store.offset[K].is_none())
+        {
             return None;
         }
         let stored = self.kernel.stages[site.0].surely_stored(&store)?;
         let (theirs, ours) =
             (self.kernel.interval_of(site.0), self.kernel.interval_of(self.load.0));
-        let in_step = theirs.has_levels_of(ours) && store.offset[K] == self.touch.offset[K];
+        let in_step = theirs.has_levels_of(ours) && store.offset[K] == self.reference.offset[K];
         if !theirs.is_static && !in_step {
             return None;
         }
         let is_finished = theirs.inst != ours.inst && theirs.is_static;
         Some(stored.map(|zone| match zone.shifted(store.shift()) {
             places if !self.has_levels && is_finished && self.has_a_level(zone.0[K]) => {
-                places.with(K, Stretch::ALL)
+                places.with(K, AxisRange::ALL)
             }
             places => places,
         }))
     }
 
-    fn has_a_level(&self, levels: Stretch) -> bool {
-        let ends = [(Edge::Start(0), Edge::Start(1)), (Edge::End(-1), Edge::End(0))];
-        let holds =
-            |(low, high)| levels.contains(Stretch::between(low, high).intersect(Stretch::DOMAIN));
+    fn has_a_level(&self, levels: AxisRange) -> bool {
+        let ends = [(Bound::Start(0), Bound::Start(1)), (Bound::End(-1), Bound::End(0))];
+        let holds = |(low, high)| {
+            levels.contains(AxisRange::between(low, high).intersect(AxisRange::DOMAIN))
+        };
         ends.into_iter().any(holds) || (self.domains == Domains::Large && levels.lasts())
     }
-}
-
-/// A warning for each place in the source where a temporary may be read before it is set.
-///
-/// Reads that are unset only on domains too small for the kernel's intervals are not reported.
-pub fn unset_reads(module: &Module, func: Func) -> Vec<Diagnostic> {
-    let kernel = Kernel::of(module, func);
-    let mut reported = FxHashSet::default();
-    let mut warnings = Vec::new();
-    for flow in kernel.flows_on(Domains::Large) {
-        let Access { inst, touch, .. } = kernel.access(flow.load);
-        let span = module.funcs[func].inst_span(*inst);
-        let unset = flow.unset.zones().iter().copied().filter(|zone| zone.lasts());
-        let Some(unset) = unset.reduce(Zone::hull) else { continue };
-        if !reported.insert((touch.field, span)) {
-            continue;
-        }
-        let name = &kernel.fields[touch.field].name;
-        let message = match describe_levels(unset.0[K]) {
-            _ if flow.stores.is_empty() => format!("temporary `{name}` is read before it is set"),
-            Some(levels) => format!("temporary `{name}` may be unset at {levels}"),
-            None => format!("temporary `{name}` may be unset at some points"),
-        };
-        let help = "it reads as zero there; set it first, outside any condition";
-        warnings.push(Diagnostic::warning("unset-temporary", message).at(span).with_help(help));
-    }
-    warnings
-}
-
-/// Names the levels, if there is a fixed number of them.
-fn describe_levels(levels: Stretch) -> Option<String> {
-    let mut pairs =
-        levels.low_edges().flat_map(|low| levels.high_edges().map(move |high| (low, high)));
-    let [first, last] = pairs.find_map(|pair| match pair {
-        (Edge::Start(low), Edge::Start(high)) => Some([low, high - 1].map(|at| at.to_string())),
-        (Edge::End(low), Edge::End(high)) => {
-            Some([low, high - 1].map(|at| if at == 0 { "nk".into() } else { format!("nk{at:+}") }))
-        }
-        _ => None,
-    })?;
-    Some(if first == last { format!("level {first}") } else { format!("levels {first} to {last}") })
 }

@@ -2,7 +2,8 @@
 
 use ir_core::{Consts, Function, Op, Value};
 
-use super::{Edge, Points, Stretch, Zone};
+use super::uniform::Assumed;
+use super::{AxisRange, Bound, Points, Zone};
 
 /// Larger constants are treated as unknown, which keeps all arithmetic on zones in range.
 const LARGEST: i64 = 1 << 40;
@@ -16,8 +17,13 @@ pub(super) struct Guard {
 }
 
 impl Guard {
-    pub fn of(function: &Function, consts: &Consts, condition: Value) -> Guard {
-        Reader { function, consts, budget: BUDGET }.guard(condition)
+    pub fn of(
+        function: &Function,
+        consts: &Consts,
+        condition: Value,
+        assumed: Option<Assumed<'_>>,
+    ) -> Guard {
+        Reader { function, consts, assumed, budget: BUDGET }.guard(condition)
     }
 
     pub fn unknown() -> Guard {
@@ -35,10 +41,10 @@ impl Guard {
         }
     }
 
-    fn below(axis: usize, edge: Edge) -> Guard {
+    fn below(axis: usize, edge: Bound) -> Guard {
         Guard {
-            when_true: Zone::ALL.with(axis, Stretch::below(edge)).into(),
-            when_false: Zone::ALL.with(axis, Stretch::from(edge)).into(),
+            when_true: Zone::ALL.with(axis, AxisRange::below(edge)).into(),
+            when_false: Zone::ALL.with(axis, AxisRange::from(edge)).into(),
         }
     }
 }
@@ -47,13 +53,13 @@ impl Guard {
 pub(super) fn level(
     function: &Function,
     consts: &Consts,
-    anchor: Edge,
+    anchor: Bound,
     bound: Value,
-) -> Option<Edge> {
-    let sum = Reader { function, consts, budget: BUDGET }.sum(bound)?;
+) -> Option<Bound> {
+    let sum = Reader { function, consts, assumed: None, budget: BUDGET }.sum(bound)?;
     match (anchor, sum.positions, sum.sizes) {
         (_, [0, 0, 0], [0, 0, 0]) => Some(anchor.shifted(sum.constant)),
-        (Edge::Start(_), [0, 0, 0], [0, 0, 1]) => Some(Edge::End(sum.constant)),
+        (Bound::Start(_), [0, 0, 0], [0, 0, 1]) => Some(Bound::End(sum.constant)),
         _ => None,
     }
 }
@@ -85,10 +91,10 @@ impl Sum {
         }
         let c = self.constant;
         match (self.positions[axis], self.sizes[axis]) {
-            (1, 0) => Some(Guard::below(axis, Edge::Start(-c))),
-            (1, -1) => Some(Guard::below(axis, Edge::End(-c))),
-            (-1, 0) => Some(Guard::below(axis, Edge::Start(c + 1)).not()),
-            (-1, 1) => Some(Guard::below(axis, Edge::End(c + 1)).not()),
+            (1, 0) => Some(Guard::below(axis, Bound::Start(-c))),
+            (1, -1) => Some(Guard::below(axis, Bound::End(-c))),
+            (-1, 0) => Some(Guard::below(axis, Bound::Start(c + 1)).not()),
+            (-1, 1) => Some(Guard::below(axis, Bound::End(c + 1)).not()),
             _ => None,
         }
     }
@@ -97,6 +103,7 @@ impl Sum {
 struct Reader<'a> {
     function: &'a Function,
     consts: &'a Consts,
+    assumed: Option<Assumed<'a>>,
     budget: u32,
 }
 
@@ -108,6 +115,10 @@ impl<'a> Reader<'a> {
     }
 
     fn guard(&mut self, value: Value) -> Guard {
+        if let Some(holds) = self.assumed.and_then(|known| known.value_of(self.function, value)) {
+            let always = Guard { when_true: Zone::ALL.into(), when_false: Points::default() };
+            return if holds { always } else { always.not() };
+        }
         let known = self.definition(value).and_then(|definition| match definition {
             (Op::Not, &[a]) => Some(self.guard(a).not()),
             (Op::And, &[a, b]) => Some(self.guard(a).and(self.guard(b))),

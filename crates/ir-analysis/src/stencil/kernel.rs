@@ -1,15 +1,18 @@
 //! The summary of a kernel: its fields, intervals, stages and accesses, in program order.
 
-use std::ops::Range;
-
 use ir_core::{
-    Anchor, Effects, FieldType, Func, Function, Inst, Module, Name, Op, Order, Region, Value,
+    Anchor, Diagnostic, Effects, FieldType, Func, Function, Inst, Module, Name, Op, Order,
+    PrimaryMap, Region, Value,
 };
 use rustc_hash::FxHashMap;
 
 use super::guard::level;
 use super::scan::Scanner;
-use super::{Edge, K, Points, Stretch, Touch, Touches, Zone};
+use super::uniform::Assumed;
+use super::{
+    AxisRange, Bound, FieldId, IntervalId, Intervals, K, Points, Reference, References, StageId,
+    Stages, Zone, children,
+};
 
 /// Who owns a field's memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +23,7 @@ pub enum FieldKind {
     Temporary(Inst),
 }
 
-/// A field of a kernel. Elsewhere it is named by its index in [`Kernel::fields`].
+/// A field of a kernel.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Field {
@@ -68,11 +71,11 @@ pub struct Interval {
     /// That computation's order.
     pub order: Order,
     /// The levels on which it may run.
-    pub levels: Stretch,
+    pub levels: AxisRange,
     /// Whether it runs on all of those, which it need not if a bound is known only at run time.
     pub is_static: bool,
-    /// Its stages, as indices into [`Kernel::stages`].
-    pub stages: Range<usize>,
+    /// Its stages.
+    pub stages: Stages,
     /// Intervals with the same number have nothing but pure code and other intervals between them.
     pub epoch: usize,
     bounds: (Op, [Value; 2]),
@@ -94,8 +97,8 @@ pub struct Stage {
     pub inst: Inst,
     /// What runs at each point.
     pub body: Region,
-    /// Its index in [`Kernel::intervals`].
-    pub interval: usize,
+    /// The interval that holds it.
+    pub interval: IntervalId,
     /// How far it reaches past the start and the end of the domain, along I and J.
     pub extent: [[i64; 2]; 2],
     /// The points at which it may run.
@@ -104,21 +107,21 @@ pub struct Stage {
     pub accesses: Vec<Access>,
     /// Where each place has been stored to when the stage ends, whichever way its branches went.
     /// Sorted by place.
-    definite: Vec<(Place, Points)>,
+    definite: Vec<(Location, Points)>,
 }
 
 /// A field, an offset from the point, and an element.
-pub(super) type Place = (usize, [i64; 3], u64);
+pub(super) type Location = (FieldId, [i64; 3], u64);
 
 impl Stage {
     /// Its stores.
     pub fn stores(&self) -> impl Iterator<Item = &Access> {
-        self.accesses.iter().filter(|access| access.touch.is_store)
+        self.accesses.iter().filter(|access| access.reference.is_store)
     }
 
     /// Its loads.
     pub fn loads(&self) -> impl Iterator<Item = &Access> {
-        self.accesses.iter().filter(|access| !access.touch.is_store)
+        self.accesses.iter().filter(|access| !access.reference.is_store)
     }
 
     /// A zone outside of which it stores nothing, or `None` if it never stores.
@@ -126,23 +129,23 @@ impl Stage {
         self.stores().filter_map(|store| store.points.hull()).reduce(Zone::hull)
     }
 
-    /// Whether the place that `touch` names is stored to at every point, on every path.
-    pub fn always_stores(&self, touch: &Touch) -> bool {
-        let stored = self.surely_stored(touch);
+    /// Whether the place that `reference` names is stored to at every point, on every path.
+    pub fn always_stores(&self, reference: &Reference) -> bool {
+        let stored = self.surely_stored(reference);
         let mut rest = Points::from(self.zone);
         stored.map(|stored| rest.remove(stored)).is_some() && rest.is_empty()
     }
 
-    /// The points at which the place that `touch` names has been stored to, on every path.
-    pub(super) fn surely_stored(&self, touch: &Touch) -> Option<&Points> {
-        let place = (touch.field, touch.shift(), touch.element?);
+    /// The points at which the place that `reference` names has been stored to, on every path.
+    pub(super) fn surely_stored(&self, reference: &Reference) -> Option<&Points> {
+        let place = (reference.field, reference.shift(), reference.element?);
         let index = self.definite.binary_search_by_key(&place, |(place, _)| *place).ok()?;
         Some(&self.definite[index].1)
     }
 
-    /// What it touches, with repeats merged.
-    pub fn touches(&self) -> Touches {
-        self.accesses.iter().map(|access| access.touch).collect()
+    /// Its references, with repeats merged.
+    pub fn references(&self) -> References {
+        self.accesses.iter().map(|access| access.reference).collect()
     }
 }
 
@@ -153,7 +156,7 @@ pub struct Access {
     /// The `field_load` or `field_store`.
     pub inst: Inst,
     /// What it touches.
-    pub touch: Touch,
+    pub reference: Reference,
     /// The points of the stage at which it may run.
     pub points: Points,
     /// For a load, those at which the stage may not have stored that place itself yet.
@@ -166,12 +169,14 @@ pub struct Access {
 #[non_exhaustive]
 pub struct Kernel {
     /// Arguments in order, then temporaries.
-    pub fields: Vec<Field>,
+    pub fields: PrimaryMap<FieldId, Field>,
     /// The intervals of all computations, in order.
-    pub intervals: Vec<Interval>,
+    pub intervals: PrimaryMap<IntervalId, Interval>,
     /// The stages of all intervals, in order.
-    pub stages: Vec<Stage>,
-    indices: FxHashMap<Value, usize>,
+    pub stages: PrimaryMap<StageId, Stage>,
+    ids: FxHashMap<Value, FieldId>,
+    /// An invariant of the IR that was found broken.
+    fault: Option<&'static str>,
 }
 
 impl Kernel {
@@ -186,14 +191,23 @@ impl Kernel {
     }
 
     /// Summarises a valid kernel.
-    pub fn of(module: &Module, func: Func) -> Kernel {
+    ///
+    /// # Errors
+    /// An internal one, if a stage has no body or an extent that is no constant.
+    pub fn of(module: &Module, func: Func) -> Result<Kernel, Diagnostic> {
+        let kernel = Kernel::scan(module, func, None);
+        kernel.fault.map_or(Ok(kernel), |expected| Err(Diagnostic::internal(expected)))
+    }
+
+    /// For what only reports. A rewrite must not go by a summary with a `fault`.
+    pub(super) fn scan(module: &Module, func: Func, assumed: Option<Assumed<'_>>) -> Kernel {
         let function = &module.funcs[func];
         let mut kernel = Kernel::default();
         for (index, &param) in function.params().iter().enumerate() {
             kernel.add_field(module, function, param, FieldKind::Argument(index));
         }
-        let overlapping = kernel.fields.iter().filter(|field| field.may_alias).count();
-        kernel.fields.iter_mut().for_each(|field| field.may_alias &= overlapping > 1);
+        let overlapping = kernel.fields.values().filter(|field| field.may_alias).count();
+        kernel.fields.values_mut().for_each(|field| field.may_alias &= overlapping > 1);
 
         let mut epoch = 0;
         for inst in function.insts(function.body()) {
@@ -202,7 +216,7 @@ impl Kernel {
                     kernel.add_field(module, function, value, FieldKind::Temporary(inst));
                 }
                 (Op::Computation(order), _) => {
-                    kernel.add_computation(module, function, (inst, order), epoch);
+                    kernel.add_computation(module, function, (inst, order), epoch, assumed);
                 }
                 (op, _) if op.effects() == Effects::NONE => {}
                 _ => {
@@ -214,22 +228,49 @@ impl Kernel {
         kernel
     }
 
-    /// The index of the field that a value is.
-    pub fn field_index(&self, value: Value) -> Option<usize> {
-        self.indices.get(&value).copied()
+    /// The field that a value is.
+    pub fn field_of(&self, value: Value) -> Option<FieldId> {
+        self.ids.get(&value).copied()
+    }
+
+    /// Some consecutive stages.
+    pub fn stages_in(&self, stages: Stages) -> &[Stage] {
+        &self.stages.values().as_slice()[stages.indices()]
+    }
+
+    /// Some consecutive intervals.
+    pub fn intervals_in(&self, intervals: Intervals) -> &[Interval] {
+        &self.intervals.values().as_slice()[intervals.indices()]
+    }
+
+    /// The names of some fields, for a note: each once, and not too many.
+    pub fn list_names(&self, fields: impl IntoIterator<Item = FieldId>) -> String {
+        const MOST: usize = 8;
+        let mut names = Vec::new();
+        for field in fields {
+            let name = format!("`{}`", self.fields[field].name);
+            if names.contains(&name) {
+                continue;
+            }
+            if names.len() == MOST {
+                return names.join(", ") + " and more";
+            }
+            names.push(name);
+        }
+        names.join(", ")
     }
 
     /// The interval that holds a stage.
-    pub fn interval_of(&self, stage: usize) -> &Interval {
+    pub fn interval_of(&self, stage: StageId) -> &Interval {
         &self.intervals[self.stages[stage].interval]
     }
 
-    /// For each field, its accesses in stages, with the index of each one's stage.
-    pub fn uses(&self) -> Vec<Vec<(usize, &Access)>> {
-        let mut uses = vec![Vec::new(); self.fields.len()];
-        for (index, stage) in self.stages.iter().enumerate() {
+    /// For each field, its accesses in stages, each with its stage.
+    pub fn uses(&self) -> PrimaryMap<FieldId, Vec<(StageId, &Access)>> {
+        let mut uses: PrimaryMap<_, _> = self.fields.keys().map(|_| Vec::new()).collect();
+        for (id, stage) in &self.stages {
             for access in &stage.accesses {
-                uses[access.touch.field].push((index, access));
+                uses[access.reference.field].push((id, access));
             }
         }
         uses
@@ -239,7 +280,7 @@ impl Kernel {
         let Some(ty) = module.types.as_field(function.ty(value)) else { return };
         let unnamed = || format!("field {}", self.fields.len()).into();
         let name = function.value_name(value).cloned().unwrap_or_else(unnamed);
-        self.indices.insert(value, self.fields.len());
+        self.ids.insert(value, self.fields.next_key());
         self.fields.push(Field {
             value,
             name,
@@ -255,7 +296,7 @@ impl Kernel {
         let within = function.regions(outer).iter().flat_map(|&own| function.insts_within(own));
         for inst in std::iter::once(outer).chain(within) {
             let field = function.args(inst).first().map(|&field| function.resolve(field));
-            let Some(field) = field.and_then(|field| self.field_index(field)) else { continue };
+            let Some(field) = field.and_then(|field| self.field_of(field)) else { continue };
             match function.op(inst) {
                 Op::FieldStore(_) => self.fields[field].written = true,
                 _ => self.fields[field].read_outside = true,
@@ -269,6 +310,7 @@ impl Kernel {
         function: &Function,
         (computation, order): (Inst, Order),
         epoch: usize,
+        assumed: Option<Assumed<'_>>,
     ) {
         for inst in children(function, computation) {
             let (op @ Op::Interval(low, high), &[from, to]) =
@@ -277,17 +319,20 @@ impl Kernel {
                 continue;
             };
             let edges = [(low, from), (high, to)].map(|(anchor, bound)| {
-                let anchor = if anchor == Anchor::Start { Edge::Start(0) } else { Edge::End(0) };
+                let anchor = if anchor == Anchor::Start { Bound::Start(0) } else { Bound::End(0) };
                 level(function, &module.consts, anchor, bound)
             });
-            let known = Stretch::between(
-                edges[0].unwrap_or(Edge::Start(0)),
-                edges[1].unwrap_or(Edge::End(0)),
+            let known = AxisRange::between(
+                edges[0].unwrap_or(Bound::Start(0)),
+                edges[1].unwrap_or(Bound::End(0)),
             );
-            let levels = known.intersect(Stretch::DOMAIN);
-            let first = self.stages.len();
-            for stage in children(function, inst).filter(|&stage| function.op(stage) == Op::Stage) {
-                self.add_stage(module, function, stage, levels);
+            let levels = known.intersect(AxisRange::DOMAIN);
+            let start = self.stages.next_key();
+            for stage in children(function, inst)
+                .into_iter()
+                .filter(|&stage| function.op(stage) == Op::Stage)
+            {
+                self.add_stage(module, function, stage, levels, assumed);
             }
             self.intervals.push(Interval {
                 inst,
@@ -295,31 +340,42 @@ impl Kernel {
                 order,
                 levels,
                 is_static: edges.iter().all(Option::is_some),
-                stages: first..self.stages.len(),
+                stages: Stages { start, end: self.stages.next_key() },
                 epoch,
                 bounds: (op, [from, to].map(|bound| function.resolve(bound))),
             });
         }
     }
 
-    fn add_stage(&mut self, module: &Module, function: &Function, inst: Inst, levels: Stretch) {
-        let Some(&body) = function.regions(inst).first() else { return };
+    fn add_stage(
+        &mut self,
+        module: &Module,
+        function: &Function,
+        inst: Inst,
+        levels: AxisRange,
+        assumed: Option<Assumed<'_>>,
+    ) {
+        let Some(&body) = function.regions(inst).first() else {
+            self.fault = Some("a stage has a body");
+            return;
+        };
         let bound = |index: usize| {
             let arg = function.args(inst).get(index);
-            arg.and_then(|&arg| function.as_int(&module.consts, arg)).unwrap_or(0)
+            arg.and_then(|&arg| function.as_int(&module.consts, arg))
         };
-        let extent = [0, 2].map(|low| [bound(low), bound(low + 1)]);
-        let [i, j] = extent.map(|[low, high]| Stretch::between(Edge::Start(low), Edge::End(high)));
-        let zone = Zone([i, j, Stretch::ALL]).with(K, levels);
-        let (accesses, definite) = Scanner::new(self, module, function).scan(body, zone);
-        for store in accesses.iter().filter(|access| access.touch.is_store) {
-            self.fields[store.touch.field].written = true;
+        let [Some(west), Some(east), Some(south), Some(north)] = [0, 1, 2, 3].map(bound) else {
+            self.fault = Some("a stage's extent is four constants");
+            return;
+        };
+        let extent = [[west, east], [south, north]];
+        let [i, j] =
+            extent.map(|[low, high]| AxisRange::between(Bound::Start(low), Bound::End(high)));
+        let zone = Zone([i, j, AxisRange::ALL]).with(K, levels);
+        let (accesses, definite) = Scanner::new(self, module, function, assumed).scan(body, zone);
+        for store in accesses.iter().filter(|access| access.reference.is_store) {
+            self.fields[store.reference.field].written = true;
         }
-        let interval = self.intervals.len();
+        let interval = self.intervals.next_key();
         self.stages.push(Stage { inst, body, interval, extent, zone, accesses, definite });
     }
-}
-
-fn children(function: &Function, owner: Inst) -> impl Iterator<Item = Inst> + '_ {
-    function.regions(owner).iter().flat_map(|&region| function.insts(region))
 }

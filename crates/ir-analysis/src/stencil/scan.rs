@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use ir_core::{Event, Function, Inst, Module, Op, Region};
 
 use super::guard::Guard;
-use super::kernel::Place;
-use super::{Access, FieldKind, K, Kernel, Points, Stretch, Touch, Zone};
+use super::kernel::Location;
+use super::uniform::Assumed;
+use super::{Access, AxisRange, FieldKind, K, Kernel, Points, Reference, Zone};
 
 /// A load with a run-time data index is followed element by element up to this many.
 pub(super) const MOST_ELEMENTS: u64 = 32;
 
-type Stored = BTreeMap<Place, Points>;
+type Stored = BTreeMap<Location, Points>;
 
 /// A region that the walk is in.
 struct Scope {
@@ -31,17 +32,23 @@ pub(super) struct Scanner<'a> {
     kernel: &'a Kernel,
     module: &'a Module,
     function: &'a Function,
+    assumed: Option<Assumed<'a>>,
     scopes: Vec<Scope>,
     owners: Vec<Owner>,
     accesses: Vec<Access>,
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(kernel: &'a Kernel, module: &'a Module, function: &'a Function) -> Self {
-        Self { kernel, module, function, scopes: vec![], owners: vec![], accesses: vec![] }
+    pub fn new(
+        kernel: &'a Kernel,
+        module: &'a Module,
+        function: &'a Function,
+        assumed: Option<Assumed<'a>>,
+    ) -> Self {
+        Self { kernel, module, function, assumed, scopes: vec![], owners: vec![], accesses: vec![] }
     }
 
-    pub fn scan(mut self, body: Region, zone: Zone) -> (Vec<Access>, Vec<(Place, Points)>) {
+    pub fn scan(mut self, body: Region, zone: Zone) -> (Vec<Access>, Vec<(Location, Points)>) {
         self.scopes.push(Scope { points: zone.into(), stored: Stored::new(), in_loop: false });
         for event in self.function.walk(body) {
             match event {
@@ -71,7 +78,9 @@ impl<'a> Scanner<'a> {
                 let access = self.access(inst);
                 return self.accesses.extend(access);
             }
-            (Op::If, &[condition]) => Guard::of(self.function, &self.module.consts, condition),
+            (Op::If, &[condition]) => {
+                Guard::of(self.function, &self.module.consts, condition, self.assumed)
+            }
             _ if self.function.regions(inst).is_empty() => return,
             _ => Guard::unknown(),
         };
@@ -112,7 +121,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn mark_stored(&mut self, place: Place, points: &Points) {
+    fn mark_stored(&mut self, place: Location, points: &Points) {
         if let Some(scope) = self.scopes.last_mut().filter(|_| !points.is_empty()) {
             let stored = scope.stored.entry(place).or_default();
             *stored = stored.union(points).or_fewer();
@@ -122,33 +131,34 @@ impl<'a> Scanner<'a> {
     fn access(&mut self, inst: Inst) -> Option<Access> {
         let scope = self.scopes.last()?;
         let (points, in_loop) = (scope.points.clone(), scope.in_loop);
-        let touch = self.touch(inst, &points)?;
-        let field = &self.kernel.fields[touch.field];
-        let is_placed = touch.offset[K].is_some() || !field.has_levels();
+        let reference = self.reference(inst, &points)?;
+        let field = &self.kernel.fields[reference.field];
+        let is_fixed_level = reference.offset[K].is_some() || !field.has_levels();
         let mut exposed = Points::default();
-        if !touch.is_store {
-            exposed = if is_placed { self.not_stored(&touch, &points) } else { points.clone() };
-        } else if let Some(element) = touch.element.filter(|_| is_placed) {
+        if !reference.is_store {
+            exposed =
+                if is_fixed_level { self.not_stored(&reference, &points) } else { points.clone() };
+        } else if let Some(element) = reference.element.filter(|_| is_fixed_level) {
             // A temporary has no levels outside the domain, so stores to those are lost.
             let kept = match field.kind {
-                FieldKind::Temporary(_) => Stretch::DOMAIN.shifted(-touch.shift()[K]),
-                FieldKind::Argument(_) => Stretch::ALL,
+                FieldKind::Temporary(_) => AxisRange::DOMAIN.shifted(-reference.shift()[K]),
+                FieldKind::Argument(_) => AxisRange::ALL,
             };
             let stored = points.intersect(&Zone::ALL.with(K, kept).into());
-            self.mark_stored((touch.field, touch.shift(), element), &stored);
+            self.mark_stored((reference.field, reference.shift(), element), &stored);
         }
-        Some(Access { inst, touch, points, exposed, in_loop })
+        Some(Access { inst, reference, points, exposed, in_loop })
     }
 
-    fn not_stored(&self, touch: &Touch, points: &Points) -> Points {
-        let elements = match (touch.element, self.kernel.fields[touch.field].elements()) {
+    fn not_stored(&self, reference: &Reference, points: &Points) -> Points {
+        let elements = match (reference.element, self.kernel.fields[reference.field].elements()) {
             (Some(element), _) => element..element + 1,
             (None, count @ 1..=MOST_ELEMENTS) => 0..count,
             (None, _) => return points.clone(),
         };
         elements.fold(Points::default(), |exposed, element| {
             let mut rest = points.clone();
-            let place = (touch.field, touch.shift(), element);
+            let place = (reference.field, reference.shift(), element);
             for stored in self.scopes.iter().filter_map(|scope| scope.stored.get(&place)) {
                 rest.remove(stored);
             }
@@ -156,13 +166,13 @@ impl<'a> Scanner<'a> {
         })
     }
 
-    fn touch(&self, inst: Inst, points: &Points) -> Option<Touch> {
+    fn reference(&self, inst: Inst, points: &Points) -> Option<Reference> {
         let op @ (Op::FieldLoad(absolute) | Op::FieldStore(absolute)) = self.function.op(inst)
         else {
             return None;
         };
         let (&value, indices) = self.function.args(inst).split_first()?;
-        let index = self.kernel.field_index(self.function.resolve(value))?;
+        let index = self.kernel.field_of(self.function.resolve(value))?;
         let field = &self.kernel.fields[index];
         let mut constants =
             indices.iter().map(|&index| self.function.as_int(&self.module.consts, index));
@@ -175,7 +185,7 @@ impl<'a> Scanner<'a> {
             let at = u64::try_from(at?).ok().filter(|&at| at < size.into())?;
             flat.checked_mul(size.into())?.checked_add(at)
         });
-        let mut touch = Touch {
+        let mut reference = Reference {
             field: index,
             is_store: matches!(op, Op::FieldStore(_)),
             may_alias: field.may_alias,
@@ -183,7 +193,7 @@ impl<'a> Scanner<'a> {
             element,
             places: None,
         };
-        touch.places = points.hull().map(|zone| touch.places_from(zone));
-        Some(touch)
+        reference.places = points.hull().map(|zone| reference.places_from(zone));
+        Some(reference)
     }
 }

@@ -1,6 +1,6 @@
 //! Sets of points whose edges follow the ends of a domain of unknown size.
 //!
-//! Along an axis of size `n`, a [`Stretch`] bounds both `x` and `x - n`. Such sets are closed
+//! Along an axis of size `n`, a [`AxisRange`] bounds both `x` and `x - n`. Such sets are closed
 //! under intersection, shifting and (as unions) difference, so questions like "was every point
 //! that is read also written?" are answered exactly, for every domain size at once.
 
@@ -11,93 +11,93 @@ const FAR: i64 = 1 << 60;
 
 /// A place on an axis: an offset from its start, or from its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Edge {
+pub enum Bound {
     /// The index `offset`.
     Start(i64),
     /// The index `n + offset`.
     End(i64),
 }
 
-impl Edge {
+impl Bound {
     /// The index on an axis of `size` points.
     pub fn at(self, size: i64) -> i64 {
         match self {
-            Edge::Start(offset) => offset,
-            Edge::End(offset) => size.saturating_add(offset),
+            Bound::Start(offset) => offset,
+            Bound::End(offset) => size.saturating_add(offset),
         }
     }
 
-    pub(super) fn shifted(self, by: i64) -> Edge {
+    pub(super) fn shifted(self, by: i64) -> Bound {
         match self {
-            Edge::Start(offset) => Edge::Start(offset + by),
-            Edge::End(offset) => Edge::End(offset + by),
+            Bound::Start(offset) => Bound::Start(offset + by),
+            Bound::End(offset) => Bound::End(offset + by),
         }
     }
 }
 
-/// The indices of one axis that lie within some [`Edge`]s.
+/// The indices of one axis that lie within some [`Bound`]s.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Stretch {
+pub struct AxisRange {
     /// Half-open bounds on `x`, then on `x - n`.
     bounds: [(i64, i64); 2],
 }
 
-impl Stretch {
+impl AxisRange {
     /// Every index.
-    pub const ALL: Stretch = Stretch { bounds: [(-FAR, FAR); 2] };
+    pub const ALL: AxisRange = AxisRange { bounds: [(-FAR, FAR); 2] };
     /// The indices `0..n`.
-    pub const DOMAIN: Stretch = Stretch { bounds: [(0, FAR), (-FAR, 0)] };
+    pub const DOMAIN: AxisRange = AxisRange { bounds: [(0, FAR), (-FAR, 0)] };
 
     /// The indices `low..high`.
-    pub fn between(low: Edge, high: Edge) -> Stretch {
-        Stretch::from(low).intersect(Stretch::below(high))
+    pub fn between(low: Bound, high: Bound) -> AxisRange {
+        AxisRange::from(low).intersect(AxisRange::below(high))
     }
 
-    pub(super) fn from(edge: Edge) -> Stretch {
+    pub(super) fn from(edge: Bound) -> AxisRange {
         match edge {
-            Edge::Start(offset) => Stretch { bounds: [(offset, FAR), (-FAR, FAR)] },
-            Edge::End(offset) => Stretch { bounds: [(-FAR, FAR), (offset, FAR)] },
+            Bound::Start(offset) => AxisRange { bounds: [(offset, FAR), (-FAR, FAR)] },
+            Bound::End(offset) => AxisRange { bounds: [(-FAR, FAR), (offset, FAR)] },
         }
     }
 
-    pub(super) fn below(edge: Edge) -> Stretch {
+    pub(super) fn below(edge: Bound) -> AxisRange {
         match edge {
-            Edge::Start(offset) => Stretch { bounds: [(-FAR, offset), (-FAR, FAR)] },
-            Edge::End(offset) => Stretch { bounds: [(-FAR, FAR), (-FAR, offset)] },
+            Bound::Start(offset) => AxisRange { bounds: [(-FAR, offset), (-FAR, FAR)] },
+            Bound::End(offset) => AxisRange { bounds: [(-FAR, FAR), (-FAR, offset)] },
         }
     }
 
     /// The edges whose greatest is the first index.
-    pub fn low_edges(self) -> impl Iterator<Item = Edge> {
+    pub fn low_bounds(self) -> impl Iterator<Item = Bound> {
         finite_edges(self.bounds[0].0, self.bounds[1].0)
     }
 
     /// The edges whose least is one past the last index.
-    pub fn high_edges(self) -> impl Iterator<Item = Edge> {
+    pub fn high_bounds(self) -> impl Iterator<Item = Bound> {
         finite_edges(self.bounds[0].1, self.bounds[1].1)
     }
 
     /// The indices on an axis of `size` points.
     pub fn at(self, size: i64) -> Range<i64> {
-        let low = self.low_edges().map(|edge| edge.at(size)).max();
-        let high = self.high_edges().map(|edge| edge.at(size)).min();
+        let low = self.low_bounds().map(|edge| edge.at(size)).max();
+        let high = self.high_bounds().map(|edge| edge.at(size)).min();
         low.unwrap_or(i64::MIN)..high.unwrap_or(i64::MAX)
     }
 
     /// The indices in both.
-    pub fn intersect(self, other: Stretch) -> Stretch {
+    pub fn intersect(self, other: AxisRange) -> AxisRange {
         self.zip(other, |a, b| (a.0.max(b.0), a.1.min(b.1)))
     }
 
-    /// A stretch that holds both.
-    pub fn hull(self, other: Stretch) -> Stretch {
+    /// A range that holds both.
+    pub fn hull(self, other: AxisRange) -> AxisRange {
         self.zip(other, |a, b| (a.0.min(b.0), a.1.max(b.1)))
     }
 
     /// Every index moved by `by`.
-    pub fn shifted(self, by: i64) -> Stretch {
+    pub fn shifted(self, by: i64) -> AxisRange {
         let shift = |bound: i64| if bound.abs() == FAR { bound } else { bound + by };
-        Stretch { bounds: self.bounds.map(|(low, high)| (shift(low), shift(high))) }
+        AxisRange { bounds: self.bounds.map(|(low, high)| (shift(low), shift(high))) }
     }
 
     /// Whether it is empty for every size.
@@ -108,7 +108,7 @@ impl Stretch {
     }
 
     /// Whether it holds every index of `other`, for every size.
-    pub fn contains(self, other: Stretch) -> bool {
+    pub fn contains(self, other: AxisRange) -> bool {
         self.complement().all(|outside| outside.intersect(other).is_empty())
     }
 
@@ -118,32 +118,36 @@ impl Stretch {
     }
 
     /// Stretches that together hold all other indices. They may overlap.
-    fn complement(self) -> impl Iterator<Item = Stretch> {
-        self.low_edges().map(Stretch::below).chain(self.high_edges().map(Stretch::from))
+    fn complement(self) -> impl Iterator<Item = AxisRange> {
+        self.low_bounds().map(AxisRange::below).chain(self.high_bounds().map(AxisRange::from))
     }
 
-    fn zip(self, other: Stretch, join: impl Fn((i64, i64), (i64, i64)) -> (i64, i64)) -> Stretch {
-        Stretch { bounds: [0, 1].map(|side| join(self.bounds[side], other.bounds[side])) }
+    fn zip(
+        self,
+        other: AxisRange,
+        join: impl Fn((i64, i64), (i64, i64)) -> (i64, i64),
+    ) -> AxisRange {
+        AxisRange { bounds: [0, 1].map(|side| join(self.bounds[side], other.bounds[side])) }
     }
 }
 
-fn finite_edges(from_start: i64, from_end: i64) -> impl Iterator<Item = Edge> {
-    let start = (from_start.abs() != FAR).then_some(Edge::Start(from_start));
-    let end = (from_end.abs() != FAR).then_some(Edge::End(from_end));
+fn finite_edges(from_start: i64, from_end: i64) -> impl Iterator<Item = Bound> {
+    let start = (from_start.abs() != FAR).then_some(Bound::Start(from_start));
+    let end = (from_end.abs() != FAR).then_some(Bound::End(from_end));
     start.into_iter().chain(end)
 }
 
-/// A box of points: one [`Stretch`] for each of I, J and K.
+/// A box of points: one [`AxisRange`] for each of I, J and K.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Zone(pub [Stretch; 3]);
+pub struct Zone(pub [AxisRange; 3]);
 
 impl Zone {
     /// Every point.
-    pub const ALL: Zone = Zone([Stretch::ALL; 3]);
+    pub const ALL: Zone = Zone([AxisRange::ALL; 3]);
 
-    /// The same zone with another stretch along `axis`.
-    pub fn with(mut self, axis: usize, stretch: Stretch) -> Zone {
-        self.0[axis] = stretch;
+    /// The same zone with another range along `axis`.
+    pub fn with(mut self, axis: usize, range: AxisRange) -> Zone {
+        self.0[axis] = range;
         self
     }
 
@@ -164,7 +168,7 @@ impl Zone {
 
     /// Whether it is empty on every domain.
     pub fn is_empty(self) -> bool {
-        self.0.iter().any(|stretch| stretch.is_empty())
+        self.0.iter().any(|range| range.is_empty())
     }
 
     /// Whether it holds every point of `other`, on every domain.
@@ -174,15 +178,17 @@ impl Zone {
 
     /// Whether it has a point on all domains that are large enough.
     pub fn lasts(self) -> bool {
-        self.0.iter().all(|stretch| stretch.lasts())
+        self.0.iter().all(|range| range.lasts())
     }
 
     /// Adds to `pieces` disjoint zones that make up `self` without `hole`.
     fn cut(mut self, hole: Zone, pieces: &mut Vec<Zone>) {
         for axis in 0..3 {
-            let stretch = hole.0[axis];
-            let low = stretch.low_edges().map(|edge| (Stretch::below(edge), Stretch::from(edge)));
-            let high = stretch.high_edges().map(|edge| (Stretch::from(edge), Stretch::below(edge)));
+            let range = hole.0[axis];
+            let low =
+                range.low_bounds().map(|edge| (AxisRange::below(edge), AxisRange::from(edge)));
+            let high =
+                range.high_bounds().map(|edge| (AxisRange::from(edge), AxisRange::below(edge)));
             for (outside, inside) in low.chain(high) {
                 let piece = self.with(axis, self.0[axis].intersect(outside));
                 if !piece.is_empty() {
@@ -293,20 +299,20 @@ impl FromIterator<Zone> for Points {
 mod tests {
     use super::*;
 
-    fn stretches() -> Vec<Stretch> {
-        let edges: Vec<Edge> = (-1..=2).flat_map(|x| [Edge::Start(x), Edge::End(-x)]).collect();
+    fn ranges() -> Vec<AxisRange> {
+        let edges: Vec<Bound> = (-1..=2).flat_map(|x| [Bound::Start(x), Bound::End(-x)]).collect();
         let pairs = edges.iter().flat_map(|&low| edges.iter().map(move |&high| (low, high)));
-        pairs.map(|(low, high)| Stretch::between(low, high)).collect()
+        pairs.map(|(low, high)| AxisRange::between(low, high)).collect()
     }
 
-    fn along_i(stretch: Stretch) -> Points {
-        Zone::ALL.with(0, stretch).into()
+    fn along_i(range: AxisRange) -> Points {
+        Zone::ALL.with(0, range).into()
     }
 
     #[test]
     fn difference_agrees_with_counting_on_every_small_axis() {
-        for a in stretches() {
-            for b in stretches() {
+        for a in ranges() {
+            for b in ranges() {
                 let mut rest = along_i(a);
                 assert!(rest.remove(&along_i(b)));
                 let mut any = false;
@@ -324,8 +330,8 @@ mod tests {
 
     #[test]
     fn a_stretch_lasts_if_a_long_axis_has_it() {
-        for stretch in stretches() {
-            assert_eq!(stretch.lasts(), !stretch.at(100).is_empty(), "{stretch:?}");
+        for range in ranges() {
+            assert_eq!(range.lasts(), !range.at(100).is_empty(), "{range:?}");
         }
     }
 }

@@ -3,7 +3,7 @@
 mod local;
 mod write_before_read;
 
-use ir_analysis::stencil::{Access, Field, FieldKind, Kernel};
+use ir_analysis::stencil::{Access, Field, FieldKind, Kernel, StageId};
 use ir_builder::Builder;
 use ir_core::{
     ArrayLen, Changed, Diagnostic, Inst, Module, Op, PassContext, Position, Type, Value,
@@ -14,8 +14,8 @@ pub use write_before_read::DemoteWriteBeforeRead;
 /// A temporary with more values than this at each point would crowd the stack.
 const MOST_ELEMENTS: u64 = 1024;
 
-/// The accesses to one field, each with the index of its stage.
-type Uses<'a> = [(usize, &'a Access)];
+/// The accesses to one field, each with its stage.
+type Uses<'a> = [(StageId, &'a Access)];
 
 /// Demotes each temporary that is used only at the point itself, and that `is_local` accepts.
 fn demote_where(
@@ -25,15 +25,15 @@ fn demote_where(
 ) -> Result<Changed, Diagnostic> {
     let mut changed = Changed::No;
     for func in Kernel::all(module) {
-        let kernel = Kernel::of(module, func);
+        let kernel = Kernel::of(module, func)?;
         let mut names = Vec::new();
-        for (field, uses) in kernel.fields.iter().zip(kernel.uses()) {
+        for (field, uses) in kernel.fields.values().zip(kernel.uses().values()) {
             let FieldKind::Temporary(declaration) = field.kind else { continue };
             let is_small = field.elements() <= MOST_ELEMENTS;
             if !(field.is_private()
                 && is_small
-                && stays_at_point(field, &uses)
-                && is_local(field, &uses))
+                && stays_at_point(field, uses)
+                && is_local(field, uses))
             {
                 continue;
             }
@@ -57,7 +57,7 @@ fn demote_where(
 
 fn stays_at_point(field: &Field, uses: &Uses<'_>) -> bool {
     let is_here = |access: &Access| {
-        field.ty.axes.iter().all(|axis| access.touch.offset[axis as usize] == Some(0))
+        field.ty.axes.iter().all(|axis| access.reference.offset[axis as usize] == Some(0))
     };
     uses.iter().all(|(_, access)| is_here(access))
 }
@@ -73,7 +73,7 @@ fn demote(b: &mut Builder<'_>, field: &Field, uses: &Uses<'_>) -> Result<(), Dia
     let name = b.function().value_name(field.value).cloned();
     b.function_mut().set_value_name(variable, name);
     uses.iter().try_for_each(|(_, access)| {
-        redirect(b, field, access.inst, access.touch.element.is_some(), variable)
+        redirect(b, field, access.inst, access.reference.element.is_some(), variable)
     })
 }
 

@@ -1,17 +1,15 @@
 //! Joining neighbouring intervals, so that their stages become neighbours.
 
-use std::ops::Range;
-
-use ir_analysis::stencil::{Distance, Interval, K, Kernel, Touches};
+use ir_analysis::stencil::{
+    Distance, Interval, IntervalId, Intervals, K, Kernel, References, Stages, hoist_loose_code,
+};
 use ir_core::{Function, Inst, Op, Order, Position};
-
-use crate::edit::hoist_loose_code;
 
 /// Neighbouring intervals that can run as one.
 struct Run {
-    intervals: Range<usize>,
+    intervals: Intervals,
     order: Order,
-    touches: Touches,
+    references: References,
     /// Whether all its dependences are within one level.
     is_flat: bool,
     /// Whether they are all within one column.
@@ -20,8 +18,8 @@ struct Run {
 
 pub fn merge(function: &mut Function, kernel: &Kernel) -> bool {
     let mut runs: Vec<Run> = Vec::new();
-    for index in 0..kernel.intervals.len() {
-        let next = Run::of(kernel, index);
+    for id in kernel.intervals.keys() {
+        let next = Run::of(kernel, id);
         if !runs.last_mut().is_some_and(|run| run.absorb(function, kernel, &next)) {
             runs.push(next);
         }
@@ -34,7 +32,7 @@ pub fn merge(function: &mut Function, kernel: &Kernel) -> bool {
     }
 
     hoist_loose_code(function, kernel);
-    let last = |run: &Run| &kernel.intervals[run.intervals.end - 1];
+    let last = |run: &Run| &kernel.intervals[run.intervals.last()];
     for alike in runs.chunk_by(|a, b| a.order == b.order && last(a).epoch == last(b).epoch) {
         let place = last(&alike[alike.len() - 1]).computation;
         let span = function.inst_span(last(&alike[0]).computation);
@@ -42,13 +40,13 @@ pub fn merge(function: &mut Function, kernel: &Kernel) -> bool {
         function.insert(computation, Position::Before(place));
         let region = function.add_region(computation);
         for run in alike {
-            let interval = gather(function, kernel, &kernel.intervals[run.intervals.clone()]);
+            let interval = gather(function, kernel, kernel.intervals_in(run.intervals));
             function.insert(interval, Position::End(region));
         }
         let end = function.create_inst(Op::Yield, &[], &[], span);
         function.insert(end, Position::End(region));
     }
-    kernel.intervals.iter().for_each(|interval| function.remove(interval.computation));
+    kernel.intervals.values().for_each(|interval| function.remove(interval.computation));
     true
 }
 
@@ -56,31 +54,32 @@ pub fn merge(function: &mut Function, kernel: &Kernel) -> bool {
 fn gather(function: &mut Function, kernel: &Kernel, intervals: &[Interval]) -> Inst {
     let last = &intervals[intervals.len() - 1];
     let region = function.regions(last.inst)[0];
-    for stage in kernel.stages[intervals[0].stages.start..last.stages.start].iter().rev() {
+    let earlier = Stages { start: intervals[0].stages.start, end: last.stages.start };
+    for stage in kernel.stages_in(earlier).iter().rev() {
         function.insert(stage.inst, Position::Start(region));
     }
     last.inst
 }
 
 impl Run {
-    fn of(kernel: &Kernel, index: usize) -> Run {
-        let interval = &kernel.intervals[index];
-        let touches = super::touches(&kernel.stages[interval.stages.clone()]);
-        let is_flat = touches.distances_to(&touches).all(Distance::is_within_level);
-        let is_upright = touches.distances_to(&touches).all(Distance::is_within_column);
+    fn of(kernel: &Kernel, id: IntervalId) -> Run {
+        let interval = &kernel.intervals[id];
+        let references = super::references(kernel.stages_in(interval.stages));
+        let is_flat = references.distances_to(&references).all(Distance::is_within_level);
+        let is_upright = references.distances_to(&references).all(Distance::is_within_column);
         // A sweep that carries nothing from level to level has no use for its order.
         let order = if is_flat { Order::Parallel } else { interval.order };
-        Run { intervals: index..index + 1, order, touches, is_flat, is_upright }
+        Run { intervals: Intervals::single(id), order, references, is_flat, is_upright }
     }
 
     /// Takes in the run that follows, if the result means the same.
     fn absorb(&mut self, function: &Function, kernel: &Kernel, next: &Run) -> bool {
-        let ours = &kernel.intervals[self.intervals.end - 1];
+        let ours = &kernel.intervals[self.intervals.last()];
         let theirs = &kernel.intervals[next.intervals.start];
         if ours.epoch != theirs.epoch || !ours.has_levels_of(theirs) {
             return false;
         }
-        let between: Vec<Distance> = self.touches.distances_to(&next.touches).collect();
+        let between: Vec<Distance> = self.references.distances_to(&next.references).collect();
         let is_upright =
             self.is_upright && next.is_upright && between.iter().all(|d| d.is_within_column());
         let order = if self.order == Order::Parallel { next.order } else { self.order };
@@ -101,7 +100,7 @@ impl Run {
             self.intervals.end = next.intervals.end;
             self.is_flat &= next.is_flat && between.iter().all(|d| d.is_within_level());
             (self.order, self.is_upright) = (order, is_upright);
-            self.touches.extend(next.touches.iter().copied());
+            self.references.extend(next.references.iter().copied());
         }
         fits
     }

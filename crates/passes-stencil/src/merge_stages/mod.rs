@@ -19,7 +19,7 @@
 mod intervals;
 mod stages;
 
-use ir_analysis::stencil::{Stage, Touch, Touches};
+use ir_analysis::stencil::{Reference, References, Stage};
 use ir_core::{Changed, Diagnostic, Module, Pass, PassContext};
 
 use crate::edit::each_kernel;
@@ -45,14 +45,14 @@ impl Pass for MergeStages {
             Ok(intervals::merge(&mut module.funcs[func], kernel))
         })?;
         changed |= each_kernel(module, |module, func, kernel| {
-            Ok(stages::merge(&mut module.funcs[func], kernel, &mut context.notes))
+            stages::merge(&mut module.funcs[func], kernel, &mut context.notes)
         })?;
         Ok(changed)
     }
 }
 
-/// Touches as the validator sees them: by offset alone, whatever conditions they are under.
-fn touches<'a>(stages: impl IntoIterator<Item = &'a Stage>) -> Touches {
+/// References as the validator sees them: by offset alone, whatever conditions they are under.
+fn references<'a>(stages: impl IntoIterator<Item = &'a Stage>) -> References {
     let accesses = stages.into_iter().flat_map(|stage| &stage.accesses);
-    accesses.map(|access| Touch::anywhere(access.touch)).collect()
+    accesses.map(|access| Reference::anywhere(access.reference)).collect()
 }

@@ -10,7 +10,7 @@ use super::code::{Code, Open};
 
 /// A value that a group can ask for in any pass.
 #[derive(Clone, Copy)]
-pub enum Held {
+pub enum LaneValue {
     /// It comes from outside the group's loops.
     Uniform(Value),
     /// An index into [`Group::varying`].
@@ -27,7 +27,7 @@ pub struct Slot {
 #[derive(Clone, Copy)]
 enum Home {
     /// The pass with this lane, which ends here, has the value.
-    Pass {
+    LaneLoop {
         value: Value,
         lane: Value,
         end: Position,
@@ -36,7 +36,7 @@ enum Home {
 }
 
 /// The loop over the lanes that the cursor is in.
-struct Pass {
+struct LaneLoop {
     open: Open,
     lane: Value,
     position: Value,
@@ -56,7 +56,7 @@ pub struct Group {
     /// Where the arrays are declared.
     outside: Position,
     varying: Vec<Home>,
-    pass: Option<Pass>,
+    pass: Option<LaneLoop>,
 }
 
 impl Group {
@@ -65,12 +65,12 @@ impl Group {
     }
 
     /// The pass in hand, which is begun if there is none.
-    fn pass(&mut self, code: &mut Code<'_>) -> &mut Pass {
+    fn pass(&mut self, code: &mut Code<'_>) -> &mut LaneLoop {
         self.pass.get_or_insert_with(|| {
             let lanes = code.span(0, self.size);
             let (open, lane) = code.open_for(ForMode::default().simd(true), lanes, "lane");
             let position = code.add(self.low, lane);
-            Pass { open, lane, position, end: code.b.position(), known: FxHashMap::default() }
+            LaneLoop { open, lane, position, end: code.b.position(), known: FxHashMap::default() }
         })
     }
 
@@ -86,26 +86,26 @@ impl Group {
     }
 
     /// Keeps a value of the pass in hand.
-    pub fn hold(&mut self, code: &mut Code<'_>, value: Value) -> Held {
+    pub fn hold(&mut self, code: &mut Code<'_>, value: Value) -> LaneValue {
         let index = self.varying.len();
-        let Pass { lane, end, known, .. } = self.pass(code);
+        let LaneLoop { lane, end, known, .. } = self.pass(code);
         known.insert(index, value);
-        let home = Home::Pass { value, lane: *lane, end: *end };
+        let home = Home::LaneLoop { value, lane: *lane, end: *end };
         self.varying.push(home);
-        Held::Varying(index)
+        LaneValue::Varying(index)
     }
 
     /// What a slot holds when the value is first asked for in a pass.
-    pub fn content(&mut self, slot: Slot) -> Held {
+    pub fn content(&mut self, slot: Slot) -> LaneValue {
         self.varying.push(Home::Slot(slot));
-        Held::Varying(self.varying.len() - 1)
+        LaneValue::Varying(self.varying.len() - 1)
     }
 
     /// The value at the point in hand.
-    pub fn get(&mut self, code: &mut Code<'_>, held: Held) -> Result<Value, Diagnostic> {
+    pub fn get(&mut self, code: &mut Code<'_>, held: LaneValue) -> Result<Value, Diagnostic> {
         let index = match held {
-            Held::Uniform(value) => return Ok(value),
-            Held::Varying(index) => index,
+            LaneValue::Uniform(value) => return Ok(value),
+            LaneValue::Varying(index) => index,
         };
         if let Some(&value) = self.pass(code).known.get(&index) {
             return Ok(value);
@@ -120,8 +120,8 @@ impl Group {
         &mut self,
         code: &mut Code<'_>,
         op: Op,
-        operands: &[Held],
-    ) -> Result<Held, Diagnostic> {
+        operands: &[LaneValue],
+    ) -> Result<LaneValue, Diagnostic> {
         let operands = self.get_all(code, operands)?;
         let result = code.b.op(op, &operands)?;
         Ok(self.hold(code, result))
@@ -132,18 +132,18 @@ impl Group {
         &mut self,
         code: &mut Code<'_>,
         slots: &[Slot],
-        values: &[Held],
+        values: &[LaneValue],
     ) -> Result<(), Diagnostic> {
         let (values, lane) = (self.get_all(code, values)?, self.pass(code).lane);
         slots.iter().zip(values).try_for_each(|(&slot, value)| self.write(code, slot, lane, value))
     }
 
     /// Ends the pass, and gives whether a condition holds at any point.
-    pub fn any(&mut self, code: &mut Code<'_>, condition: Held) -> Result<Value, Diagnostic> {
+    pub fn any(&mut self, code: &mut Code<'_>, condition: LaneValue) -> Result<Value, Diagnostic> {
         self.end_pass(code);
         let slot = match condition {
-            Held::Uniform(value) => return Ok(value),
-            Held::Varying(index) => self.spill(code, index)?,
+            LaneValue::Uniform(value) => return Ok(value),
+            LaneValue::Varying(index) => self.spill(code, index)?,
         };
         let (first, none) = (code.b.i64(0), code.b.zero(self.truth));
         let all = code.b.for_range(
@@ -165,7 +165,11 @@ impl Group {
         Ok(Slot { array: code.b.at(self.outside, |b| b.var(array, None))?, ty })
     }
 
-    fn get_all(&mut self, code: &mut Code<'_>, values: &[Held]) -> Result<Vec<Value>, Diagnostic> {
+    fn get_all(
+        &mut self,
+        code: &mut Code<'_>,
+        values: &[LaneValue],
+    ) -> Result<Vec<Value>, Diagnostic> {
         self.pass(code);
         values.iter().map(|&held| self.get(code, held)).collect()
     }
@@ -173,7 +177,7 @@ impl Group {
     fn spill(&mut self, code: &mut Code<'_>, index: usize) -> Result<Slot, Diagnostic> {
         let (value, lane, end) = match self.varying[index] {
             Home::Slot(slot) => return Ok(slot),
-            Home::Pass { value, lane, end } => (value, lane, end),
+            Home::LaneLoop { value, lane, end } => (value, lane, end),
         };
         let (slot, here) = (self.slot(code, code.b.ty(value))?, code.b.position());
         code.b.go_to(end);

@@ -3,7 +3,7 @@
 //! A row is cut into groups of a few points. The stage's straight code becomes short vector loops
 //! over a group, and between those the group as a whole decides: it skips an arm that none of its
 //! points takes, and repeats a loop while any of them goes on. Points that have no need of the code
-//! run it too, which `speculation` shows to be harmless, and a select drops their results.
+//! run it too, which `Predication` shows to be harmless, and a select drops their results.
 //!
 //! ```text
 //! for group { for.simd lane { before; needs[lane] = … }
@@ -11,14 +11,14 @@
 //!             for.simd lane { select; after } }
 //! ```
 
-use ir_core::{Diagnostic, ForMode, Inst, Op, Position, Region, Type, Value};
+use ir_analysis::stencil::{StageId, as_exit, is_costly, safe_operand};
+use ir_core::{Diagnostic, ForMode, Inst, Op, OrInternal, Position, Region, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
-use super::code::Span;
-use super::group::{Group, Held, Slot};
+use super::code::IndexRange;
+use super::group::{Group, LaneValue, Slot};
 use super::view::Point;
-use crate::speculation::{as_exit, is_costly, tame};
 
 /// The bytes that the widest numbers of a group take. Fewer points agree more often; more spend
 /// less on deciding.
@@ -26,20 +26,20 @@ const GROUP_BYTES: i64 = 128;
 
 struct Lanes<'l, 'a> {
     lowering: &'l mut Lowering<'a>,
-    stage: usize,
+    stage: StageId,
     group: Group,
     point: Point,
     /// What stands for the stage's own values.
-    values: FxHashMap<Value, Held>,
+    values: FxHashMap<Value, LaneValue>,
 }
 
 impl Lowering<'_> {
     /// Runs a stage along I, group by group.
     pub(super) fn row_in_groups(
         &mut self,
-        stage: usize,
+        stage: StageId,
         at: [Value; 3],
-        span: Span,
+        span: IndexRange,
     ) -> Result<(), Diagnostic> {
         let (original, body) =
             (&self.code.b.module.funcs[self.original], self.kernel.stages[stage].body);
@@ -57,7 +57,7 @@ impl Lowering<'_> {
         let count = self.code.div_up(length, most);
         let all = self.code.span(0, count);
         let (open, index) = self.code.open_for(ForMode::default(), all, "group");
-        let before = open.before().unwrap_or(self.code.b.position());
+        let before = open.before().or_internal("a loop has a place before it")?;
         let low = self.code.add_product(span.low, index, most);
         let rest = self.code.sub(span.high, low);
         let size = self.code.min(rest, most);
@@ -76,49 +76,53 @@ impl Lanes<'_, '_> {
         &self.lowering.code.b.module.funcs[self.lowering.original]
     }
 
-    fn held(&mut self, value: Value) -> Held {
+    fn held(&mut self, value: Value) -> LaneValue {
         let Lowering { code, original, copies, .. } = &mut *self.lowering;
         let own = self.values.get(&value).copied();
-        own.unwrap_or_else(|| Held::Uniform(code.b.mapped(*original, value, copies)))
+        own.unwrap_or_else(|| LaneValue::Uniform(code.b.mapped(*original, value, copies)))
     }
 
-    fn operands(&mut self, inst: Inst) -> Vec<Held> {
+    fn operands(&mut self, inst: Inst) -> Vec<LaneValue> {
         self.original().args(inst).to_vec().into_iter().map(|arg| self.held(arg)).collect()
     }
 
-    fn define(&mut self, values: &[Value], held: impl IntoIterator<Item = Held>) {
+    fn define(&mut self, values: &[Value], held: impl IntoIterator<Item = LaneValue>) {
         self.values.extend(values.iter().copied().zip(held));
     }
 
-    fn op(&mut self, op: Op, operands: &[Held]) -> Result<Held, Diagnostic> {
+    fn op(&mut self, op: Op, operands: &[LaneValue]) -> Result<LaneValue, Diagnostic> {
         self.group.op(&mut self.lowering.code, op, operands)
     }
 
     /// The points of `mask` at which a condition is `wanted`.
     fn narrowed(
         &mut self,
-        mask: Option<Held>,
-        condition: Held,
+        mask: Option<LaneValue>,
+        condition: LaneValue,
         wanted: bool,
-    ) -> Result<Held, Diagnostic> {
+    ) -> Result<LaneValue, Diagnostic> {
         let holds = if wanted { condition } else { self.op(Op::Not, &[condition])? };
         mask.map_or(Ok(holds), |mask| self.op(Op::And, &[mask, holds]))
     }
 
     /// Runs a region that the points of `mask` need, and gives the operands of its last jump.
-    fn region(&mut self, region: Region, mask: Option<Held>) -> Result<Vec<Held>, Diagnostic> {
+    fn region(
+        &mut self,
+        region: Region,
+        mask: Option<LaneValue>,
+    ) -> Result<Vec<LaneValue>, Diagnostic> {
         for inst in self.original().insts(region).collect::<Vec<_>>() {
             if self.original().op(inst).is_terminator() {
                 return Ok(self.operands(inst));
             }
             self.inst(inst, mask)?;
         }
-        Ok(Vec::new())
+        Err(Diagnostic::internal("a region ends in a jump"))
     }
 
-    fn inst(&mut self, inst: Inst, mask: Option<Held>) -> Result<(), Diagnostic> {
+    fn inst(&mut self, inst: Inst, mask: Option<LaneValue>) -> Result<(), Diagnostic> {
         match self.original().op(inst) {
-            _ if !self.lowering.speculations[self.stage].divergent.contains(&inst) => {
+            _ if !self.lowering.predications[self.stage].divergent.contains(&inst) => {
                 self.plain(inst, mask)
             }
             Op::Loop => self.repeat(inst, mask),
@@ -126,11 +130,11 @@ impl Lanes<'_, '_> {
         }
     }
 
-    fn plain(&mut self, inst: Inst, mask: Option<Held>) -> Result<(), Diagnostic> {
+    fn plain(&mut self, inst: Inst, mask: Option<LaneValue>) -> Result<(), Diagnostic> {
         let original = self.original();
         let inner = original.regions(inst).iter().flat_map(|&own| original.insts_within(own));
         let used = [inst].into_iter().chain(inner).flat_map(|each| original.args(each));
-        let used: Vec<(Value, Held)> =
+        let used: Vec<(Value, LaneValue)> =
             used.filter_map(|arg| Some((*arg, *self.values.get(arg)?))).collect();
         let results = original.results(inst).to_vec();
         let lowering = &mut *self.lowering;
@@ -144,15 +148,19 @@ impl Lanes<'_, '_> {
             let b = &mut lowering.code.b;
             let copy = b.mapped(lowering.original, result, &lowering.copies);
             let copy = b.function().resolve(copy);
-            if let Some((copy, mask)) = b.function().def_inst(copy).zip(mask) {
-                b.at(Position::Before(copy), |b| tame(b, copy, mask, true))?;
+            if let Some((copy, mask)) = b.function().def_inst(copy).zip(mask)
+                && let Some((scalar, safe)) = safe_operand(b.function(), copy)
+            {
+                let operands = [mask, b.function().args(copy)[0], b.float(scalar, safe)];
+                b.function_mut().args_mut(copy)[0] =
+                    b.at(Position::Before(copy), |b| b.op(Op::Select, &operands))?;
             }
             self.values.insert(result, self.group.hold(&mut lowering.code, copy));
         }
         Ok(())
     }
 
-    fn branch(&mut self, branch: Inst, mask: Option<Held>) -> Result<(), Diagnostic> {
+    fn branch(&mut self, branch: Inst, mask: Option<LaneValue>) -> Result<(), Diagnostic> {
         let condition = self.operands(branch)[0];
         let masks = [self.narrowed(mask, condition, true)?, self.narrowed(mask, condition, false)?];
         let mut yielded = Vec::new();
@@ -174,7 +182,7 @@ impl Lanes<'_, '_> {
         Ok(())
     }
 
-    fn repeat(&mut self, inst: Inst, mask: Option<Held>) -> Result<(), Diagnostic> {
+    fn repeat(&mut self, inst: Inst, mask: Option<LaneValue>) -> Result<(), Diagnostic> {
         let original = self.original();
         let (body, continuing) = (original.regions(inst)[0], original.regions(inst)[1]);
         let (params, results) =
@@ -182,14 +190,14 @@ impl Lanes<'_, '_> {
         let (carried, left) = (self.slots(&params)?, self.slots(&results)?);
         let going_on = self.group.slot(&mut self.lowering.code, Type::BOOL)?;
         let (firsts, everywhere) =
-            (self.operands(inst), Held::Uniform(self.lowering.code.b.bool(true)));
+            (self.operands(inst), LaneValue::Uniform(self.lowering.code.b.bool(true)));
         self.store(&carried, &firsts)?;
         self.store(&[going_on], &[mask.unwrap_or(everywhere)])?;
         self.group.end_pass(&mut self.lowering.code);
 
         let open = self.lowering.code.open_loop();
         let mut active = self.group.content(going_on);
-        let now: Vec<Held> = carried.iter().map(|&slot| self.group.content(slot)).collect();
+        let now: Vec<LaneValue> = carried.iter().map(|&slot| self.group.content(slot)).collect();
         self.define(&params, now.clone());
         for each in self.original().insts(body).collect::<Vec<_>>() {
             if let Some(exit) = as_exit(self.original(), each) {
@@ -205,12 +213,12 @@ impl Lanes<'_, '_> {
         // A point that has left keeps its values, which might else grow until they are slow.
         let next = self.region(continuing, Some(active))?.into_iter().zip(now);
         let next = next.map(|(next, now)| self.op(Op::Select, &[active, next, now]));
-        let next: Vec<Held> = next.collect::<Result<_, _>>()?;
+        let next: Vec<LaneValue> = next.collect::<Result<_, _>>()?;
         self.store(&[&carried[..], &[going_on]].concat(), &[&next[..], &[active]].concat())?;
         self.group.end_pass(&mut self.lowering.code);
         self.lowering.code.close(open);
 
-        let left: Vec<Held> = left.into_iter().map(|slot| self.group.content(slot)).collect();
+        let left: Vec<LaneValue> = left.into_iter().map(|slot| self.group.content(slot)).collect();
         self.define(&results, left);
         Ok(())
     }
@@ -220,9 +228,9 @@ impl Lanes<'_, '_> {
         &mut self,
         test: Inst,
         (jump, leaves_if): (Inst, bool),
-        active: Held,
+        active: LaneValue,
         left: &[Slot],
-    ) -> Result<Held, Diagnostic> {
+    ) -> Result<LaneValue, Diagnostic> {
         let condition = self.operands(test)[0];
         let leaving = self.narrowed(Some(active), condition, leaves_if)?;
         for (value, &slot) in self.operands(jump).into_iter().zip(left) {
@@ -244,7 +252,7 @@ impl Lanes<'_, '_> {
         values.iter().map(slot).collect()
     }
 
-    fn store(&mut self, slots: &[Slot], values: &[Held]) -> Result<(), Diagnostic> {
+    fn store(&mut self, slots: &[Slot], values: &[LaneValue]) -> Result<(), Diagnostic> {
         self.group.store(&mut self.lowering.code, slots, values)
     }
 }

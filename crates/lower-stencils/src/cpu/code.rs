@@ -5,7 +5,7 @@ use ir_core::{ForMode, Inst, Op, Position, Type, Value};
 
 /// The indices from `low` up to but without `high`.
 #[derive(Clone, Copy)]
-pub struct Span {
+pub struct IndexRange {
     pub low: Value,
     pub high: Value,
 }
@@ -111,27 +111,27 @@ impl Code<'_> {
         conditions.into_iter().reduce(|a, b| self.result(Op::And, &[a, b], Type::BOOL))
     }
 
-    pub fn span(&mut self, low: impl Index, high: impl Index) -> Span {
-        Span { low: low.value(self), high: high.value(self) }
+    pub fn span(&mut self, low: impl Index, high: impl Index) -> IndexRange {
+        IndexRange { low: low.value(self), high: high.value(self) }
     }
 
     /// The span with its two ends moved.
-    pub fn widened(&mut self, span: Span, [low, high]: [i64; 2]) -> Span {
-        Span { low: self.add(span.low, low), high: self.add(span.high, high) }
+    pub fn widened(&mut self, span: IndexRange, [low, high]: [i64; 2]) -> IndexRange {
+        IndexRange { low: self.add(span.low, low), high: self.add(span.high, high) }
     }
 
     /// How many indices it has.
-    pub fn length(&mut self, span: Span) -> Value {
+    pub fn length(&mut self, span: IndexRange) -> Value {
         let difference = self.sub(span.high, span.low);
         self.max(difference, 0)
     }
 
-    pub fn holds(&mut self, span: Span, index: Value) -> [Value; 2] {
+    pub fn holds(&mut self, span: IndexRange, index: Value) -> [Value; 2] {
         [self.test(Op::Le, span.low, index), self.test(Op::Lt, index, span.high)]
     }
 
     /// Begins a loop, and moves the cursor into it until [`Self::close`]. Gives its index too.
-    pub fn open_for(&mut self, mode: ForMode, span: Span, name: &str) -> (Open, Value) {
+    pub fn open_for(&mut self, mode: ForMode, span: IndexRange, name: &str) -> (Open, Value) {
         let owner = self.b.raw(Op::For(mode), &[span.low, span.high], &[]);
         let open = self.open_region(owner, Op::Yield);
         let function = self.b.function_mut();

@@ -5,7 +5,7 @@ use ir_core::{ArrayLen, Axis, Diagnostic, Name, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::Lowering;
-use super::code::Span;
+use super::code::IndexRange;
 use super::view::View;
 
 impl Lowering<'_> {
@@ -16,13 +16,13 @@ impl Lowering<'_> {
         }
         self.sizes =
             [Axis::I, Axis::J, Axis::K].map(|axis| values[&LoweredParam::DomainSize(axis)]);
-        for (index, field) in self.kernel.fields.iter().enumerate() {
+        for (id, field) in &self.kernel.fields {
             let FieldKind::Argument(param) = field.kind else { continue };
             let along = |make: fn(usize, Axis) -> LoweredParam, axis| {
                 values.get(&make(param, Axis::ALL[axis])).copied()
             };
             let span = |axis| {
-                Some(Span {
+                Some(IndexRange {
                     low: along(LoweredParam::Low, axis)?,
                     high: along(LoweredParam::High, axis)?,
                 })
@@ -32,7 +32,7 @@ impl Lowering<'_> {
                 let size = passed.unwrap_or_else(|| self.code.b.i64(size.into()));
                 (values[&LoweredParam::DataStride(param, dimension)], size)
             });
-            self.views[index] = Some(View {
+            self.views[id] = Some(View {
                 base: values[&LoweredParam::Base(param)],
                 origin: values[&LoweredParam::Origin(param)],
                 strides: [0, 1, 2].map(|axis| along(LoweredParam::Stride, axis)),

@@ -4,10 +4,10 @@
 //! streaming around it. Stages that need not wait for each other take turns strip by strip, so that
 //! memory is kept busy while any of them computes.
 
-use ir_analysis::stencil::{Stage, Touch};
-use ir_core::{Axes, Diagnostic, ForMode, Op, Position, Type, Value};
+use ir_analysis::stencil::{Reference, Stage, StageId, Stages};
+use ir_core::{Axes, Diagnostic, ForMode, Op, OrInternal, Position, Type, Value};
 
-use super::code::Span;
+use super::code::IndexRange;
 use super::scratch::CACHE_LINE;
 use super::traffic::Traffic;
 use super::view::{Diverted, Point};
@@ -37,10 +37,10 @@ impl Strips {
 
 /// What one stage does in one turn.
 pub struct Row {
-    pub stage: usize,
+    pub stage: StageId,
     /// Its point, but for the axis that it runs along.
     pub at: [Value; 3],
-    pub span: Span,
+    pub span: IndexRange,
     /// What must hold for it to run at all.
     pub conditions: Vec<Value>,
 }
@@ -52,16 +52,16 @@ impl Row {
 }
 
 impl Lowering<'_> {
-    /// Allocates what some stages, from `first` on, need in each tile for [`Self::in_strips`].
+    /// Allocates what some stages need in each tile for [`Self::in_strips`].
     pub(super) fn strips(
         &mut self,
-        first: usize,
+        stages: Stages,
         traffic: Vec<Traffic>,
     ) -> Result<Strips, Diagnostic> {
-        let (fields, own) =
-            (&self.kernel.fields, &self.kernel.stages[first..first + traffic.len()]);
+        let (fields, own) = (&self.kernel.fields, self.kernel.stages_in(stages));
         let accesses = || own.iter().flat_map(|stage| &stage.accesses);
-        let sizes = || accesses().map(|each| i64::from(fields[each.touch.field].ty.element.size()));
+        let sizes =
+            || accesses().map(|each| i64::from(fields[each.reference.field].ty.element.size()));
         let is_crowded = Traffic::is_crowded(&traffic);
         // A lone stage starts its loop cheaply, and single lines leave least to a row's slow ends.
         let bytes = if is_crowded || own.len() == 1 { CACHE_LINE } else { STRIP_BYTES };
@@ -71,14 +71,14 @@ impl Lowering<'_> {
         let (count, mut stages) = (self.code.b.i64(length), Vec::new());
         for (stage, traffic) in own.iter().zip(traffic) {
             let streamed =
-                traffic.streams.iter().map(|&store| &fields[stage.accesses[store].touch.field]);
+                traffic.streams.iter().map(|&store| &fields[stage.accesses[store].reference.field]);
             let buffers = streamed.map(|field| self.code.scratch(field, count, "_strip"));
             let buffers = buffers.collect::<Result<_, _>>()?;
             stages.push((traffic, buffers));
         }
 
         let arguments =
-            fields.iter().filter(|field| !field.is_private() && field.ty.axes == Axes::IJK);
+            fields.values().filter(|field| !field.is_private() && field.ty.axes == Axes::IJK);
         let per_point = arguments
             .map(|field| field.elements().max(1).saturating_mul(field.ty.element.size().into()));
         let most_points = CACHE_BYTES / per_point.fold(0, u64::saturating_add).max(1);
@@ -91,13 +91,13 @@ impl Lowering<'_> {
     /// Runs stages along I: together, in strips, where all their spans meet, and then each on what
     /// is left at its two ends.
     pub(super) fn in_strips(&mut self, rows: &[Row], strips: &Strips) -> Result<(), Diagnostic> {
-        let common = rows.iter().map(|row| row.span).reduce(|a, b| Span {
+        let common = rows.iter().map(|row| row.span).reduce(|a, b| IndexRange {
             low: self.code.max(a.low, b.low),
             high: self.code.min(a.high, b.high),
         });
         let Some(common) = common else { return Ok(()) };
         let start = self.first_cache_line(rows, strips, common.low)?;
-        let length = self.code.length(Span { low: start, high: common.high });
+        let length = self.code.length(IndexRange { low: start, high: common.high });
         let mut count = self.code.div(length, strips.length);
         if strips.is_crowded {
             let none = self.code.b.i64(0);
@@ -114,7 +114,8 @@ impl Lowering<'_> {
         }
         self.code.close(open);
 
-        let done = Span { low: start, high: self.code.add_product(start, count, strips.length) };
+        let done =
+            IndexRange { low: start, high: self.code.add_product(start, count, strips.length) };
         for (row, (traffic, _)) in rows.iter().zip(&strips.stages) {
             let guard = self.code.open_if(row.conditions.iter().copied());
             self.ends(row, done, traffic, strips.length)?;
@@ -132,14 +133,17 @@ impl Lowering<'_> {
     ) -> Result<Value, Diagnostic> {
         let stages = &self.kernel.stages;
         let streamed = rows.iter().zip(&strips.stages).flat_map(|(row, (traffic, _))| {
-            traffic.streams.iter().map(move |&store| (row, stages[row.stage].accesses[store].touch))
+            traffic
+                .streams
+                .iter()
+                .map(move |&store| (row, stages[row.stage].accesses[store].reference))
         });
         let stored = rows
             .iter()
             .rev()
-            .flat_map(|row| stages[row.stage].stores().map(move |store| (row, store.touch)));
+            .flat_map(|row| stages[row.stage].stores().map(move |store| (row, store.reference)));
         let is_fixed =
-            |(_, store): &(_, Touch)| store.element.is_some() && store.offset[2].is_some();
+            |(_, store): &(_, Reference)| store.element.is_some() && store.offset[2].is_some();
         let Some((row, store)) = streamed.chain(stored).find(is_fixed) else { return Ok(low) };
         let mut first = row.point(low, Some(self.code.b.position()));
         let (array, element) = self.place(store, store.shift(), &mut first)?;
@@ -149,7 +153,7 @@ impl Lowering<'_> {
 
     fn strip(
         &mut self,
-        stage: usize,
+        stage: StageId,
         mut point: Point,
         (traffic, buffers): &(Traffic, Vec<Value>),
         strips: &Strips,
@@ -164,12 +168,12 @@ impl Lowering<'_> {
         }
         let (lanes, mut streams) = (self.code.span(0, strips.length), Vec::new());
         for (&store, &buffer) in traffic.streams.iter().zip(buffers) {
-            let touch = stage.accesses[store].touch;
-            let (array, index) = self.place(touch, touch.shift(), &mut point)?;
+            let reference = stage.accesses[store].reference;
+            let (array, index) = self.place(reference, reference.shift(), &mut point)?;
             streams.push([array, index, buffer, lanes.high, strips.is_cold]);
             point.diverted.push(Diverted {
-                field: touch.field,
-                data: self.data_indices(touch),
+                field: reference.field,
+                data: self.data_indices(reference)?,
                 buffer,
             });
         }
@@ -186,7 +190,7 @@ impl Lowering<'_> {
     fn ends(
         &mut self,
         row: &Row,
-        done: Span,
+        done: IndexRange,
         traffic: &Traffic,
         length: i64,
     ) -> Result<(), Diagnostic> {
@@ -206,7 +210,7 @@ impl Lowering<'_> {
         self.prefetch(stage, &traffic.prefetches, (traffic.ahead, length), &mut point)?;
         // The ends are stored in the ordinary way, so their lines must be fetched.
         self.prefetch(stage, &traffic.streams, (traffic.ahead, length), &mut point)?;
-        self.row(row.stage, row.at, 0, Span { low, high }, Version::UnitI)?;
+        self.row(row.stage, row.at, 0, IndexRange { low, high }, Version::UnitI)?;
         self.code.close(left);
         self.code.close(open);
         Ok(())
@@ -219,9 +223,9 @@ impl Lowering<'_> {
         (ahead, count): ([i64; 3], i64),
         point: &mut Point,
     ) -> Result<(), Diagnostic> {
-        for touch in accesses.iter().map(|&access| stage.accesses[access].touch) {
-            let offset = [0, 1, 2].map(|axis| touch.shift()[axis] + ahead[axis]);
-            let (array, index) = self.place(touch, offset, point)?;
+        for reference in accesses.iter().map(|&access| stage.accesses[access].reference) {
+            let offset = [0, 1, 2].map(|axis| reference.shift()[axis] + ahead[axis]);
+            let (array, index) = self.place(reference, offset, point)?;
             let count = self.code.b.i64(count);
             self.code.b.emit(Op::Prefetch, &[array, index, count])?;
         }
@@ -231,23 +235,29 @@ impl Lowering<'_> {
     /// The array and the index of what an access would touch if it had this offset.
     fn place(
         &mut self,
-        touch: Touch,
+        reference: Reference,
         offset: [i64; 3],
         point: &mut Point,
     ) -> Result<(Value, Value), Diagnostic> {
-        let view = self.view(touch.field)?.clone();
-        let key = (touch.field, [None, Some(offset[1]), Some(offset[2])], self.data_indices(touch));
+        let view = self.view(reference.field)?.clone();
+        let key = (
+            reference.field,
+            [None, Some(offset[1]), Some(offset[2])],
+            self.data_indices(reference)?,
+        );
         let row = point.row(&mut self.code, &view, key);
         let along = self.code.add(point.at[0], offset[0]);
         Ok((view.base, self.code.add(row, along)))
     }
 
-    fn data_indices(&self, touch: Touch) -> Vec<Option<i64>> {
-        let (mut flat, mut data) = (touch.element.unwrap_or(0), Vec::new());
-        for &size in self.kernel.fields[touch.field].ty.data.iter().rev() {
+    fn data_indices(&self, reference: Reference) -> Result<Vec<Option<i64>>, Diagnostic> {
+        let mut flat =
+            reference.element.or_internal("a prefetched or streamed element is known")?;
+        let mut data = Vec::new();
+        for &size in self.kernel.fields[reference.field].ty.data.iter().rev() {
             data.insert(0, Some((flat % u64::from(size)) as i64));
             flat /= u64::from(size);
         }
-        data
+        Ok(data)
     }
 }

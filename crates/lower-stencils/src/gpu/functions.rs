@@ -1,7 +1,7 @@
 //! The functions of stencil languages that a shader spells with others.
 
 use ir_builder::Builder;
-use ir_core::{Diagnostic, Func, Inst, Module, Op, Scalar, Value};
+use ir_core::{Diagnostic, Func, Inst, Module, Op, OrInternal, Value};
 
 pub(super) fn expand(module: &mut Module, func: Func) -> Result<(), Diagnostic> {
     let function = &module.funcs[func];
@@ -17,7 +17,7 @@ pub(super) fn expand(module: &mut Module, func: Func) -> Result<(), Diagnostic> 
 }
 
 fn spell(b: &mut Builder<'_>, op: Op, x: Value) -> Result<Value, Diagnostic> {
-    let (scalar, lanes) = b.ty(x).shape().unwrap_or((Scalar::F32, 1));
+    let (scalar, lanes) = b.ty(x).shape().or_internal("the operand is a number or a vector")?;
     let number = |b: &mut Builder<'_>, value| {
         let lane = b.module.consts.scalar(scalar, scalar.float_bits(value));
         let all = b.module.consts.splat(lane, lanes);

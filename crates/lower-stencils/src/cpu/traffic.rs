@@ -5,14 +5,12 @@
 //! An output that nothing reads need not be fetched at all, and is streamed out instead.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
-use ir_analysis::stencil::{Access, FieldKind, Stage, Touch};
+use ir_analysis::stencil::{Access, FieldKind, Reference, Stage, StageId, Stages, cost};
 use ir_core::Order;
 
 use super::plan::Tiling;
 use super::{Lowering, Version};
-use crate::cost;
 
 /// How many rows ahead a prefetch is within a level. In a sweep it is one level ahead.
 const ROWS_AHEAD: i64 = 2;
@@ -49,33 +47,28 @@ impl Traffic {
 
 /// Neighbouring stages of one sweep that run in one loop along I.
 pub struct Bundle {
-    pub stages: Range<usize>,
+    pub stages: Stages,
     /// For each of them, if they run in strips. Otherwise there is only one.
     pub traffic: Option<Vec<Traffic>>,
 }
 
 impl Lowering<'_> {
     /// For each sweep of a nest, its stages in bundles, with the traffic that pays.
-    pub(super) fn bundles(
-        &self,
-        stages: Range<usize>,
-        tiling: &Tiling,
-        version: Version,
-    ) -> Vec<Vec<Bundle>> {
-        let alone = |stages: Range<usize>| {
-            stages.map(|stage| Bundle { stages: stage..stage + 1, traffic: None })
+    pub(super) fn bundles(&self, tiling: &Tiling, version: Version) -> Vec<Vec<Bundle>> {
+        let alone = |stages: Stages| {
+            stages.iter().map(|stage| Bundle { stages: Stages::single(stage), traffic: None })
         };
         if version == Version::Strided {
-            return tiling.sweeps.iter().map(|sweep| alone(sweep.clone()).collect()).collect();
+            return tiling.sweeps.iter().map(|&sweep| alone(sweep).collect()).collect();
         }
-        let mut traffic = self.traffic(stages.clone(), tiling).into_iter();
-        let of_sweep = |sweep: &Range<usize>| {
+        let mut traffic = self.traffic(tiling).into_iter();
+        let of_sweep = |&sweep: &Stages| {
             let mut bundles = Vec::new();
-            for together in
-                self.without_waiting(sweep.clone(), &tiling.waits_for[sweep.start - stages.start..])
+            for together in self
+                .without_waiting(sweep, &tiling.waits_for[tiling.stages.position(sweep.start)..])
             {
                 let traffic: Vec<Traffic> = traffic.by_ref().take(together.len()).collect();
-                match self.paying(together.clone(), traffic, tiling.is_flat) {
+                match self.profitable_traffic(together, traffic, tiling.is_flat) {
                     None => bundles.extend(alone(together)),
                     traffic => bundles.push(Bundle { stages: together, traffic }),
                 }
@@ -86,36 +79,32 @@ impl Lowering<'_> {
     }
 
     /// Cuts a sweep into runs of stages that can take turns along a row.
-    fn without_waiting(
-        &self,
-        sweep: Range<usize>,
-        waits_for: &[Option<usize>],
-    ) -> Vec<Range<usize>> {
-        let mut runs = Vec::<Range<usize>>::new();
-        for (stage, &awaited) in sweep.zip(waits_for) {
-            let can_join = |run: &&mut Range<usize>| {
+    fn without_waiting(&self, sweep: Stages, waits_for: &[Option<StageId>]) -> Vec<Stages> {
+        let mut runs = Vec::<Stages>::new();
+        for (stage, &awaited) in sweep.iter().zip(waits_for) {
+            let can_join = |run: &&mut Stages| {
                 run.len() < MOST_STAGES
                     && awaited < Some(run.start)
                     && self.fills_vectors(run.start)
                     && self.fills_vectors(stage)
             };
             match runs.last_mut().filter(can_join) {
-                Some(run) => run.end += 1,
-                None => runs.push(stage..stage + 1),
+                Some(run) => *run = run.through(Stages::single(stage)),
+                None => runs.push(Stages::single(stage)),
             }
         }
         runs
     }
 
     /// The part of some stages' traffic that pays, if any does.
-    fn paying(
+    fn profitable_traffic(
         &self,
-        stages: Range<usize>,
+        stages: Stages,
         mut traffic: Vec<Traffic>,
         is_flat: bool,
     ) -> Option<Vec<Traffic>> {
         let function = &self.code.b.module.funcs[self.original];
-        let stages = self.kernel.stages[stages].iter();
+        let stages = self.kernel.stages_in(stages).iter();
         let cost: u64 = stages.map(|stage| cost::of_region(function, stage.body)).sum();
         let (count, streams) =
             (Traffic::count(&traffic), traffic.iter().any(|own| !own.streams.is_empty()));
@@ -131,42 +120,37 @@ impl Lowering<'_> {
     }
 
     /// What each stage of a nest moves.
-    fn traffic(&self, stages: Range<usize>, tiling: &Tiling) -> Vec<Traffic> {
-        let mut traffic: Vec<Traffic> = stages.clone().map(|_| Traffic::default()).collect();
+    fn traffic(&self, tiling: &Tiling) -> Vec<Traffic> {
+        let mut traffic: Vec<Traffic> = tiling.stages.iter().map(|_| Traffic::default()).collect();
         if tiling.is_flat {
-            self.share_out(stages.clone(), tiling, stages.start, &mut traffic);
+            self.share_out(tiling.stages, tiling, &mut traffic);
         } else {
             // Each loop over the levels meets memory anew.
-            for sweep in &tiling.sweeps {
-                self.share_out(sweep.clone(), tiling, stages.start, &mut traffic);
+            for &sweep in &tiling.sweeps {
+                self.share_out(sweep, tiling, &mut traffic);
             }
         }
         traffic
     }
 
-    /// Gives each field that some stages use to one of them. `first` is the nest's first stage.
-    fn share_out(
-        &self,
-        stages: Range<usize>,
-        tiling: &Tiling,
-        first: usize,
-        traffic: &mut [Traffic],
-    ) {
+    /// Gives each field that some stages use to one of them.
+    fn share_out(&self, stages: Stages, tiling: &Tiling, traffic: &mut [Traffic]) {
         let is_backward = self.kernel.interval_of(stages.start).order == Order::Backward;
         let upward = if is_backward && !tiling.is_flat { -1 } else { 1 };
         let mut leaders = BTreeMap::new();
-        for index in stages.filter(|&index| self.fills_vectors(index)) {
-            let (stage, own) = (&self.kernel.stages[index], index - first);
+        for id in stages.iter().filter(|&id| self.fills_vectors(id)) {
+            let (stage, own) = (&self.kernel.stages[id], tiling.stages.position(id));
             traffic[own].ahead = if tiling.is_flat { [0, ROWS_AHEAD, 0] } else { [0, 0, upward] };
             for (position, access) in stage.accesses.iter().enumerate() {
-                let Touch { field, element: Some(element), offset, .. } = access.touch else {
+                let Reference { field, element: Some(element), offset, .. } = access.reference
+                else {
                     continue;
                 };
                 let [Some(_), Some(j), Some(k)] = offset else { continue };
                 if self.can_stream(stage, access) {
                     traffic[own].streams.push(position);
                 } else if !tiling.locals.contains_key(&field) {
-                    let lead = (upward * k, j + tiling.places[own].lead[1]);
+                    let lead = (upward * k, j + tiling.placements[own].lead[1]);
                     let candidate = (lead, own, position);
                     let leader = leaders.entry((field, element)).or_insert(candidate);
                     if lead > leader.0 {
@@ -180,24 +164,25 @@ impl Lowering<'_> {
         }
     }
 
-    fn fills_vectors(&self, index: usize) -> bool {
-        let stage = &self.kernel.stages[index];
+    fn fills_vectors(&self, id: StageId) -> bool {
+        let stage = &self.kernel.stages[id];
         let runs_on_whole_rows =
             stage.active().is_some_and(|active| active.0[0] == stage.zone.0[0]);
         runs_on_whole_rows
-            && self.why_scalar(index).is_none()
-            && self.speculations[index].divergent.is_empty()
+            && self.why_scalar(id).is_none()
+            && self.predications[id].divergent.is_empty()
     }
 
     fn can_stream(&self, stage: &Stage, access: &Access) -> bool {
-        let touch = access.touch.anywhere();
+        let reference = access.reference.anywhere();
         let is_apart = |other: &Access| {
-            other.inst == access.inst || other.touch.anywhere().distance_to(&touch).is_none()
+            other.inst == access.inst
+                || other.reference.anywhere().distance_to(&reference).is_none()
         };
-        touch.is_store
-            && matches!(self.kernel.fields[touch.field].kind, FieldKind::Argument(_))
-            && !self.is_loaded[touch.field]
-            && stage.always_stores(&touch)
+        reference.is_store
+            && matches!(self.kernel.fields[reference.field].kind, FieldKind::Argument(_))
+            && !self.is_loaded[reference.field]
+            && stage.always_stores(&reference)
             && stage.stores().all(is_apart)
     }
 }

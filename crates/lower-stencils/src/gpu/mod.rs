@@ -5,7 +5,7 @@
 //! is one too, with a loop over the levels; any other sweep is dispatched level by level.
 //!
 //! ```
-//! use passes_stencil::gpu;
+//! use lower_stencils::gpu;
 //!
 //! let mut module = ir_text::parse(
 //!     "func @fill(%out: field<f32, ijk> noalias) kernel {
@@ -97,7 +97,7 @@ fn lower_kernel(
     (target, group): (Target, u32),
     names: &mut FxHashSet<String>,
 ) -> Result<Plan, Diagnostic> {
-    let kernel = Kernel::of(module, func);
+    let kernel = Kernel::of(module, func)?;
     let schedule = launch::schedule(module, func, &kernel)?;
     let resources = Resources::declare(module, func, &kernel, &schedule, (target, group))?;
     let name = module.funcs[func].label().to_owned();

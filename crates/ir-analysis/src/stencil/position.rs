@@ -8,25 +8,25 @@
 use ir_core::{Event, Function, Inst, Op, Region, SecondaryMap, Value};
 
 /// The values that are computed from `position`.
-pub struct Placed(SecondaryMap<Value, bool>);
+pub struct PositionDependent(SecondaryMap<Value, bool>);
 
-impl Placed {
+impl PositionDependent {
     /// Covers all the stages of a kernel.
-    pub fn of(function: &Function) -> Placed {
-        let mut placed = Placed(SecondaryMap::new());
+    pub fn of(function: &Function) -> PositionDependent {
+        let mut dependent = PositionDependent(SecondaryMap::new());
         for event in function.walk(function.body()) {
             let Event::Inst(inst) = event else { continue };
             let op = function.op(inst);
-            let is_placed = matches!(op, Op::Position(_))
-                || function.args(inst).iter().any(|&arg| placed.0[function.resolve(arg)]);
+            let is_dependent = matches!(op, Op::Position(_))
+                || function.args(inst).iter().any(|&arg| dependent.0[function.resolve(arg)]);
             let receiver = if op.is_terminator() { function.jump_target(inst) } else { Some(inst) };
             if let Some(receiver) =
-                receiver.filter(|_| is_placed && !matches!(op, Op::FieldLoad(_)))
+                receiver.filter(|_| is_dependent && !matches!(op, Op::FieldLoad(_)))
             {
-                function.results(receiver).iter().for_each(|&result| placed.0[result] = true);
+                function.results(receiver).iter().for_each(|&result| dependent.0[result] = true);
             }
         }
-        placed
+        dependent
     }
 
     /// Whether accesses that this condition guards are in bounds even where it is false.

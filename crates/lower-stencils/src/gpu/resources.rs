@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use ir_analysis::stencil::{Field, FieldKind, Kernel, LoweredParam, lowered_params};
+use ir_analysis::stencil::{Field, FieldId, FieldKind, Kernel, LoweredParam, lowered_params};
 use ir_core::{
     Access, ArrayLen, Axis, Diagnostic, Func, Function, Global, GlobalData, LayoutRules, Member,
-    Module, Op, Scalar, Space, Span, StructType, Target, Type, Value,
+    Module, Op, Scalar, SecondaryMap, Space, Span, StructType, Target, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -30,7 +30,7 @@ pub(super) struct Resources {
     pub state: Option<Global>,
     pub saved: FxHashMap<Value, u32>,
     /// For each field, how far its accesses reach past the start and the end of I and J.
-    pub reach: Vec<[[i32; 2]; 2]>,
+    pub reach: SecondaryMap<FieldId, [[i32; 2]; 2]>,
     target: Target,
     group: u32,
 }
@@ -71,7 +71,7 @@ impl Resources {
         let function = module.funcs[func].clone();
         resources.add_parameters(module, func, &used)?;
         let temporaries =
-            kernel.fields.iter().filter(|field| matches!(field.kind, FieldKind::Temporary(_)));
+            kernel.fields.values().filter(|field| matches!(field.kind, FieldKind::Temporary(_)));
         let values = function.params().iter().copied().chain(temporaries.map(|field| field.value));
         for (index, value) in values.enumerate().filter(|(_, value)| used.contains(value)) {
             resources
@@ -199,15 +199,15 @@ impl Resources {
         (index, value): (usize, Value),
     ) -> Result<(), Diagnostic> {
         let argument = self.buffer(&name_of(function, value), Role::Argument(index), None);
-        let global = if let Some(number) = kernel.field_index(value) {
-            let field = &kernel.fields[number];
+        let global = if let Some(field_id) = kernel.field_of(value) {
+            let field = &kernel.fields[field_id];
             let element = stored(Type::scalar(field.ty.element));
             let mut buffer =
                 Buffer { element: element.as_scalar(), writable: field.written, ..argument };
             if let FieldKind::Temporary(_) = field.kind {
                 let bytes = field.elements().saturating_mul(module.types.size(element).into());
                 let bytes = small(i64::try_from(bytes).unwrap_or(i64::MAX))?.unsigned_abs();
-                let size = Some(Size { bytes, points: self.points(field, number) });
+                let size = Some(Size { bytes, points: self.points(field, field_id) });
                 buffer = Buffer { role: Role::Workspace, writable: true, size, ..buffer };
             }
             let ty = module.types.array(element, ArrayLen::Runtime)?;
@@ -228,9 +228,9 @@ impl Resources {
     }
 
     /// How many points a temporary has along I, J and K. I is contiguous.
-    pub fn points(&self, field: &Field, number: usize) -> [Count; 3] {
+    pub fn points(&self, field: &Field, field_id: FieldId) -> [Count; 3] {
         [Axis::I, Axis::J, Axis::K].map(|axis| {
-            let [low, high] = self.reach[number].get(axis as usize).copied().unwrap_or_default();
+            let [low, high] = self.reach[field_id].get(axis as usize).copied().unwrap_or_default();
             if field.ty.axes.contains(axis) { Count::along(axis, high - low) } else { Count::ONE }
         })
     }
@@ -260,12 +260,13 @@ impl Resources {
     }
 }
 
-fn reach(kernel: &Kernel) -> Result<Vec<[[i32; 2]; 2]>, Diagnostic> {
-    let mut reach = vec![[[0; 2]; 2]; kernel.fields.len()];
-    for stage in &kernel.stages {
+fn reach(kernel: &Kernel) -> Result<SecondaryMap<FieldId, [[i32; 2]; 2]>, Diagnostic> {
+    let mut reach = SecondaryMap::<FieldId, [[i32; 2]; 2]>::new();
+    for stage in kernel.stages.values() {
         for access in &stage.accesses {
-            for (axis, [low, high]) in reach[access.touch.field].iter_mut().enumerate() {
-                let (shift, [from, to]) = (small(access.touch.shift()[axis])?, stage.extent[axis]);
+            for (axis, [low, high]) in reach[access.reference.field].iter_mut().enumerate() {
+                let (shift, [from, to]) =
+                    (small(access.reference.shift()[axis])?, stage.extent[axis]);
                 (*low, *high) =
                     (i32::min(*low, small(from)? + shift), i32::max(*high, small(to)? + shift));
             }

@@ -17,22 +17,20 @@ mod tile;
 mod traffic;
 mod view;
 
-use std::ops::Range;
-
-use ir_analysis::stencil::{Edge, FieldKind, K, Kernel, Points, Stretch, Touch, lowered_params};
+use ir_analysis::stencil::{
+    AxisRange, Bound, FieldId, FieldKind, IntervalId, Intervals, K, Kernel, Points,
+    PositionDependent, Predication, Reference, StageId, Stages, hoist_loose_code, lowered_params,
+};
 use ir_builder::{Builder, ValueMap};
 use ir_core::{
-    Anchor, Changed, Diagnostic, Effects, ForMode, Func, Function, Inst, Module, Op, Order, Pass,
-    PassContext, Position, Target, Value,
+    Anchor, Changed, Diagnostic, Effects, EntityRef, ForMode, Func, Function, Inst, Module, Op,
+    OrInternal, Order, Pass, PassContext, Position, PrimaryMap, SecondaryMap, Target, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::code::{Code, Open, Span};
+use self::code::{Code, IndexRange, Open};
 use self::plan::{Nest, Planner};
 use self::view::{FieldAccess, Point, View};
-use crate::edit::hoist_loose_code;
-use crate::placed::Placed;
-use crate::speculation::Speculation;
 
 /// Which arrays a lowered kernel is fast on. It is right on all of them, but for `Unit`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -97,7 +95,7 @@ fn lower(
     strides: Strides,
     notes: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
-    let (kernel, params) = (Kernel::of(module, func), lowered_params(module, func));
+    let (kernel, params) = (Kernel::of(module, func)?, lowered_params(module, func));
     let old = &mut module.funcs[func];
     hoist_loose_code(old, &kernel);
     let mut new = Function::new("");
@@ -131,36 +129,36 @@ struct Lowering<'a> {
     copies: ValueMap,
     sizes: [Value; 3],
     /// For each field, once it has memory.
-    views: Vec<Option<View>>,
+    views: SecondaryMap<FieldId, Option<View>>,
     /// For each field, the places that may be read before they are set.
-    unset: Vec<Points>,
+    unset: PrimaryMap<FieldId, Points>,
     /// For each field, whether anything reads it.
-    is_loaded: Vec<bool>,
-    /// For each stage.
-    speculations: Vec<Speculation>,
+    is_loaded: PrimaryMap<FieldId, bool>,
+    predications: PrimaryMap<StageId, Predication>,
     /// The levels of each interval.
-    levels: FxHashMap<usize, Span>,
+    levels: FxHashMap<IntervalId, IndexRange>,
 }
 
 impl<'a> Lowering<'a> {
     fn new(mut b: Builder<'a>, original: Func, kernel: &'a Kernel, strides: Strides) -> Self {
         let mut copies = ValueMap::new();
-        (0..)
-            .zip(&kernel.fields)
-            .for_each(|(index, field)| copies.insert(field.value, b.i64(index)));
-        let mut unset = vec![Vec::new(); kernel.fields.len()];
+        for (id, field) in &kernel.fields {
+            copies.insert(field.value, b.i64(id.as_u32().into()));
+        }
+        let mut unset = SecondaryMap::<FieldId, Vec<_>>::new();
         for flow in kernel.flows() {
-            unset[kernel.access(flow.load).touch.field].extend_from_slice(flow.unset.zones());
+            unset[kernel.access(flow.load).reference.field].extend_from_slice(flow.unset.zones());
         }
-        let mut is_loaded: Vec<bool> =
-            kernel.fields.iter().map(|field| field.read_outside).collect();
-        for load in kernel.stages.iter().flat_map(|stage| stage.loads()) {
-            is_loaded[load.touch.field] = true;
+        let mut is_loaded: PrimaryMap<FieldId, bool> =
+            kernel.fields.values().map(|field| field.read_outside).collect();
+        for load in kernel.stages.values().flat_map(|stage| stage.loads()) {
+            is_loaded[load.reference.field] = true;
         }
-        let (function, placed) = (&b.module.funcs[original], Placed::of(&b.module.funcs[original]));
-        let speculation = |stage| Speculation::of(b.module, function, kernel, stage, &placed);
+        let (function, dependent) =
+            (&b.module.funcs[original], PositionDependent::of(&b.module.funcs[original]));
+        let predication = |stage| Predication::of(b.module, function, kernel, stage, &dependent);
         Lowering {
-            speculations: kernel.stages.iter().map(speculation).collect(),
+            predications: kernel.stages.values().map(predication).collect(),
             is_loaded,
             sizes: [b.i64(0); 3],
             code: Code { b },
@@ -168,21 +166,24 @@ impl<'a> Lowering<'a> {
             kernel,
             strides,
             copies,
-            views: vec![None; kernel.fields.len()],
-            unset: unset.into_iter().map(Points::from_iter).collect(),
+            views: SecondaryMap::new(),
+            unset: kernel.fields.keys().map(|id| unset[id].iter().copied().collect()).collect(),
             levels: FxHashMap::default(),
         }
     }
 
     fn body(&mut self, notes: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
         let (kernel, planner) = (self.kernel, Planner::new(self.kernel));
-        let mut epochs: Vec<Range<usize>> = Vec::new();
-        for of_epoch in kernel.intervals.chunk_by(|a, b| a.epoch == b.epoch) {
-            let start = epochs.last().map_or(0, |epoch| epoch.end);
-            epochs.push(start..start + of_epoch.len());
+        let mut epochs: Vec<Intervals> = Vec::new();
+        for (id, interval) in &kernel.intervals {
+            match epochs.last_mut() {
+                Some(last) if kernel.intervals[last.start].epoch == interval.epoch => {
+                    *last = last.through(Intervals::single(id))
+                }
+                _ => epochs.push(Intervals::single(id)),
+            }
         }
-        let nests: Vec<Vec<Nest>> =
-            epochs.iter().map(|epoch| planner.nests(epoch.clone())).collect();
+        let nests: Vec<Vec<Nest>> = epochs.iter().map(|&epoch| planner.nests(epoch)).collect();
         self.report(&nests, notes);
         for (field, uses) in self.whole_temporaries(&nests) {
             self.views[field] = Some(self.allocate_whole(field, &uses)?);
@@ -192,11 +193,10 @@ impl<'a> Lowering<'a> {
         let mut waiting = epochs.into_iter().zip(&nests).peekable();
         let original = &self.code.b.module.funcs[self.original];
         for inst in original.insts(original.body()).collect::<Vec<_>>() {
-            let is_last = |(epoch, _): &(Range<usize>, _)| {
-                kernel.intervals[epoch.end - 1].computation == inst
-            };
+            let is_last =
+                |(epoch, _): &(Intervals, _)| kernel.intervals[epoch.last()].computation == inst;
             if let Some((epoch, nests)) = waiting.next_if(is_last) {
-                epoch.for_each(|interval| self.find_levels(interval));
+                epoch.iter().try_for_each(|interval| self.find_levels(interval))?;
                 self.versions(nests)?;
             } else if !matches!(
                 self.code.b.module.funcs[self.original].op(inst),
@@ -208,31 +208,30 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
-    /// The temporaries in use that live in no tile, with their touches and those's stages.
-    fn whole_temporaries(&self, nests: &[Vec<Nest>]) -> Vec<(usize, Vec<(usize, Touch)>)> {
+    /// The temporaries in use that live in no tile, with their references and those's stages.
+    fn whole_temporaries(&self, nests: &[Vec<Nest>]) -> Vec<(FieldId, Vec<(StageId, Reference)>)> {
         let tilings = nests.iter().flatten().filter_map(|nest| nest.tiling.as_ref());
-        let local: FxHashSet<usize> =
+        let local: FxHashSet<FieldId> =
             tilings.flat_map(|tiling| tiling.locals.keys().copied()).collect();
         let mut whole = Vec::new();
-        for (index, (field, uses)) in self.kernel.fields.iter().zip(self.kernel.uses()).enumerate()
-        {
+        for ((id, field), uses) in self.kernel.fields.iter().zip(self.kernel.uses().values()) {
             let is_used = field.read_outside || !uses.is_empty();
-            if matches!(field.kind, FieldKind::Temporary(_)) && is_used && !local.contains(&index) {
+            if matches!(field.kind, FieldKind::Temporary(_)) && is_used && !local.contains(&id) {
                 whole.push((
-                    index,
-                    uses.iter().map(|&(stage, access)| (stage, access.touch)).collect(),
+                    id,
+                    uses.iter().map(|&(stage, access)| (stage, access.reference)).collect(),
                 ));
             }
         }
         whole
     }
 
-    fn find_levels(&mut self, index: usize) {
+    fn find_levels(&mut self, interval: IntervalId) -> Result<(), Diagnostic> {
         let original = &self.code.b.module.funcs[self.original];
-        let inst = self.kernel.intervals[index].inst;
+        let inst = self.kernel.intervals[interval].inst;
         let (Op::Interval(low, high), &[from, to]) = (original.op(inst), original.args(inst))
         else {
-            return;
+            return Err(Diagnostic::internal("an interval has two bounds"));
         };
         let [low, high] = [(low, from), (high, to)].map(|(anchor, bound)| {
             let bound = self.code.b.mapped(self.original, bound, &self.copies);
@@ -242,19 +241,20 @@ impl<'a> Lowering<'a> {
             let back = self.code.min(bound, 0);
             self.code.add(self.sizes[K], back)
         });
-        let levels = Span { low: self.code.max(low, 0), high: self.code.min(high, self.sizes[K]) };
-        self.levels.insert(index, levels);
+        let levels =
+            IndexRange { low: self.code.max(low, 0), high: self.code.min(high, self.sizes[K]) };
+        self.levels.insert(interval, levels);
+        Ok(())
     }
 
     fn versions(&mut self, nests: &[Nest]) -> Result<(), Diagnostic> {
-        let stages = nests.iter().flat_map(|nest| &self.kernel.stages[nest.stages.clone()]);
-        let used: FxHashSet<usize> =
-            stages.flat_map(|stage| &stage.accesses).map(|access| access.touch.field).collect();
+        let stages = nests.iter().flat_map(|nest| self.kernel.stages_in(nest.stages));
+        let used: FxHashSet<FieldId> =
+            stages.flat_map(|stage| &stage.accesses).map(|access| access.reference.field).collect();
         let mut conditions = Vec::new();
         for view in self
             .views
             .iter()
-            .enumerate()
             .filter(|(field, _)| used.contains(field))
             .filter_map(|(_, view)| view.as_ref())
         {
@@ -286,7 +286,7 @@ impl<'a> Lowering<'a> {
         if version == Version::UnitI {
             let one = self.code.b.i64(1);
             self.views
-                .iter_mut()
+                .values_mut()
                 .flatten()
                 .for_each(|view| view.strides[0] = view.strides[0].and(Some(one)));
         }
@@ -294,8 +294,8 @@ impl<'a> Lowering<'a> {
             self.code.b.span = self.code.b.module.funcs[self.original]
                 .inst_span(self.kernel.stages[nest.stages.start].inst);
             match &nest.tiling {
-                Some(tiling) => self.tiled(nest.stages.clone(), tiling, version)?,
-                None => self.plane_by_plane(nest.stages.clone(), version)?,
+                Some(tiling) => self.tiled(tiling, version)?,
+                None => self.plane_by_plane(nest.stages, version)?,
             }
         }
         self.views = views;
@@ -303,7 +303,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Runs stages of one interval in just the order that defines their meaning.
-    fn plane_by_plane(&mut self, stages: Range<usize>, version: Version) -> Result<(), Diagnostic> {
+    fn plane_by_plane(&mut self, stages: Stages, version: Version) -> Result<(), Diagnostic> {
         let interval = self.kernel.stages[stages.start].interval;
         let mode =
             ForMode::default().reverse(self.kernel.intervals[interval].order == Order::Backward);
@@ -323,26 +323,26 @@ impl<'a> Lowering<'a> {
     }
 
     /// Begins code that runs only if an interval has this level of the domain.
-    fn open_if_on(&mut self, interval: usize, level: Value) -> Open {
+    fn open_if_on(&mut self, interval: IntervalId, level: Value) -> Open {
         let data = &self.kernel.intervals[interval];
-        if data.is_static && data.levels.contains(Stretch::DOMAIN) {
+        if data.is_static && data.levels.contains(AxisRange::DOMAIN) {
             return self.code.open_if([]);
         }
         let conditions = self.code.holds(self.levels[&interval], level);
         self.code.open_if(conditions)
     }
 
-    /// The part of a span that lies in a stretch.
-    fn clip(&mut self, mut span: Span, axis: usize, stretch: Stretch) -> Span {
+    /// The part of a span that lies in a range.
+    fn clip(&mut self, mut span: IndexRange, axis: usize, range: AxisRange) -> IndexRange {
         let index = |code: &mut Code<'_>, edge| match edge {
-            Edge::Start(offset) => code.b.i64(offset),
-            Edge::End(offset) => code.add(self.sizes[axis], offset),
+            Bound::Start(offset) => code.b.i64(offset),
+            Bound::End(offset) => code.add(self.sizes[axis], offset),
         };
-        for edge in stretch.low_edges() {
+        for edge in range.low_bounds() {
             let low = index(&mut self.code, edge);
             span.low = self.code.max(span.low, low);
         }
-        for edge in stretch.high_edges() {
+        for edge in range.high_bounds() {
             let high = index(&mut self.code, edge);
             span.high = self.code.min(span.high, high);
         }
@@ -350,14 +350,13 @@ impl<'a> Lowering<'a> {
     }
 
     /// The part of a span in which a stage has anything to do.
-    fn clip_to_stage(&mut self, span: Span, axis: usize, stage: usize) -> Span {
+    fn clip_to_stage(&mut self, span: IndexRange, axis: usize, stage: StageId) -> IndexRange {
         let stage = &self.kernel.stages[stage];
         self.clip(span, axis, stage.active().unwrap_or(stage.zone).0[axis])
     }
 
-    fn view(&self, field: usize) -> Result<&View, Diagnostic> {
-        let view = self.views.get(field).and_then(Option::as_ref);
-        view.ok_or_else(|| Diagnostic::error("internal", "a field is used where it has no memory"))
+    fn view(&self, field: FieldId) -> Result<&View, Diagnostic> {
+        self.views[field].as_ref().or_internal("a field has memory where it is used")
     }
 
     /// Copies instructions of the original to the cursor, as they run at a point.
@@ -380,10 +379,9 @@ impl<'a> Lowering<'a> {
                     self.code.b.function_mut().replace_inst(inst, &[point.at[axis as usize]])
                 }
                 Op::FieldLoad(absolute) | Op::FieldStore(absolute) => {
-                    let field = self
-                        .code
-                        .known(self.code.b.function().args(inst)[0])
-                        .map_or(usize::MAX, |field| field as usize);
+                    let number = self.code.known(self.code.b.function().args(inst)[0]);
+                    let field =
+                        FieldId::new(number.or_internal("an access names a field")? as usize);
                     let view = self.view(field)?.clone();
                     let access = FieldAccess::read(
                         &self.code,
@@ -391,7 +389,7 @@ impl<'a> Lowering<'a> {
                         field,
                         &self.kernel.fields[field].ty,
                         absolute,
-                    );
+                    )?;
                     point.lower(&mut self.code, &view, &access)?;
                 }
                 op => debug_assert!(!op.effects().intersects(Effects::POSITIONAL)),

@@ -1,5 +1,6 @@
 //! The types and functions that each shading language lacks.
 
+use ir_analysis::calls;
 use ir_core::{Diagnostic, Func, Module, Op, Scalar, Target, Type, TypeData, Types};
 use rustc_hash::FxHashSet;
 
@@ -43,11 +44,13 @@ pub(super) fn check_type(
 
 /// Checks an entry point and all that it calls.
 pub(super) fn check(module: &Module, entry: Func, target: Target) -> Result<(), Diagnostic> {
-    let (mut waiting, mut seen, mut checked) =
-        (vec![entry], FxHashSet::default(), FxHashSet::default());
-    while let Some(func) = waiting.pop().filter(|_| target.is_gpu()) {
-        let function = &module.funcs[func];
-        waiting.extend(function.callees().filter(|&callee| seen.insert(callee)));
+    if !target.is_gpu() {
+        return Ok(());
+    }
+    let mut checked = FxHashSet::default();
+    // The entry point is the newest function, and its faults come first.
+    let reached: Vec<Func> = calls::reachable(module, [entry]).iter().collect();
+    for function in reached.into_iter().rev().map(|func| &module.funcs[func]) {
         for inst in function.all_insts() {
             let (op, span) = (function.op(inst), function.inst_span(inst));
             let types = function

@@ -9,14 +9,12 @@
 //! If no value passes between levels, each level is a tile of its own and the loop over K is gone.
 //! For other strides, I and J change roles and K runs innermost, which suits C-ordered arrays.
 
-use std::ops::Range;
-
-use ir_analysis::stencil::{K, Touch};
+use ir_analysis::stencil::{FieldId, K, Reference, StageId, Stages};
 use ir_core::{Axis, Diagnostic, Fences, ForMode, Op, Order, Value};
 
-use super::code::Span;
-use super::plan::{Place, Tiling};
-use super::scratch::{Held, aligned, hull, level_halo};
+use super::code::IndexRange;
+use super::plan::Tiling;
+use super::scratch::{StoredAxis, aligned, hull, level_halo};
 use super::strips::{Row, Strips};
 use super::traffic::Bundle;
 use super::view::Ring;
@@ -48,7 +46,7 @@ pub struct Buffer {
 
 /// The tiles along one axis.
 struct Cut {
-    all: Span,
+    all: IndexRange,
     count: Value,
     size: Value,
 }
@@ -56,24 +54,17 @@ struct Cut {
 /// What a tile does for one [`Bundle`].
 struct Rows {
     /// Each stage, with its points along I and J.
-    stages: Vec<(usize, [Span; 2])>,
+    stages: Vec<(StageId, [IndexRange; 2])>,
     strips: Option<Strips>,
 }
 
 struct Tile<'t> {
     tiling: &'t Tiling,
-    stages: Range<usize>,
     version: Version,
     /// Its points along I and J.
-    spans: [Span; 2],
+    spans: [IndexRange; 2],
     /// Its level, if it has only one.
     level: Option<Value>,
-}
-
-impl Tile<'_> {
-    fn place(&self, stage: usize) -> Place {
-        self.tiling.places[stage - self.stages.start]
-    }
 }
 
 impl Version {
@@ -84,16 +75,11 @@ impl Version {
 }
 
 impl Lowering<'_> {
-    pub(super) fn tiled(
-        &mut self,
-        stages: Range<usize>,
-        tiling: &Tiling,
-        version: Version,
-    ) -> Result<(), Diagnostic> {
+    pub(super) fn tiled(&mut self, tiling: &Tiling, version: Version) -> Result<(), Diagnostic> {
         let (across, along) = version.axes();
         let is_flat = tiling.is_flat && version == Version::UnitI;
         let rim = |axis: usize| {
-            let [low, high] = hull(tiling.places.iter().map(|place| place.reach[axis]));
+            let [low, high] = hull(tiling.placements.iter().map(|place| place.reach[axis]));
             PER_RIM * (high - low)
         };
         let (width, height) = match version {
@@ -101,8 +87,8 @@ impl Lowering<'_> {
             Version::UnitI => (COLUMN_WIDTH, 4.max(rim(along))),
             Version::Strided => (STRIDED_WIDTH, 4.max(rim(along))),
         };
-        let blocks = self.cut(&stages, tiling, across, width.max(rim(across)), BLOCK_ALIGNMENT);
-        let bands = self.cut(&stages, tiling, along, height, 1);
+        let blocks = self.cut(tiling, across, width.max(rim(across)), BLOCK_ALIGNMENT);
+        let bands = self.cut(tiling, along, height, 1);
         let levels = if is_flat { self.sizes[K] } else { self.code.b.i64(1) };
         let per_level = self.code.mul(blocks.count, bands.count);
         let count = self.code.mul(per_level, levels);
@@ -117,21 +103,15 @@ impl Lowering<'_> {
             (self.code.rem(index, blocks.count), self.code.div(index, blocks.count));
         let mut spans = [self.piece(&blocks, block), self.piece(&bands, band)];
         spans.swap(0, across);
-        self.tile(&Tile { tiling, stages, version, spans, level }, blocks.size)?;
+        self.tile(&Tile { tiling, version, spans, level }, blocks.size)?;
         self.code.close(open);
         Ok(())
     }
 
     /// Cuts what the pinned stages cover into equal pieces of at most about `most` points.
-    fn cut(
-        &mut self,
-        stages: &Range<usize>,
-        tiling: &Tiling,
-        axis: usize,
-        most: i64,
-        multiple: i64,
-    ) -> Cut {
-        let pinned = stages.clone().zip(&tiling.places).filter(|(_, place)| place.is_pinned);
+    fn cut(&mut self, tiling: &Tiling, axis: usize, most: i64, multiple: i64) -> Cut {
+        let pinned =
+            tiling.stages.iter().zip(&tiling.placements).filter(|(_, place)| place.is_pinned);
         let extent = hull(pinned.map(|(stage, _)| self.kernel.stages[stage].extent[axis]));
         let code = &mut self.code;
         let domain = code.span(0, self.sizes[axis]);
@@ -145,22 +125,22 @@ impl Lowering<'_> {
         Cut { all, count: code.div_up(length, size), size }
     }
 
-    fn piece(&mut self, cut: &Cut, index: Value) -> Span {
+    fn piece(&mut self, cut: &Cut, index: Value) -> IndexRange {
         let low = self.code.add_product(cut.all.low, index, cut.size);
         let full = self.code.add(low, cut.size);
-        Span { low, high: self.code.min(full, cut.all.high) }
+        IndexRange { low, high: self.code.min(full, cut.all.high) }
     }
 
     fn tile(&mut self, tile: &Tile<'_>, width: Value) -> Result<(), Diagnostic> {
         let (_, along) = tile.version.axes();
-        let buffer = |(&field, uses): (&usize, &Vec<_>)| {
-            (field, self.buffer(tile.tiling, tile.stages.start, tile.version, field, uses))
+        let buffer = |(&field, uses): (&FieldId, &Vec<_>)| {
+            (field, self.buffer(tile.tiling, tile.version, field, uses))
         };
-        let buffers: Vec<(usize, Buffer)> = tile.tiling.locals.iter().map(buffer).collect();
+        let buffers: Vec<(FieldId, Buffer)> = tile.tiling.locals.iter().map(buffer).collect();
         // A buffer's rows are zeroed as they enter, so the first turn comes before all of them.
         let of_stages = tile
             .tiling
-            .places
+            .placements
             .iter()
             .map(|place| place.reach[along].map(|end| end - place.lead[along]));
         let zeroed = buffers.iter().filter(|(field, _)| !self.unset[*field].is_empty());
@@ -171,7 +151,7 @@ impl Lowering<'_> {
             self.allocate_buffer(tile, field, buffer, turns.low, width)?;
         }
         let mut sweeps = Vec::new();
-        for bundles in self.bundles(tile.stages.clone(), tile.tiling, tile.version) {
+        for bundles in self.bundles(tile.tiling, tile.version) {
             let rows = bundles.into_iter().map(|bundle| self.rows(tile, bundle));
             sweeps.push(rows.collect::<Result<Vec<_>, _>>()?);
         }
@@ -190,22 +170,22 @@ impl Lowering<'_> {
     pub(super) fn buffer(
         &self,
         tiling: &Tiling,
-        first_stage: usize,
+
         version: Version,
-        field: usize,
-        uses: &[(usize, Touch)],
+        field: FieldId,
+        uses: &[(StageId, Reference)],
     ) -> Buffer {
         let (_, along) = version.axes();
-        let placed = || {
-            uses.iter().map(|&(stage, touch)| (tiling.places[stage - first_stage], touch.shift()))
-        };
+        let placed =
+            || uses.iter().map(|&(stage, reference)| (tiling.placement(stage), reference.shift()));
         let rows = || placed().map(|(place, shift)| place.lead[along] + shift[along]);
         let rows = [rows().min().unwrap_or(0), rows().max().unwrap_or(0)];
         let reach = [0, 1].map(|axis| {
             hull(placed().map(|(place, shift)| place.reach[axis].map(|end| end + shift[axis])))
         });
-        let in_sweep = |sweep: &Range<usize>| {
-            uses.iter().all(|(stage, touch)| sweep.contains(stage) && touch.offset[K] == Some(0))
+        let in_sweep = |sweep: &Stages| {
+            uses.iter()
+                .all(|(stage, reference)| sweep.contains(*stage) && reference.offset[K] == Some(0))
         };
         let dies_with_its_level = rows[0] == rows[1]
             && self.unset[field].is_empty()
@@ -214,16 +194,18 @@ impl Lowering<'_> {
         Buffer { rows, has_levels: needs_levels && self.kernel.fields[field].has_levels(), reach }
     }
 
-    fn buffer_levels(&mut self, tile: &Tile<'_>, field: usize) -> Span {
+    fn buffer_levels(&mut self, tile: &Tile<'_>, field: FieldId) -> IndexRange {
         let domain = self.code.span(0, self.sizes[K]);
-        self.code
-            .widened(domain, level_halo(tile.tiling.locals[&field].iter().map(|(_, touch)| touch)))
+        self.code.widened(
+            domain,
+            level_halo(tile.tiling.locals[&field].iter().map(|(_, reference)| reference)),
+        )
     }
 
     fn allocate_buffer(
         &mut self,
         tile: &Tile<'_>,
-        field: usize,
+        field: FieldId,
         buffer: Buffer,
         first_turn: Value,
         width: Value,
@@ -234,15 +216,16 @@ impl Lowering<'_> {
             Version::Strided => buffer.reach[across],
         };
         let first = self.code.add(tile.spans[across].low, low);
-        let mut held = vec![Held { axis: across, first, count: self.code.add(width, high - low) }];
+        let mut held =
+            vec![StoredAxis { axis: across, first, count: self.code.add(width, high - low) }];
         if buffer.has_levels {
             let levels = self.buffer_levels(tile, field);
-            let levels = Held { axis: K, first: levels.low, count: self.code.length(levels) };
+            let levels = StoredAxis { axis: K, first: levels.low, count: self.code.length(levels) };
             held.insert(if tile.version == Version::UnitI { 1 } else { 0 }, levels);
         }
         let size = buffer.rows[1] - buffer.rows[0] + 1;
         if size > 1 {
-            held.push(Held {
+            held.push(StoredAxis {
                 axis: along,
                 first: self.code.b.i64(0),
                 count: self.code.b.i64(size),
@@ -261,18 +244,20 @@ impl Lowering<'_> {
     fn zero_entering_row(
         &mut self,
         tile: &Tile<'_>,
-        field: usize,
+        field: FieldId,
         buffer: Buffer,
         turn: Value,
     ) -> Result<(), Diagnostic> {
         let (across, along) = tile.version.axes();
         for zone in self.unset_zones(field) {
             let mut spans = [None; 3];
-            let this_turn = Span { low: turn, high: turn };
+            let this_turn = IndexRange { low: turn, high: turn };
             spans[along] = Some(self.code.widened(this_turn, [buffer.rows[1], buffer.rows[1] + 1]));
             spans[across] = Some(self.code.widened(tile.spans[across], buffer.reach[across]));
             spans[K] = match tile.level {
-                Some(level) => Some(self.code.widened(Span { low: level, high: level }, [0, 1])),
+                Some(level) => {
+                    Some(self.code.widened(IndexRange { low: level, high: level }, [0, 1]))
+                }
                 None => buffer.has_levels.then(|| self.buffer_levels(tile, field)),
             };
             let order = if tile.version == Version::UnitI {
@@ -291,17 +276,18 @@ impl Lowering<'_> {
         tile: &Tile<'_>,
         Bundle { stages, traffic }: Bundle,
     ) -> Result<Rows, Diagnostic> {
-        let strips = traffic.map(|traffic| self.strips(stages.start, traffic)).transpose()?;
+        let strips = traffic.map(|traffic| self.strips(stages, traffic)).transpose()?;
         Ok(Rows {
-            stages: stages.map(|stage| (stage, self.stage_spans(tile, stage))).collect(),
+            stages: stages.iter().map(|stage| (stage, self.stage_spans(tile, stage))).collect(),
             strips,
         })
     }
 
     /// The points along I and J at which this tile runs a stage.
-    fn stage_spans(&mut self, tile: &Tile<'_>, stage: usize) -> [Span; 2] {
+    fn stage_spans(&mut self, tile: &Tile<'_>, stage: StageId) -> [IndexRange; 2] {
         [0, 1].map(|axis| {
-            let wanted = self.code.widened(tile.spans[axis], tile.place(stage).reach[axis]);
+            let wanted =
+                self.code.widened(tile.spans[axis], tile.tiling.placement(stage).reach[axis]);
             self.clip_to_stage(wanted, axis, stage)
         })
     }
@@ -322,9 +308,9 @@ impl Lowering<'_> {
             ),
         };
         for Rows { stages, strips } in bundles {
-            let row = |&(stage, spans): &(usize, [Span; 2])| {
+            let row = |&(stage, spans): &(StageId, [IndexRange; 2])| {
                 let mut at = [level; 3];
-                at[along] = self.code.add(turn, tile.place(stage).lead[along]);
+                at[along] = self.code.add(turn, tile.tiling.placement(stage).lead[along]);
                 let conditions = self.code.holds(spans[along], at[along]).into();
                 Row { stage, at, span: spans[across], conditions }
             };

@@ -1,24 +1,23 @@
 //! The notes that say how a kernel was laid out in loops, and why.
 
+use ir_analysis::stencil::{FieldId, StageId, as_exit};
 use ir_core::{Diagnostic, Op};
 
 use super::plan::Nest;
 use super::{Lowering, Version};
-use crate::edit::list_names;
-use crate::speculation::as_exit;
 
 impl Lowering<'_> {
     /// Describes the version for unit strides.
     pub(super) fn report(&self, nests: &[Vec<Nest>], notes: &mut Vec<Diagnostic>) {
         let (kernel, function) = (self.kernel, &self.code.b.module.funcs[self.original]);
-        let mut note = |code, stage: usize, message: String| {
+        let mut note = |code, stage: StageId, message: String| {
             notes.push(
                 Diagnostic::note(code, message).at(function.inst_span(kernel.stages[stage].inst)),
             );
         };
         for Nest { stages, tiling } in nests.iter().flatten() {
-            let stores = kernel.stages[stages.clone()].iter().flat_map(|stage| stage.stores());
-            let fields: Vec<usize> = stores.map(|store| store.touch.field).collect();
+            let stores = kernel.stages_in(*stages).iter().flat_map(|stage| stage.stores());
+            let fields: Vec<FieldId> = stores.map(|store| store.reference.field).collect();
             let how = match tiling {
                 Some(tiling) if tiling.is_flat => "row by row, each level on its own",
                 Some(_) => "row by row, on whole columns",
@@ -27,14 +26,14 @@ impl Lowering<'_> {
                 }
                 None => "plane by plane, as a level needs other columns of earlier ones",
             };
-            let names = list_names(kernel, fields);
+            let names = kernel.list_names(fields);
             note("nest", stages.start, format!("one loop nest computes {names} {how}"));
 
             for (tiling, (&field, uses)) in tiling
                 .iter()
                 .flat_map(|tiling| tiling.locals.iter().map(move |local| (tiling, local)))
             {
-                let buffer = self.buffer(tiling, stages.start, Version::UnitI, field, uses);
+                let buffer = self.buffer(tiling, Version::UnitI, field, uses);
                 let count = buffer.rows[1] - buffer.rows[0] + 1;
                 let unit = if buffer.has_levels { "vertical slice" } else { "row" };
                 let (name, plural) =
@@ -48,10 +47,10 @@ impl Lowering<'_> {
                     ),
                 );
             }
-            for index in stages.clone() {
+            for index in *stages {
                 let stage = &kernel.stages[index];
-                let names = list_names(kernel, stage.stores().map(|store| store.touch.field));
-                let divergent = &self.speculations[index].divergent;
+                let names = kernel.list_names(stage.stores().map(|store| store.reference.field));
+                let divergent = &self.predications[index].divergent;
                 let is_branch = |inst| {
                     function.op(inst) == Op::If
                         && !divergent.contains(&inst)
@@ -95,7 +94,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn zeroing(&self, field: usize) -> &'static str {
+    fn zeroing(&self, field: FieldId) -> &'static str {
         if self.unset[field].is_empty() { "" } else { ", zeroed where it may be read unset" }
     }
 }

@@ -1,10 +1,10 @@
 //! How a field's places are found in memory, and the loads and stores that this gives.
 
-use ir_analysis::stencil::K;
-use ir_core::{Axes, Diagnostic, FieldType, Inst, Op, Position, Type, Value};
+use ir_analysis::stencil::{FieldId, K};
+use ir_core::{Axes, Diagnostic, FieldType, Inst, Op, OrInternal, Position, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::code::{Code, Index, Span};
+use super::code::{Code, Index, IndexRange};
 
 /// A temporary holds zeros for so many levels beyond its own; loads further out are checked.
 pub const DEEPEST_HALO: i64 = 16;
@@ -17,7 +17,7 @@ pub struct View {
     /// `None` along an axis of which only one index is held.
     pub strides: [Option<Value>; 3],
     /// What a checked index must lie in.
-    pub bounds: [Option<Span>; 3],
+    pub bounds: [Option<IndexRange>; 3],
     /// The stride and the size of each data dimension.
     pub data: Vec<(Value, Value)>,
     pub ring: Option<Ring>,
@@ -51,7 +51,7 @@ impl View {
 /// A `field_load` or `field_store` in copied code, taken apart.
 pub struct FieldAccess {
     pub inst: Inst,
-    pub field: usize,
+    pub field: FieldId,
     coordinates: [Option<Coordinate>; 3],
     data: Vec<Value>,
     stored: Option<Value>,
@@ -65,23 +65,31 @@ enum Coordinate {
 }
 
 impl FieldAccess {
-    pub fn read(code: &Code<'_>, inst: Inst, field: usize, ty: &FieldType, absolute: Axes) -> Self {
+    pub fn read(
+        code: &Code<'_>,
+        inst: Inst,
+        field: FieldId,
+        ty: &FieldType,
+        absolute: Axes,
+    ) -> Result<Self, Diagnostic> {
         let mut operands = code.b.function().args(inst)[1..].iter().copied();
         let mut coordinates = [None; 3];
         for (axis, index) in ty.axes.iter().zip(&mut operands) {
-            let offset = code.known(index).filter(|_| !absolute.contains(axis));
-            coordinates[axis as usize] =
-                Some(offset.map_or(Coordinate::Absolute(index), Coordinate::Offset));
+            coordinates[axis as usize] = Some(if absolute.contains(axis) {
+                Coordinate::Absolute(index)
+            } else {
+                Coordinate::Offset(code.known(index).or_internal("an offset is a constant")?)
+            });
         }
         let data = operands.by_ref().take(ty.data.len()).collect();
-        Self {
+        Ok(Self {
             inst,
             field,
             coordinates,
             data,
             stored: operands.next(),
             element: Type::scalar(ty.element),
-        }
+        })
     }
 }
 
@@ -99,12 +107,12 @@ pub struct Point {
 
 /// A store that goes to a buffer with one element for each point of the strip.
 pub struct Diverted {
-    pub field: usize,
+    pub field: FieldId,
     pub data: Vec<Option<i64>>,
     pub buffer: Value,
 }
 
-type RowKey = (usize, [Option<i64>; 3], Vec<Option<i64>>);
+type RowKey = (FieldId, [Option<i64>; 3], Vec<Option<i64>>);
 
 impl Point {
     pub fn new(at: [Value; 3], inner: Option<(usize, Position)>) -> Self {

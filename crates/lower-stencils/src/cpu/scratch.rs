@@ -1,10 +1,10 @@
 //! Memory for temporaries, and zeroing the places that may be read unset.
 
-use ir_analysis::stencil::{Field, K, Touch, Zone};
+use ir_analysis::stencil::{Field, FieldId, K, Reference, StageId, Zone};
 use ir_core::{Access, ArrayLen, Axis, Diagnostic, ForMode, Op, Space, Type, Value};
 
 use super::Lowering;
-use super::code::{Code, Span};
+use super::code::{Code, IndexRange};
 use super::view::{DEEPEST_HALO, View};
 
 pub const CACHE_LINE: i64 = 64;
@@ -13,16 +13,19 @@ const MOST_ZONES: usize = 4;
 
 /// The part of one axis that a temporary holds.
 #[derive(Clone, Copy)]
-pub struct Held {
+pub struct StoredAxis {
     pub axis: usize,
     /// The index of the first place.
     pub first: Value,
     pub count: Value,
 }
 
-/// How far past the levels `0..nk` these touches load without a check.
-pub fn level_halo<'a>(touches: impl IntoIterator<Item = &'a Touch>) -> [i64; 2] {
-    let offsets = touches.into_iter().filter(|touch| !touch.is_store).map(|touch| touch.shift()[K]);
+/// How far past the levels `0..nk` these references load without a check.
+pub fn level_halo<'a>(references: impl IntoIterator<Item = &'a Reference>) -> [i64; 2] {
+    let offsets = references
+        .into_iter()
+        .filter(|reference| !reference.is_store)
+        .map(|reference| reference.shift()[K]);
     hull(offsets.filter(|offset| offset.abs() <= DEEPEST_HALO).map(|offset| [offset; 2]))
 }
 
@@ -59,8 +62,12 @@ impl Code<'_> {
 
 impl Lowering<'_> {
     /// Allocates a temporary. The first of `held` has unit stride, and data dimensions come last.
-    pub(super) fn allocate(&mut self, index: usize, held: &[Held]) -> Result<View, Diagnostic> {
-        let (field, code) = (&self.kernel.fields[index], &mut self.code);
+    pub(super) fn allocate(
+        &mut self,
+        id: FieldId,
+        held: &[StoredAxis],
+    ) -> Result<View, Diagnostic> {
+        let (field, code) = (&self.kernel.fields[id], &mut self.code);
         let (mut stride, mut origin) = (code.b.i64(1), code.b.i64(0));
         let mut strides = [None; 3];
         for (position, held) in held.iter().enumerate() {
@@ -86,34 +93,34 @@ impl Lowering<'_> {
     /// Allocates a temporary that outlives a tile, for all the places that are used.
     pub(super) fn allocate_whole(
         &mut self,
-        index: usize,
-        uses: &[(usize, Touch)],
+        id: FieldId,
+        uses: &[(StageId, Reference)],
     ) -> Result<View, Diagnostic> {
-        let field = &self.kernel.fields[index];
+        let field = &self.kernel.fields[id];
         let (mut spans, mut held) = ([None; 3], Vec::new());
         for axis in field.ty.axes.iter().map(|axis| axis as usize) {
-            let extent = |&(stage, touch): &(usize, Touch)| {
-                self.kernel.stages[stage].extent[axis].map(|end| end + touch.shift()[axis])
+            let extent = |&(stage, reference): &(StageId, Reference)| {
+                self.kernel.stages[stage].extent[axis].map(|end| end + reference.shift()[axis])
             };
             let halo = match axis {
-                K => level_halo(uses.iter().map(|(_, touch)| touch)),
+                K => level_halo(uses.iter().map(|(_, reference)| reference)),
                 _ => aligned(field, hull(uses.iter().map(extent))),
             };
             let domain = self.code.span(0, self.sizes[axis]);
             let span = self.code.widened(domain, halo);
-            held.push(Held { axis, first: span.low, count: self.code.length(span) });
+            held.push(StoredAxis { axis, first: span.low, count: self.code.length(span) });
             spans[axis] = Some(span);
         }
-        let mut view = self.allocate(index, &held)?;
+        let mut view = self.allocate(id, &held)?;
         view.bounds[..K].copy_from_slice(&spans[..K]);
-        for zone in self.unset_zones(index) {
-            self.zero(index, &view, zone, spans, [K, 1, 0])?;
+        for zone in self.unset_zones(id) {
+            self.zero(id, &view, zone, spans, [K, 1, 0])?;
         }
         Ok(view)
     }
 
     /// Zones that hold every place of a temporary that may be read before it is set.
-    pub(super) fn unset_zones(&self, field: usize) -> Vec<Zone> {
+    pub(super) fn unset_zones(&self, field: FieldId) -> Vec<Zone> {
         let unset = &self.unset[field];
         if self.kernel.fields[field].read_outside {
             vec![Zone::ALL]
@@ -127,10 +134,10 @@ impl Lowering<'_> {
     /// Zeroes the places of `zone` that lie within `spans`. The last of `axes` is looped innermost.
     pub(super) fn zero(
         &mut self,
-        field: usize,
+        field: FieldId,
         view: &View,
         zone: Zone,
-        spans: [Option<Span>; 3],
+        spans: [Option<IndexRange>; 3],
         axes: [usize; 3],
     ) -> Result<(), Diagnostic> {
         let (mut index, mut opened) = (view.origin, Vec::new());

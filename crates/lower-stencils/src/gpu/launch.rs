@@ -2,27 +2,29 @@
 
 use std::collections::BTreeSet;
 
-use ir_analysis::stencil::{FieldKind, Interval, Kernel, Touches};
+use ir_analysis::stencil::{
+    FieldId, FieldKind, Interval, IntervalId, Kernel, References, StageId, Stages,
+};
 use ir_core::{
     Axis, Diagnostic, Func, Function, Inst, Module, Op, Order, SecondaryMap, Value, ValueDef,
 };
 
 use super::{Count, unsupported};
 
-/// What one entry point does. Numbers are indices into the tables of the [`Kernel`].
+/// What one entry point does.
 pub(super) enum Work {
     /// Zeroes a temporary.
-    Clear(usize),
+    Clear(FieldId),
     /// Code outside all computations, in one invocation.
     Serial(Vec<Inst>),
     /// A stage on all its levels, an invocation to a point.
-    Stage(usize),
+    Stage(StageId),
     /// An interval, an invocation to a column.
-    Sweep(usize),
+    Sweep(IntervalId),
     /// Sets the count of the levels that are done to zero.
     Start,
     /// A stage on the level that this count names.
-    Level(usize),
+    Level(StageId),
     /// Raises the count by one.
     Advance,
 }
@@ -68,7 +70,7 @@ pub(super) fn schedule(
     let function = &module.funcs[func];
     let mut steps: Vec<(Count, Vec<Work>)> =
         vec![(Count::ONE, unset_temporaries(kernel).map(Work::Clear).collect())];
-    let (mut intervals, mut returns) = (kernel.intervals.iter().enumerate().peekable(), None);
+    let (mut intervals, mut returns) = (kernel.intervals.iter().peekable(), None);
     for inst in function.insts(function.body()) {
         match function.op(inst) {
             Op::Computation(_) if returns.is_some() => {
@@ -109,15 +111,15 @@ pub(super) fn schedule(
 }
 
 /// The temporaries that may be read where nothing was stored.
-fn unset_temporaries(kernel: &Kernel) -> impl Iterator<Item = usize> {
+fn unset_temporaries(kernel: &Kernel) -> impl Iterator<Item = FieldId> {
     let flows = kernel.flows().into_iter().filter(|flow| !flow.unset.is_empty());
-    let mut fields: BTreeSet<usize> =
-        flows.map(|flow| kernel.access(flow.load).touch.field).collect();
-    let is_read_outside = |&index: &usize| {
+    let mut fields: BTreeSet<FieldId> =
+        flows.map(|flow| kernel.access(flow.load).reference.field).collect();
+    let is_read_outside = |&index: &FieldId| {
         let field = &kernel.fields[index];
         field.read_outside && matches!(field.kind, FieldKind::Temporary(_))
     };
-    fields.extend((0..kernel.fields.len()).filter(is_read_outside));
+    fields.extend(kernel.fields.keys().filter(is_read_outside));
     fields.into_iter()
 }
 
@@ -133,26 +135,27 @@ fn add_interval(
     module: &Module,
     function: &Function,
     kernel: &Kernel,
-    (index, interval): (usize, &Interval),
+    (index, interval): (IntervalId, &Interval),
 ) {
-    let (stages, levels) = (interval.stages.clone(), most_levels(module, function, interval));
-    let touches: Touches = kernel.stages[stages.clone()]
+    let (stages, levels) = (interval.stages, most_levels(module, function, interval));
+    let references: References = kernel
+        .stages_in(stages)
         .iter()
         .flat_map(|stage| &stage.accesses)
-        .map(|a| a.touch)
+        .map(|a| a.reference)
         .collect();
     if stages.is_empty() {
         return;
     }
     if interval.order != Order::Parallel
-        && touches.distances_to(&touches).all(|step| step.is_within_column())
+        && references.distances_to(&references).all(|step| step.is_within_column())
     {
         add_once(steps, Work::Sweep(index));
     } else if interval.order == Order::Parallel || levels == Count::ONE {
-        stages.for_each(|stage| add_once(steps, Work::Stage(stage)));
+        stages.iter().for_each(|stage| add_once(steps, Work::Stage(stage)));
     } else {
         add_once(steps, Work::Start);
-        steps.push((levels, stages.map(Work::Level).chain([Work::Advance]).collect()));
+        steps.push((levels, stages.iter().map(Work::Level).chain([Work::Advance]).collect()));
     }
 }
 
@@ -182,8 +185,8 @@ fn launch(
     work: Work,
 ) -> Launch {
     let (stages, own): (_, &[Inst]) = match &work {
-        Work::Stage(stage) | Work::Level(stage) => (&kernel.stages[*stage..=*stage], &[]),
-        Work::Sweep(interval) => (&kernel.stages[kernel.intervals[*interval].stages.clone()], &[]),
+        Work::Stage(stage) | Work::Level(stage) => (kernel.stages_in(Stages::single(*stage)), &[]),
+        Work::Sweep(interval) => (kernel.stages_in(kernel.intervals[*interval].stages), &[]),
         Work::Serial(insts) => (&[][..], insts),
         Work::Clear(_) | Work::Start | Work::Advance => (&[][..], &[]),
     };

@@ -1,0 +1,68 @@
+//! Warnings of temporaries that are read before they are set.
+
+use ir_core::{Diagnostic, Func, Module};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::flow::Domains;
+use super::uniform::{Assumed, Uniforms};
+use super::{Access, AxisRange, Bound, Flow, K, Kernel, Zone};
+
+/// Each set of conditions costs a summary of the kernel. Reads under further ones are warned of.
+const MOST_CASES: usize = 32;
+
+/// A warning for each place in the source where a temporary may be read before it is set.
+///
+/// Reads that are unset only on domains too small for the kernel's intervals are not reported, nor
+/// are those that a condition on the kernel's scalars keeps from running where they are unset.
+pub fn unset_reads(module: &Module, func: Func) -> Vec<Diagnostic> {
+    let (function, kernel) = (&module.funcs[func], Kernel::scan(module, func, None));
+    let (uniforms, stores) = (Uniforms::of(function), kernel.stores());
+    let (mut cases, mut reported) = (FxHashMap::default(), FxHashSet::default());
+    let mut warnings = Vec::new();
+    for mut flow in kernel.flows_on(Domains::Large) {
+        if lasting(&flow).is_none() {
+            continue;
+        }
+        let Access { inst, reference, .. } = kernel.access(flow.load);
+        let facts = uniforms.facts_at(function, *inst);
+        if !facts.is_empty() && (cases.len() < MOST_CASES || cases.contains_key(&facts)) {
+            let case = cases.entry(facts).or_insert_with_key(|facts| {
+                Kernel::scan(module, func, Some(Assumed { uniforms: &uniforms, facts }))
+            });
+            flow = case.flow(flow.load, &stores[reference.field], Domains::Large);
+        }
+        let span = function.inst_span(*inst);
+        let Some(unset) = lasting(&flow) else { continue };
+        if !reported.insert((reference.field, span)) {
+            continue;
+        }
+        let name = &kernel.fields[reference.field].name;
+        let message = match describe_levels(unset.0[K]) {
+            _ if flow.stores.is_empty() => format!("temporary `{name}` is read before it is set"),
+            Some(levels) => format!("temporary `{name}` may be unset at {levels}"),
+            None => format!("temporary `{name}` may be unset at some points"),
+        };
+        let help = "it reads as zero there; set it first, outside any condition";
+        warnings.push(Diagnostic::warning("unset-temporary", message).at(span).with_help(help));
+    }
+    warnings
+}
+
+/// A zone around the unset places that a large domain has.
+fn lasting(flow: &Flow) -> Option<Zone> {
+    flow.unset.zones().iter().copied().filter(|zone| zone.lasts()).reduce(Zone::hull)
+}
+
+/// Names the levels, if there is a fixed number of them.
+fn describe_levels(levels: AxisRange) -> Option<String> {
+    let mut pairs =
+        levels.low_bounds().flat_map(|low| levels.high_bounds().map(move |high| (low, high)));
+    let [first, last] = pairs.find_map(|pair| match pair {
+        (Bound::Start(low), Bound::Start(high)) => Some([low, high - 1].map(|at| at.to_string())),
+        (Bound::End(low), Bound::End(high)) => {
+            Some([low, high - 1].map(|at| if at == 0 { "nk".into() } else { format!("nk{at:+}") }))
+        }
+        _ => None,
+    })?;
+    Some(if first == last { format!("level {first}") } else { format!("levels {first} to {last}") })
+}
