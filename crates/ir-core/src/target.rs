@@ -185,6 +185,10 @@ pub struct Capabilities {
     pub has_coherent_textures: bool,
     /// It can say that an output other than the position is invariant.
     pub has_invariant_outputs: bool,
+    /// A vertex shader can give a point size. Otherwise every point has size 1.
+    pub has_point_size: bool,
+    /// It refuses a barrier that WGSL's rules cannot prove all invocations to reach.
+    pub checks_uniformity: bool,
 
     /// Whoever takes the output keeps each index in bounds, as WebGPU does.
     pub checks_bounds: bool,
@@ -240,6 +244,8 @@ impl Capabilities {
         has_precise: true,
         has_coherent_textures: true,
         has_invariant_outputs: true,
+        has_point_size: true,
+        checks_uniformity: false,
         checks_bounds: false,
         zeroes_workgroup_memory: false,
         has_memory_barriers: true,
@@ -297,6 +303,8 @@ impl Capabilities {
     /// [`Target::Wgsl`].
     pub const WGSL: Self = Self {
         name: "wgsl",
+        has_point_size: false,
+        checks_uniformity: true,
         extension_scalars: &[I16, U16, I64, U64, F64],
         gaps: Gaps::MemberSizes,
         pads_uniform_matrices: false,

@@ -1,10 +1,10 @@
 //! The whole way from a source to an output.
 
-use ir_core::{Diagnostic, Module, Target};
+use ir_core::{Bounds, Diagnostic, Module, Target};
 use pipeline::{gpu, with_large_stack};
 
 use crate::frozen::Frozen;
-use crate::{Observer, Options, Pipeline, Source, Step, entry, write};
+use crate::{Language, Observer, Options, Pipeline, Source, Step, entry};
 
 /// What a compilation gives.
 #[derive(Clone, Debug)]
@@ -30,16 +30,13 @@ pub fn compile_with(
 ) -> Result<Output, Diagnostic> {
     with_large_stack(|| {
         let frozen = Frozen::default();
-        let read = || frozen.read(source, &options.overrides);
+        let read = || read_for(pipeline.target(), source, options, &frozen);
         let (module, mut notes) = transform(read, pipeline, options, observers)?;
-        notes.extend(frozen.warnings(pipeline.target(), &options.overrides));
         let options = &frozen.without_their_values(options);
-        #[cfg(feature = "spirv")]
-        if pipeline.target() == Target::Spirv {
-            notes.extend(crate::overrides::unspecializable_warnings(&module, &options.overrides));
-        }
-        notes.extend(crate::formats::lost_guarantees(&module, pipeline.target()));
-        Ok(Output { bytes: write(&module, pipeline.target(), options)?, notes })
+        let (bytes, warnings) =
+            crate::formats::write_and_warn(&module, pipeline.target(), options)?;
+        notes.extend(warnings);
+        Ok(Output { bytes, notes })
     })
 }
 
@@ -60,9 +57,23 @@ pub fn dispatch_plans(
     }
 
     let mut plans = Plans(Vec::new());
-    let read = || Frozen::default().read(source, &options.overrides);
+    let read = || read_for(pipeline.target(), source, options, &Frozen::default());
     with_large_stack(|| transform(read, pipeline, options, &mut [&mut plans]))?;
     Ok(plans.0)
+}
+
+fn read_for(
+    target: Target,
+    source: &Source,
+    options: &Options,
+    frozen: &Frozen,
+) -> Result<Module, Diagnostic> {
+    let mut module = frozen.read(source, &options.overrides)?;
+    frozen.require_values(target, &options.overrides)?;
+    if source.language() == Language::Wgsl && target.capabilities().checks_bounds {
+        module.bounds = Bounds::Unchecked;
+    }
+    Ok(module)
 }
 
 /// Reads a module, applies the options that choose from it, and runs the pipeline.

@@ -1,6 +1,8 @@
 //! Which crate reads each language, and which writes each target.
 
-use ir_core::{Diagnostic, Module, Space, Target};
+use std::borrow::Cow;
+
+use ir_core::{Bounds, Diagnostic, Module, Target};
 
 use crate::{Language, Options, Source, overrides};
 
@@ -8,6 +10,16 @@ impl Source {
     /// The source as IR. A [`crate::Pipeline`] validates it.
     pub fn read(&self) -> Result<Module, Diagnostic> {
         let _span = tracing::debug_span!("read").entered();
+        self.check_stray_bytes()?;
+        let mut module = self.translate()?;
+        // In WGSL no index reaches outside its variable.
+        if self.language() == Language::Wgsl {
+            module.bounds = Bounds::Restrict;
+        }
+        Ok(module)
+    }
+
+    fn translate(&self) -> Result<Module, Diagnostic> {
         match self.language() {
             Language::Rir => ir_text::parse(self.text()),
             #[cfg(feature = "spirv")]
@@ -26,22 +38,37 @@ impl Source {
     }
 }
 
-/// Writes a module that a pipeline has prepared for the target.
+/// Writes a module that a pipeline has prepared for the target. [`crate::compile`] also gives the
+/// writer's warnings.
 pub fn write(module: &Module, target: Target, options: &Options) -> Result<Vec<u8>, Diagnostic> {
+    write_and_warn(module, target, options).map(|(bytes, _)| bytes)
+}
+
+pub(crate) fn write_and_warn(
+    module: &Module,
+    target: Target,
+    options: &Options,
+) -> Result<(Vec<u8>, Vec<Diagnostic>), Diagnostic> {
     let _span = tracing::debug_span!("write").entered();
-    ir_validate::validate_for_target(module, target)?;
     let mut module = overrides::with_values(module, &options.overrides)?;
+    if options.allow_imprecise {
+        drop_precision(&mut module, target);
+    }
+    ir_validate::validate_for_target(&module, target)?;
     if !target.capabilities().has_overrides {
         overrides::compute_defaults(&mut module)?;
     }
-    match target {
+    let bytes = match target {
         Target::Rir => Ok(module.to_string().into_bytes()),
         #[cfg(feature = "c")]
         Target::C => Ok(emit_c::emit(&module, &options.c)?.source.into_bytes()),
         #[cfg(feature = "spirv")]
         Target::Spirv => write_spirv(module, options),
         #[cfg(feature = "wgsl")]
-        Target::Wgsl => write_through_naga(&module, target, options),
+        Target::Wgsl => {
+            let output = emit_wgsl::emit(&module)?;
+            return Ok((output.text.into_bytes(), output.warnings));
+        }
         #[cfg(feature = "msl")]
         Target::Msl => write_through_naga(&module, target, options),
         #[cfg(feature = "hlsl")]
@@ -49,7 +76,8 @@ pub fn write(module: &Module, target: Target, options: &Options) -> Result<Vec<u
         #[cfg(feature = "glsl")]
         Target::Glsl => write_through_naga(&module, target, options),
         _ => Err(no_writer(target)),
-    }
+    };
+    Ok((bytes?, Vec::new()))
 }
 
 fn no_writer(target: Target) -> Diagnostic {
@@ -67,40 +95,24 @@ fn feature_is_off(feature: &str) -> Diagnostic {
         .with_help(format!("turn on the Cargo feature `{feature}` of `reglet`"))
 }
 
-/// Warns of what the input asks of a driver, and the target cannot pass on.
-pub(crate) fn lost_guarantees(module: &Module, target: Target) -> Vec<Diagnostic> {
-    let has_shared_texture = (module.globals.values())
-        .any(|data| data.space == Space::Handle && (data.coherent || data.volatile));
-    let can = target.capabilities();
-    let guarantees = [
-        (
-            module.precise && !can.has_precise,
-            "that floating point is `precise`: a driver may fuse or reorder it",
-        ),
-        (
-            has_shared_texture && !can.has_coherent_textures,
-            "that a texture is coherent or volatile between workgroups",
-        ),
-    ];
-    let warning = |(_, what)| {
-        Diagnostic::warning("lost-guarantee", format!("{target} output cannot say {what}"))
-    };
-    guarantees.into_iter().filter(|&(is_lost, _)| is_lost).map(warning).collect()
+/// The module without the demands on precision that the target cannot pass on.
+fn drop_precision(module: &mut Cow<'_, Module>, target: Target) {
+    let (module, can) = (module.to_mut(), target.capabilities());
+    module.precise &= can.has_precise;
+    let entries = module.funcs.values_mut().filter_map(|function| function.entry.as_mut());
+    entries.for_each(|entry| entry.invariant &= can.has_invariant_outputs);
 }
 
 #[cfg(feature = "spirv")]
-fn write_spirv(
-    mut module: std::borrow::Cow<'_, Module>,
-    options: &Options,
-) -> Result<Vec<u8>, Diagnostic> {
-    overrides::make_constants(&mut module, emit_spirv::unspecializable)?;
+fn write_spirv(mut module: Cow<'_, Module>, options: &Options) -> Result<Vec<u8>, Diagnostic> {
+    overrides::fix_unspecializable(&mut module, &options.overrides)?;
     let mut chosen = emit_spirv::Options::default();
     (chosen.flip_y, chosen.debug_names) = (options.flip_y, options.debug_names);
     let words = pipeline::with_large_stack(|| emit_spirv::emit(&module, &chosen))?;
     Ok(words.into_iter().flat_map(u32::to_le_bytes).collect())
 }
 
-#[cfg(any(feature = "wgsl", feature = "msl", feature = "hlsl", feature = "glsl"))]
+#[cfg(any(feature = "msl", feature = "hlsl", feature = "glsl"))]
 fn write_through_naga(
     module: &Module,
     target: Target,

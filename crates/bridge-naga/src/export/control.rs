@@ -1,10 +1,10 @@
 //! Regions as naga's statements.
 
+use ir_analysis::variables::Moment;
 use ir_core::{Case, ForMode, Inst, Op, Region, Scalar, Type, Value};
 use naga::{BinaryOperator, Block, Expression, Statement, SwitchCase, SwitchValue};
 
 use super::Expr;
-use super::copies::Moment;
 use super::function::FunctionExporter;
 use crate::error::{Result, malformed, naga_span, unsupported};
 
@@ -137,12 +137,7 @@ impl FunctionExporter<'_, '_> {
     fn repeat(&mut self, inst: Inst) -> Result<Statement> {
         let regions = self.source.regions(inst);
         self.store_copies(inst, Moment::Before)?;
-        let body = self.in_loop(false, |this| {
-            this.block(|this| {
-                this.leave_if_discarded(inst);
-                this.region(regions[0]).map(drop)
-            })
-        })?;
+        let body = self.in_loop(false, |this| this.block(|this| this.region(regions[0]).map(drop)))?;
         let mut break_if = None;
         let continuing = self.in_loop(true, |this| {
             this.block(|this| this.region(regions[1]).map(|condition| break_if = condition))

@@ -1,13 +1,13 @@
 //! The state of one function's export, its variables, and its operands.
 
 use ir_analysis::operands::is_overwritten_first;
+use ir_analysis::variables::Copies;
 use ir_core::{
-    Const, Func, Function, Init, Inst, Module, Scalar, SecondaryMap, Target, Type, Value, ValueDef,
+    Const, Func, Function, Init, Inst, Io, Module, Scalar, SecondaryMap, Target, Type, Value, ValueDef,
 };
 use naga::{Block, Expression, Statement};
 
 use super::constants::Known;
-use super::copies::Copies;
 use super::{Exporter, Expr, owned, types};
 use crate::error::{Result, malformed, naga_span};
 
@@ -51,7 +51,9 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
             module,
             func,
             source,
-            copies: Copies::plan(source, &module.consts, load_once),
+            copies: Copies::plan(source, &module.consts, load_once, &|first| {
+                super::constants::is_finite(&module.consts, first)
+            }),
             facts: SecondaryMap::with_capacity(source.values().len()),
             out: naga::Function::default(),
             at_module_scope: false,
@@ -64,14 +66,9 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
     pub fn into_function(mut self) -> Result<naga::Function> {
         let source = self.source;
         self.out.name = owned(&source.name);
-        for (index, &param) in (0..).zip(source.params()) {
-            let ty = source.ty(param);
-            self.out.arguments.push(naga::FunctionArgument {
-                name: source.value_name(param).map(|name| name.to_string()),
-                ty: self.parent.ty(ty)?,
-                binding: source.param(param).io.map(|io| types::binding(io, ty)).transpose()?,
-            });
-            self.facts[param].expr = Some(self.add(Expression::FunctionArgument(index)));
+        for &param in source.params() {
+            let (name, io) = (source.value_name(param).map(|name| &**name), source.param(param).io);
+            self.facts[param].expr = Some(self.input(name, source.ty(param), io)?);
         }
         if let Some(ty) = source.result {
             let binding = source.result_io.map(|io| types::binding(io, ty)).transpose()?;
@@ -86,6 +83,17 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
         self.region(source.body())?;
         self.flush();
         Ok(self.out)
+    }
+
+    /// Gives the function one more argument.
+    pub fn argument(&mut self, name: Option<&str>, ty: Type, io: Option<Io>) -> Result<Expr> {
+        let index = self.out.arguments.len() as u32;
+        self.out.arguments.push(naga::FunctionArgument {
+            name: name.map(str::to_owned),
+            ty: self.parent.ty(ty)?,
+            binding: io.map(|io| types::binding(io, ty)).transpose()?,
+        });
+        Ok(self.add(Expression::FunctionArgument(index)))
     }
 
     fn first_value(&mut self, init: Init) -> Result<Expr> {

@@ -2,16 +2,11 @@
 
 mod arithmetic;
 mod bitcast;
-mod coalesce;
-mod columns;
 mod constants;
 mod control;
-mod copies;
-mod counters;
-mod discards;
 mod function;
+mod host_values;
 mod intrinsic;
-mod inverse;
 mod types;
 
 use ir_core::{
@@ -25,6 +20,7 @@ use naga::diagnostic_filter::{
 use naga::{Expression, Handle};
 
 use self::function::FunctionExporter;
+pub(crate) use self::host_values::spare_group;
 use crate::error::{Result, malformed, naga_span, unsupported};
 use crate::{enums, with_large_stack};
 
@@ -47,8 +43,7 @@ pub fn export(module: &Module, target: Target) -> std::result::Result<naga::Modu
             globals: Vec::new(),
             funcs: SecondaryMap::new(),
             late_inits: Vec::new(),
-            holds_columns: columns::are_needed(module, target),
-            discard_guards: None,
+            host_values: None,
             place: naga::Span::UNDEFINED,
         };
         exporter.run()?;
@@ -68,8 +63,8 @@ struct Exporter<'a> {
     funcs: SecondaryMap<Func, Option<Handle<naga::Function>>>,
     /// First values that naga cannot spell, which each entry point stores instead.
     late_inits: Vec<(Global, Init)>,
-    holds_columns: bool,
-    discard_guards: Option<discards::Guards>,
+    /// The buffer of the built-in values that HLSL lacks, once one is needed.
+    host_values: Option<Handle<naga::GlobalVariable>>,
     /// The place in the source of what is being exported. A type gets that of its first use.
     place: naga::Span,
 }
@@ -89,7 +84,6 @@ impl Exporter<'_> {
             self.export_global(global).map_err(|error| error.at(data.span))?;
         }
         let order = module.call_order()?;
-        self.plan_discard_guards(&order)?;
         self.out.diagnostic_filter_leaf = self.filters(&module.filters, None)?;
         let mut initializers = EntitySet::new();
         initializers.extend(module.initializers());

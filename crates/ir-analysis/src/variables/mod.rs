@@ -1,34 +1,37 @@
-//! Which stores and loads the variables of region results and parameters need.
+//! Leaving SSA: the variables of region results and parameters, and the stores and loads they need.
 //!
 //! One walk tracks the value that each variable holds. An edge stores only what its variable does
 //! not hold yet. A use reads the variable if that still holds the value; if some use comes after
 //! it was overwritten, the value is loaded once, where it is defined.
 
+mod coalesce;
+
 use std::ops::Range;
 
-use ir_analysis::joins::Join;
 use ir_core::{
     Const, ConstData, Consts, EntitySet, Function, Inst, Name, Op, Region, SecondaryMap, Value,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::coalesce::Classes;
+use self::coalesce::Classes;
+use crate::joins::Join;
 
 /// Stores that act at once: the variable, by the leader of its class, and the value.
-pub(super) type Stores = SmallVec<[(Value, Value); 2]>;
+pub type Stores = SmallVec<[(Value, Value); 2]>;
 
 /// When an instruction's stores happen.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Moment {
+pub enum Moment {
     /// Before it.
     Before,
     /// Only if a `break_if` leaves its loop.
     Leaving,
 }
 
+/// The variables of one function, for a writer of a language that has no region results.
 #[derive(Default)]
-pub(super) struct Copies {
+pub struct Copies {
     classes: Classes,
     stores: FxHashMap<(Inst, Moment), Stores>,
     saved: EntitySet<Value>,
@@ -38,8 +41,14 @@ pub(super) struct Copies {
 
 impl Copies {
     /// With `load_once`, every value that is used is loaded where it is defined: fewer
-    /// instructions, but less like what a person would write.
-    pub fn plan(function: &Function, consts: &Consts, load_once: bool) -> Self {
+    /// instructions, but less like what a person would write. `can_start_as` tells the constants
+    /// that the writer can give a variable once per call, with no store.
+    pub fn plan(
+        function: &Function,
+        consts: &Consts,
+        load_once: bool,
+        can_start_as: &dyn Fn(Const) -> bool,
+    ) -> Self {
         let mut copies = Self { classes: Classes::of(function, !load_once), ..Self::default() };
         for &value in copies.classes.joined.iter().rev() {
             if let Some((variable, name)) =
@@ -54,6 +63,7 @@ impl Copies {
                 function,
                 consts,
                 load_once,
+                can_start_as,
                 copies: &mut copies,
                 holds,
                 undo,
@@ -75,6 +85,7 @@ impl Copies {
         self.classes.leader[value]
     }
 
+    /// The name of a variable in the source.
     pub fn name(&self, variable: Value) -> Option<&str> {
         self.names[variable].as_deref()
     }
@@ -89,6 +100,7 @@ impl Copies {
         self.saved.contains(value)
     }
 
+    /// The stores that go with an instruction. Each is given once.
     pub fn take_stores(&mut self, inst: Inst, moment: Moment) -> Stores {
         self.stores.remove(&(inst, moment)).unwrap_or_default()
     }
@@ -98,6 +110,7 @@ struct Planner<'a> {
     function: &'a Function,
     consts: &'a Consts,
     load_once: bool,
+    can_start_as: &'a dyn Fn(Const) -> bool,
     copies: &'a mut Copies,
     /// The value that each variable is known to hold at the cursor.
     holds: SecondaryMap<Value, Option<Value>>,
@@ -262,10 +275,9 @@ impl Planner<'_> {
         }
     }
 
-    /// naga sets a variable's first value once per call, and only to what it can spell.
     fn can_start_as(&self, constant: Const) -> bool {
         let runs_once = self.targets.iter().all(|&target| self.function.op(target) == Op::Switch);
-        runs_once && super::constants::is_finite(self.consts, constant)
+        runs_once && (self.can_start_as)(constant)
     }
 
     fn define(&mut self, values: &[Value]) {

@@ -1,15 +1,16 @@
 //! Copy coalescing: which region results and parameters share a variable, as one class.
 //!
-//! naga has no such values, so each lives in a variable that every incoming edge stores to. A value
+//! In a language without such values, each lives in a variable that every incoming edge stores to. A value
 //! that is only handed on to another can share its variable, and then that store is not needed.
-//! Any sharing is correct as long as the values of one join stay apart: `copies` sees to the rest.
+//! Any sharing is correct as long as the values of one join stay apart: [`super::Copies`] sees to the rest.
 
 use std::ops::Range;
 
-use ir_analysis::joins::{Join, Joins};
-use ir_analysis::uses::UseCounts;
+use crate::uses::UseCounts;
 use ir_core::{EntitySet, Event, Function, Inst, Op, Region, SecondaryMap, Value, ValueDef};
 use rustc_hash::FxHashSet;
+
+use crate::joins::{Join, Joins};
 
 #[derive(Default)]
 pub(super) struct Classes {
