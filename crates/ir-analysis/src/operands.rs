@@ -1,6 +1,9 @@
 //! What is plain about an operand, so that a writer can leave out the guard for an edge case.
 
-use ir_core::{ConstData, Function, Inst, Module, Op, Scalar, Value};
+use ir_core::{ConstData, Function, Inst, Module, Op, Scalar, Space, Value};
+
+use crate::aliasing::space_of;
+use crate::uses::Users;
 
 /// The type and the bits of each lane of a constant scalar or vector.
 pub fn constant_lanes(
@@ -90,6 +93,14 @@ pub fn is_overwritten_first(function: &Function, var: Inst) -> bool {
         function.op(inst).has_regions() || function.args(inst).contains(&function.results(var)[0])
     };
     later.take(LOOKAHEAD).find(may_use).is_some_and(|inst| function.op(inst) == Op::Store)
+}
+
+/// Whether all that is done with a value is to store it in storage buffers.
+pub fn is_only_stored(module: &Module, function: &Function, users: &Users, value: Value) -> bool {
+    users.of_value(value).iter().all(|&user| {
+        function.op(user) == Op::Store
+            && space_of(module, function, function.args(user)[0]) == Some(Space::Storage)
+    })
 }
 
 #[cfg(test)]

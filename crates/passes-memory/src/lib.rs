@@ -13,7 +13,6 @@
 //! Each pass takes a valid module. None moves a byte that the host can see.
 
 mod apply_bounds;
-mod defer_discards;
 mod erase_structs;
 mod guarantees;
 mod lower_layouts;
@@ -22,15 +21,14 @@ mod pad_array_elements;
 mod preserve_padding;
 mod reshape;
 mod resources;
-mod separate_sampler_bindings;
 mod specialize_pointer_params;
+mod split_matrix_members;
 
 pub use apply_bounds::ApplyBounds;
-pub use defer_discards::DeferDiscards;
 pub use erase_structs::EraseStructs;
 pub use lower_layouts::LowerLayouts;
 pub use materialize_padding::MaterializePadding;
 pub use pad_array_elements::PadArrayElements;
 pub use preserve_padding::PreservePadding;
-pub use separate_sampler_bindings::SeparateSamplerBindings;
 pub use specialize_pointer_params::SpecializePointerParams;
+pub use split_matrix_members::SplitMatrixMembers;

@@ -20,10 +20,11 @@
 
 mod textures;
 
+use ir_analysis::aliasing::root_of;
 use ir_builder::Builder;
 use ir_core::{
-    ArrayLen, Bounds, Changed, Diagnostic, Inst, Module, Op, OrInternal, Pass, PassContext, Scalar,
-    Target, Type, TypeData, Value,
+    ArrayLen, Bounds, Changed, Diagnostic, Global, Inst, Module, Op, OrInternal, Pass, PassContext,
+    Position, Scalar, Target, Type, TypeData, Value, ValueDef,
 };
 use rustc_hash::FxHashMap;
 
@@ -59,11 +60,12 @@ impl Pass for ApplyBounds {
             // A first value is worked out on the host, where there is no control flow.
             let zeroes = zeroes && !initializers.contains(&func);
             let insts: Vec<Inst> = module.funcs[func].all_insts().collect();
-            let mut in_bounds = FxHashMap::default();
+            let (mut in_bounds, mut lengths) = (FxHashMap::default(), FxHashMap::default());
             for inst in insts {
                 module.funcs[func].resolve_args(inst);
                 let b = Builder::before(module, func, inst);
-                Guard { b, inst, zeroes, condition: None }.apply(&mut in_bounds)?;
+                let lengths = &mut lengths;
+                Guard { b, inst, zeroes, condition: None, lengths }.apply(&mut in_bounds)?;
             }
             module.funcs[func].resolve_aliases();
         }
@@ -79,6 +81,15 @@ struct Guard<'m> {
     zeroes: bool,
     /// Under `zero`, whether every index so far was in bounds, if that is not certain.
     condition: Option<Value>,
+    /// The limits of the runtime-sized buffers that the function has indexed so far.
+    lengths: &'m mut FxHashMap<Global, Limit>,
+}
+
+/// How many elements there are, and the index of the last.
+#[derive(Clone, Copy)]
+struct Limit {
+    len: Value,
+    last: Value,
 }
 
 impl Guard<'_> {
@@ -140,34 +151,75 @@ impl Guard<'_> {
                 Some(ArrayLen::Override(which)) => {
                     self.b.module.override_value(self.b.func(), which)
                 }
-                Some(ArrayLen::Runtime) => {
-                    let array = self.b.access(args[0], &args[1..at])?;
-                    self.b.op(Op::ArrayLength, &[array])?
-                }
+                Some(ArrayLen::Runtime) => match self.limit_of_buffer(args[0], args[at])? {
+                    Some(limit) => {
+                        args[at] = self.clamp_to(args[at], limit)?;
+                        continue;
+                    }
+                    None => {
+                        let array = self.b.access(args[0], &args[1..at])?;
+                        self.b.op(Op::ArrayLength, &[array])?
+                    }
+                },
             };
             args[at] = self.clamp(args[at], len)?;
         }
         Ok(())
     }
 
+    /// The limit of the runtime-sized array that a buffer ends in, worked out once, as the function
+    /// starts. An element of a binding array may be unbound, and is asked only where it is used.
+    fn limit_of_buffer(&mut self, base: Value, index: Value) -> Result<Option<Limit>, Diagnostic> {
+        let b = &mut self.b;
+        let root = root_of(b.function(), base);
+        let ValueDef::Global(global) = b.function().def(root) else { return Ok(None) };
+        let mut ty = b.module.globals[global].ty;
+        if !b.module.types.has_layout(ty) || b.module.types.size(b.ty(index)) > 4 {
+            return Ok(None);
+        }
+        if let Some(&limit) = self.lengths.get(&global) {
+            return Ok(Some(limit));
+        }
+        let mut path = Vec::new();
+        while let Some((index, last)) = b.module.types.as_struct(ty).and_then(|data| {
+            data.members.iter().enumerate().next_back().map(|(index, last)| (index, last.ty))
+        }) {
+            ty = last;
+            path.push(b.u32(index as u32));
+        }
+        let limit = b.at(Position::Start(b.function().body()), |b| {
+            let array = b.access(root, &path)?;
+            let (len, one) = (b.op(Op::ArrayLength, &[array])?, b.u32(1));
+            Ok::<_, Diagnostic>(Limit { len, last: b.op(Op::Sub, &[len, one])? })
+        })?;
+        self.lengths.insert(global, limit);
+        Ok(Some(limit))
+    }
+
     /// An index, or a vector of them, read as unsigned and lowered to below `len`.
     fn clamp(&mut self, index: Value, len: Value) -> Result<Value, Diagnostic> {
         let b = &mut self.b;
         let (scalar, lanes) = b.ty(index).shape().or_internal("an integer index")?;
-        let unsigned = |size| Scalar::int(size, false).or_internal("the size of an integer");
-        let wide = unsigned(scalar.size().max(4))?;
-        let index = b.convert(index, Type::vector(unsigned(scalar.size())?, lanes))?;
-        let index = b.convert(index, Type::vector(wide, lanes))?;
-        let (len, last) = match b.function().as_int(&b.module.consts, len) {
-            Some(len) => (b.number(wide, len), b.number(wide, len - 1)),
+        let wide = if scalar.size() > 4 { Scalar::U64 } else { Scalar::U32 };
+        let limit = match b.function().as_int(&b.module.consts, len) {
+            Some(len) => Limit { len: b.number(wide, len), last: b.number(wide, len - 1) },
             None => {
                 let len = b.convert(len, Type::vector(wide, lanes))?;
                 let one = b.module.consts.number(wide, 1);
                 let ones = b.module.consts.splat(one, lanes);
                 let ones = b.constant(ones);
-                (len, b.op(Op::Sub, &[len, ones])?)
+                Limit { len, last: b.op(Op::Sub, &[len, ones])? }
             }
         };
+        self.clamp_to(index, limit)
+    }
+
+    fn clamp_to(&mut self, index: Value, Limit { len, last }: Limit) -> Result<Value, Diagnostic> {
+        let b = &mut self.b;
+        let (scalar, lanes) = b.ty(index).shape().or_internal("an integer index")?;
+        let unsigned = Scalar::int(scalar.size(), false).or_internal("an integer index")?;
+        let index = b.convert(index, Type::vector(unsigned, lanes))?;
+        let index = b.convert(index, b.ty(last))?;
         if self.zeroes {
             let below = b.op(Op::Lt, &[index, len])?;
             let below = if lanes > 1 { b.op(Op::All, &[below])? } else { below };

@@ -7,8 +7,8 @@ mod interface;
 
 use ir_builder::Builder;
 use ir_core::{
-    ArrayType, Const, ConstData, Diagnostic, Func, Init, Inst, LayoutRules, Module, Op, OrInternal,
-    PointerType, Stage, Type, TypeData, Types, Value, ValueDef,
+    ArrayType, Const, ConstData, Consts, Diagnostic, Func, Init, Inst, LayoutRules, Module, Op,
+    OrInternal, PointerType, Stage, Type, TypeData, Types, Value, ValueDef,
 };
 use rustc_hash::FxHashMap;
 
@@ -16,6 +16,8 @@ use rustc_hash::FxHashMap;
 pub(crate) enum Parts {
     /// At the same indices.
     Same,
+    /// At the same indices, but a matrix is now an array of its columns. The pass converts values.
+    Regrouped,
     /// Each element is member 0 of this struct.
     Wrapped(Type),
     /// Member `i` is at `indices[i]`, and new fillers of these types take the other places.
@@ -104,11 +106,17 @@ impl Reshape {
         }
         let new = match module.consts[old].clone() {
             ConstData::Composite(parts) => {
-                let parts = parts
+                let mut parts: Vec<Const> = parts
                     .iter()
                     .map(|&part| self.constant(module, part))
                     .collect::<Result<_, _>>()?;
                 let Module { types, consts, .. } = module;
+                if let Parts::Regrouped = self.parts(old_type) {
+                    for (index, part) in (0..).zip(&mut parts) {
+                        let held = types.part(ty, index).or_internal("a part of a constant")?;
+                        *part = regrouped(types, consts, *part, held)?;
+                    }
+                }
                 let parts = self.arrange(old_type, parts, |new_part| match new_part {
                     NewPart::Wrapper(wrapper, inside) => {
                         consts.composite(types, wrapper, &[inside])
@@ -135,7 +143,7 @@ impl Reshape {
         mut make: impl FnMut(NewPart<T>) -> Result<T, Diagnostic>,
     ) -> Result<Vec<T>, Diagnostic> {
         match self.parts(old) {
-            Parts::Same => Ok(parts),
+            Parts::Same | Parts::Regrouped => Ok(parts),
             &Parts::Wrapped(wrapper) => {
                 parts.into_iter().map(|part| make(NewPart::Wrapper(wrapper, part))).collect()
             }
@@ -178,7 +186,7 @@ impl Reshape {
         for &index in indices {
             let number = b.function().as_int(&b.module.consts, index).unwrap_or(0) as u32;
             match self.parts(old) {
-                Parts::Same => path.push(index),
+                Parts::Same | Parts::Regrouped => path.push(index),
                 Parts::Wrapped(_) => path.extend([index, b.u32(0)]),
                 Parts::Moved { indices, .. } => path.push(b.u32(indices[number as usize])),
             }
@@ -236,6 +244,21 @@ impl Reshape {
         }
         module.funcs[func].resolve_aliases();
         Ok(())
+    }
+}
+
+/// A constant's own parts, as a type that has the same ones.
+fn regrouped(
+    types: &Types,
+    consts: &mut Consts,
+    old: Const,
+    ty: Type,
+) -> Result<Const, Diagnostic> {
+    match consts[old].clone() {
+        _ if consts.ty(old) == ty => Ok(old),
+        ConstData::Composite(parts) => consts.composite(types, ty, &parts),
+        ConstData::Undef => Ok(consts.undef(ty)),
+        _ => Ok(consts.zero(ty)),
     }
 }
 
