@@ -1,18 +1,27 @@
 //! Source text to the IR.
 
-use ir_core::{Diagnostic, Module, Op, Stage};
+use ir_core::{Diagnostic, Module, Space, Stage};
 
 use crate::{glsl, import, wgsl, with_large_stack};
 
 /// Parses, validates and imports WGSL. Spans are byte offsets into `source`.
 pub fn read_wgsl(source: &str) -> Result<Module, Diagnostic> {
-    let mut module = with_large_stack(|| import(&wgsl::read(source)?))?;
-    // naga's own statement may end the invocation, as GLSL's does. WGSL's must not.
-    module.demotes = module.funcs.values().any(|each| each.may_contain(|op| op == Op::Discard));
-    Ok(module)
+    with_large_stack(|| import(&wgsl::read(source)?))
 }
 
 /// Parses, validates and imports the Vulkan GLSL that naga reads. The entry point is `main`.
 pub fn read_glsl(source: &str, stage: Stage) -> Result<Module, Diagnostic> {
-    with_large_stack(|| import(&glsl::read(source, stage)?))
+    with_large_stack(|| {
+        let (read, is_invariant) = glsl::read(source, stage)?;
+        let mut module = import(&read)?;
+        // GLSL promises less than WGSL.
+        (module.demotes, module.clamps_bias) = (false, false);
+        module.unclamped_depth = stage == Stage::Fragment;
+        for global in module.globals.values_mut() {
+            global.uninitialized = global.space == Space::Workgroup;
+        }
+        let entries = module.funcs.values_mut().filter_map(|function| function.entry.as_mut());
+        entries.for_each(|entry| entry.invariant = is_invariant);
+        Ok(module)
+    })
 }

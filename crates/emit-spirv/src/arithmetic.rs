@@ -2,7 +2,7 @@
 
 use ir_analysis::operands::{are_ordered, convertible_range, is_safe_divisor};
 use ir_core::{Op, Scalar, Type, Value};
-use spirv::{GlslStd450Op as Ext, Op as Spv};
+use spirv::{Decoration, FPRoundingMode, GlslStd450Op as Ext, Op as Spv};
 
 use crate::constants::{like, shape};
 use crate::function::FunctionWriter;
@@ -176,6 +176,11 @@ impl FunctionWriter<'_, '_> {
                 )
             }
             (Op::Convert, &[a]) => w.convert(a, ty),
+            (Op::RoundToF16, &[a]) => {
+                let half = w.op(Spv::FConvert, ty, &[a.id]);
+                w.decorate(half, Decoration::FPRoundingMode, &[FPRoundingMode::RTE as u32]);
+                half
+            }
             (Op::Bitcast, &[a]) => w.bitcast(a, ty),
             _ => {
                 self.bit_operation(op, args, ty).unwrap_or_else(|| self.w.direct(op, ty, &operands))

@@ -5,6 +5,7 @@ use spirv::Op as Spv;
 
 use crate::constants::{literal, shape};
 use crate::function::FunctionWriter;
+use crate::limits::Limit;
 use crate::loops::Guard;
 use crate::writer::{Id, Section, Words};
 
@@ -296,6 +297,9 @@ impl FunctionWriter<'_, '_> {
                 }
             }
         }
+        let is_label = |case: &&Case| **case != Case::Default;
+        let cases = regions.iter().flat_map(|&region| f.cases(region)).filter(is_label);
+        self.w.check_limit(Limit::CASES, cases.count());
         let (merge, header) =
             (exit.label, self.end_block(Some(exit.label), Spv::Switch, &operands));
         exit.edges.extend(direct.map(|values| (header, self.ids_of(values))));

@@ -6,6 +6,7 @@ use ir_core::{
 use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op as Spv};
 
 use crate::function::FunctionWriter;
+use crate::limits::Limit;
 use crate::writer::{Id, Section, Typed, Words, text};
 
 const THREE_WORDS: Type = Type::vector(Scalar::U32, 3);
@@ -18,6 +19,7 @@ impl FunctionWriter<'_, '_> {
         let model = self.declare_modes(entry);
         self.declare_inputs();
         self.set_up_memory();
+        self.w.check_limit(Limit::STRING_BYTES, f.label().len());
         let function = [model as u32, self.w.func_id(self.func)];
         self.w.put(
             Section::EntryPoints,
@@ -99,7 +101,8 @@ impl FunctionWriter<'_, '_> {
         })
     }
 
-    /// Gives private variables their computed first values, and zeroes workgroup memory.
+    /// Gives private variables their computed first values, and zeroes the workgroup memory that
+    /// `zero-workgroup-memory` has not seen to.
     fn set_up_memory(&mut self) {
         let (module, reached) = (self.w.module, self.w.reached[self.func].clone());
         let mut zeroes = Vec::new();
@@ -109,7 +112,7 @@ impl FunctionWriter<'_, '_> {
                 let callee = self.w.func_id(func);
                 let value = self.w.op(Spv::FunctionCall, data.ty, &[callee]);
                 self.w.code(Spv::Store, &[variable, value]);
-            } else if data.space == Space::Workgroup {
+            } else if data.space == Space::Workgroup && !data.uninitialized {
                 let ty = self.w.ty_in(data.ty, data.space);
                 zeroes.push([variable, self.w.declare(Spv::ConstantNull, Some(ty), &[])]);
             }

@@ -65,6 +65,13 @@ fn builtin(builtin: Builtin, class: StorageClass) -> Option<(BuiltIn, Capability
     })
 }
 
+fn is_per_sample(io: Io) -> bool {
+    match io {
+        Io::Builtin(builtin) => builtin == Builtin::SampleIndex,
+        Io::Location(location) => location.sampling == Some(Sampling::Sample),
+    }
+}
+
 impl FunctionWriter<'_, '_> {
     fn stage(&self) -> Option<Stage> {
         self.f.entry.as_ref().map(|entry| entry.stage)
@@ -96,6 +103,10 @@ impl FunctionWriter<'_, '_> {
                 let is_struct = f.param(param).io.is_none();
                 self.ids[param] =
                     if is_struct { self.w.composite(f.ty(param), &parts) } else { parts[0] };
+            } else {
+                // Vulkan shades each sample only if such an input is used, not merely declared.
+                let per_sample = inputs.iter().filter(|input| is_per_sample(input.io));
+                per_sample.for_each(|&input| _ = self.load_input(input));
             }
             self.interface.inputs.push((param, inputs));
         }
@@ -161,6 +172,11 @@ impl FunctionWriter<'_, '_> {
         if is_flat {
             self.w.decorate(variable, Decoration::Flat, &[]);
         }
+        let is_invariant = io == Io::Builtin(Builtin::InvariantPosition)
+            || self.f.entry.as_ref().is_some_and(|entry| entry.invariant);
+        if is_invariant && class == StorageClass::Output {
+            self.w.decorate(variable, Decoration::Invariant, &[]);
+        }
         Varying { variable, ty, io }
     }
 
@@ -186,9 +202,6 @@ impl FunctionWriter<'_, '_> {
         };
         self.require(capability);
         self.w.decorate(variable, Decoration::BuiltIn, &[name as u32]);
-        if which == Builtin::InvariantPosition && class == StorageClass::Output {
-            self.w.decorate(variable, Decoration::Invariant, &[]);
-        }
     }
 
     fn decorate_location(&mut self, variable: Id, location: Location, is_interpolated: bool) {
@@ -268,7 +281,7 @@ impl FunctionWriter<'_, '_> {
                 self.w.op(Spv::CompositeInsert, ty, &[flipped, value, 1])
             }
             // Vulkan leaves a depth outside the range undefined.
-            Io::Builtin(Builtin::FragDepth) => {
+            Io::Builtin(Builtin::FragDepth) if !self.w.module.unclamped_depth => {
                 let [near, far] = [0.0, 1.0].map(|end| self.w.number(ty, end));
                 self.w.extended(Ext::FClamp, ty, &[value, near, far])
             }

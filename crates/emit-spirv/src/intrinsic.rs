@@ -12,19 +12,21 @@ use crate::helpers::Helper;
 use crate::writer::{Id, Typed, Words, Writer};
 
 impl Writer<'_> {
-    /// The scope and the semantics of a barrier's ordering of memory.
-    fn fence(&mut self, fences: Fences) -> [Id; 2] {
+    /// The semantics of a barrier's ordering of memory.
+    fn semantics(&mut self, fences: Fences) -> Id {
         let mut memory = MemorySemantics::empty();
         memory.set(MemorySemantics::UNIFORM_MEMORY, fences.storage || fences.subgroup);
         memory.set(MemorySemantics::WORKGROUP_MEMORY, fences.workgroup || fences.subgroup);
         memory.set(MemorySemantics::IMAGE_MEMORY, fences.texture);
         memory.set(MemorySemantics::ACQUIRE_RELEASE, !memory.is_empty());
-        let scope = if fences.storage || fences.texture {
-            Scope::Device
-        } else {
-            self.waiting_scope(fences)
-        };
-        [self.u32(scope as u32), self.u32(memory.bits())]
+        self.u32(memory.bits())
+    }
+
+    /// Among whom a barrier orders memory.
+    fn memory_scope(&mut self, fences: Fences) -> Id {
+        let orders_device = (fences.storage || fences.texture) && !fences.within_workgroup;
+        let scope = if orders_device { Scope::Device } else { self.waiting_scope(fences) };
+        self.u32(scope as u32)
     }
 
     fn waiting_scope(&mut self, fences: Fences) -> Scope {
@@ -37,8 +39,9 @@ impl Writer<'_> {
 
     pub fn barrier(&mut self, fences: Fences) {
         let waiting = self.waiting_scope(fences);
-        let (waiting, [scope, semantics]) = (self.u32(waiting as u32), self.fence(fences));
-        self.code(Spv::ControlBarrier, &[waiting, scope, semantics]);
+        let operands =
+            [self.u32(waiting as u32), self.memory_scope(fences), self.semantics(fences)];
+        self.code(Spv::ControlBarrier, &operands);
     }
 
     /// The scope and the semantics of an atomic operation, which orders nothing else.
@@ -103,7 +106,7 @@ impl FunctionWriter<'_, '_> {
             Op::Barrier(fences) => self.w.barrier(fences),
             Op::MemoryBarrier(fences) if fences == Fences::default() => {}
             Op::MemoryBarrier(fences) => {
-                let operands = self.w.fence(fences);
+                let operands = [self.w.memory_scope(fences), self.w.semantics(fences)];
                 self.w.code(Spv::MemoryBarrier, &operands);
             }
             Op::WorkgroupUniformLoad if let Some(ty) = ty => return self.uniform_load(args[0], ty),

@@ -29,6 +29,7 @@ mod globals;
 mod helpers;
 mod interface;
 mod intrinsic;
+mod limits;
 mod loops;
 mod memory;
 mod overrides;
@@ -56,6 +57,10 @@ pub struct Options {
 /// The module must be valid for `Target::Spirv`. What [`unspecializable`] finds, and what Vulkan
 /// lacks, is refused by name. It recurses as deep as regions nest.
 pub fn emit(module: &Module, options: &Options) -> Result<Vec<u32>, Diagnostic> {
+    if module.entry_points().next().is_none() {
+        let message = "SPIR-V for Vulkan needs an entry point, and this module has none";
+        return Err(Diagnostic::error("no-entry-point", message));
+    }
     let mut writer = writer::Writer::new(module, options);
     writer.declare_overrides()?;
     writer.declare_globals();

@@ -95,7 +95,7 @@ impl Writer<'_> {
         let operands = [
             self.ty(Type::scalar(texture.channel())),
             dim as u32,
-            (texture.class == TextureClass::Depth).into(),
+            matches!(texture.class, TextureClass::Depth | TextureClass::Compared).into(),
             texture.arrayed.into(),
             texture.multisampled.into(),
             if storage.is_some() { 2 } else { 1 },

@@ -10,6 +10,7 @@ use spirv::{AddressingModel, Capability, Decoration, GlslStd450Op, MemoryModel, 
 use crate::Options;
 use crate::division::Divisions;
 use crate::helpers::Helper;
+use crate::limits::{Limit, instructions};
 use crate::overrides::Overridden;
 use crate::types::TypeIds;
 
@@ -60,6 +61,8 @@ pub(crate) struct Writer<'m> {
     pub passes_divergent_handles: bool,
     /// Whether operations become specialization constants, not code.
     pub specializing: bool,
+    /// The merge blocks of the constructs around the open block.
+    pub open_merges: Vec<Id>,
     /// The place that a fault is reported at.
     pub span: Span,
     sections: [Vec<u32>; Section::Code as usize + 1],
@@ -87,6 +90,7 @@ impl<'m> Writer<'m> {
             divisions: None,
             passes_divergent_handles: crate::descriptors::passes_divergent_handles(module),
             specializing: false,
+            open_merges: Vec::new(),
             span: Span::NONE,
             sections: Default::default(),
             declared: FxHashMap::default(),
@@ -95,16 +99,16 @@ impl<'m> Writer<'m> {
             fault: None,
         };
         writer.require(Capability::Shader);
-        if module.entry_points().next().is_none() {
-            writer.require(Capability::Linkage);
-        }
         writer.put(Section::Preamble, Op::ExtInstImport, &[&[GLSL_STD_450], &text("GLSL.std.450")]);
         let model = [AddressingModel::Logical as u32, MemoryModel::GLSL450 as u32];
         writer.put(Section::Preamble, Op::MemoryModel, &[&model]);
         writer
     }
 
-    pub fn finish(self) -> Result<Vec<u32>, Diagnostic> {
+    pub fn finish(mut self) -> Result<Vec<u32>, Diagnostic> {
+        self.check_limit(Limit::IDS, self.is_declared.len());
+        let variables = instructions(self.section(Section::Declarations), Op::Variable);
+        self.check_limit(Limit::GLOBAL_VARIABLES, variables);
         let header = [spirv::MAGIC_NUMBER, VERSION, 0, self.is_declared.len() as u32, 0];
         let sections = self.sections.iter().map(Vec::as_slice);
         self.fault.map_or_else(
@@ -161,6 +165,7 @@ impl<'m> Writer<'m> {
         if length > usize::from(u16::MAX) {
             self.refuse(format_args!("an `Op{op:?}` of {length} words: the limit is 65535"));
         }
+        self.check_instruction(op, pieces);
         let words = self.section(section);
         words.reserve(length);
         words.push((length as u32) << 16 | op as u32);
@@ -236,6 +241,8 @@ impl<'m> Writer<'m> {
             self.put(Section::Functions, Op::FunctionParameter, &[&[ty, param]]);
         }
         self.put(Section::Functions, Op::Label, &[&[entry]]);
+        let variables = instructions(self.section(Section::Variables), Op::Variable);
+        self.check_limit(Limit::LOCAL_VARIABLES, variables);
         let [.., functions, variables, code] = &mut self.sections;
         functions.append(variables);
         functions.append(code);
@@ -263,7 +270,9 @@ impl<'m> Writer<'m> {
 
     /// Names an id, or with a second word a struct's member.
     pub fn name(&mut self, target: &[u32], name: Option<&ir_core::Name>) {
+        // A name is for debuggers, and can do without its end.
         if let Some(name) = name.filter(|_| self.options.debug_names) {
+            let name = &name[..name.floor_char_boundary(Limit::STRING_BYTES.most)];
             let op = if target.len() == 1 { Op::Name } else { Op::MemberName };
             self.put(Section::Names, op, &[target, &text(name)]);
         }

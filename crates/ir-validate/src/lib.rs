@@ -16,6 +16,7 @@ mod builtins;
 mod control;
 mod externals;
 mod globals;
+mod guarantees;
 mod interface;
 mod races;
 mod report;

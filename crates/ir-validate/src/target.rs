@@ -5,7 +5,7 @@ use ir_core::{
     Target, Type, TypeData, Types,
 };
 
-use crate::{Checked, Report, ensure, stages};
+use crate::{Checked, Report, ensure, guarantees, stages};
 
 pub fn check(module: &Module, target: Target, report: &mut Report) {
     if target.capabilities().device == Device::Any {
@@ -17,6 +17,7 @@ pub fn check(module: &Module, target: Target, report: &mut Report) {
     }
     if target.is_gpu() {
         stages::check(module, report);
+        guarantees::check(module, target, report);
         let mut seen = EntitySet::new();
         for (global, data) in module.globals.iter().filter(|(_, data)| data.space.is_host_visible())
         {

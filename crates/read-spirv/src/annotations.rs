@@ -1,7 +1,7 @@
 //! Names and decorations.
 
 use rustc_hash::FxHashMap;
-use spirv::{Decoration, Op};
+use spirv::{BuiltIn, Decoration, Op};
 
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, unsupported};
@@ -55,6 +55,10 @@ impl Annotations {
     /// Whether anything has this decoration.
     pub fn any(&self, wanted: Decoration) -> bool {
         self.0.values().any(|marks| marks.has(wanted))
+    }
+
+    pub fn is_builtin_declared(&self, builtin: BuiltIn) -> bool {
+        self.0.values().any(|marks| marks.get(Decoration::BuiltIn) == Some(builtin as u32))
     }
 
     /// Records an instruction that names or decorates, and says whether it is one.

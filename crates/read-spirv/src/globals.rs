@@ -158,6 +158,8 @@ impl Declarer<'_> {
             let len = tile.flat_length(module)?;
             data.ty = module.types.array(data.ty, len)?;
         }
+        // The only first value that Vulkan allows is a null one.
+        data.uninitialized = self.variable.initializer.is_none();
         Ok(data)
     }
 
@@ -246,8 +248,12 @@ impl Declarer<'_> {
     fn texture(&self, image: Image) -> Result<TextureType> {
         let used = |how| self.usage.has(self.id, how);
         let class = if !image.is_storage {
-            let is_depth = used(Use::Compare) || image.is_depth && !used(Use::SampleAsColour);
-            if is_depth { TextureClass::Depth } else { TextureClass::Sampled(image.channel) }
+            match (used(Use::Compare), used(Use::SampleAsColour)) {
+                (true, false) => TextureClass::Depth,
+                (true, true) => TextureClass::Compared,
+                (false, false) if image.is_depth => TextureClass::Depth,
+                (false, _) => TextureClass::Sampled(image.channel),
+            }
         } else if used(Use::Atomic) {
             TextureClass::Atomic(texel_format(image.format)?)
         } else {

@@ -77,6 +77,7 @@ fn translate(instructions: &[Instruction<'_>], frozen: Frozen) -> Result<Module,
     globals::mark_shared_bindings(&decls, &usage, &resources, &mut module);
     // Values merge and move in the passes, so what one operation asks for holds for all.
     module.precise = decls.marks.any(spirv::Decoration::NoContraction);
+    module.unclamped_depth = decls.marks.is_builtin_declared(spirv::BuiltIn::FragDepth);
     function::translate_all(
         function::Context { decls: &decls, usage: &usage, resources: &resources },
         &mut module,

@@ -38,7 +38,7 @@ pub(crate) enum Use {
     Compare,
     /// Any other sample.
     Sample,
-    /// A sample that only a colour texture has in every target.
+    /// A sample or fetch that gives more channels than the one of a depth texture.
     SampleAsColour,
 }
 
@@ -295,6 +295,7 @@ fn sample_uses(inst: Instruction<'_>) -> &'static [Use] {
         | Op::ImageSampleProjImplicitLod
         | Op::ImageSampleExplicitLod
         | Op::ImageSampleProjExplicitLod => &[Use::Sample, Use::SampleAsColour],
+        Op::ImageFetch => &[Use::SampleAsColour],
         _ => &[],
     }
 }

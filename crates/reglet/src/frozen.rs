@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use ir_core::{Diagnostic, Module, OverrideData, Target};
 
-use crate::overrides::{fixed_warning, is_named};
+use crate::overrides::{is_named, require_value};
 use crate::{Options, Source};
 
 /// Those of the last reading.
@@ -37,12 +37,16 @@ impl Frozen {
         })
     }
 
-    /// Warns of each that was given no value, where a host would expect to set it.
-    pub fn warnings(&self, target: Target, values: &[(String, f64)]) -> Vec<Diagnostic> {
-        let has_overrides = target.capabilities().has_overrides;
-        let fate = "sizes an array or has two defaults, so the host cannot set it";
-        let warning = |data| fixed_warning(data, values, fate).filter(|_| has_overrides);
-        self.0.borrow().iter().filter_map(warning).collect()
+    /// Refuses one that was given no value, where a host would expect to set it.
+    pub fn require_values(
+        &self,
+        target: Target,
+        values: &[(String, f64)],
+    ) -> Result<(), Diagnostic> {
+        let cause = "sizes an array or has two defaults, so the host could not set it";
+        let frozen = self.0.borrow();
+        let mut expected = frozen.iter().filter(|_| target.capabilities().has_overrides);
+        expected.try_for_each(|data| require_value(data, values, cause))
     }
 
     /// The options for the module that was read, which no longer has these overrides.

@@ -37,7 +37,7 @@ pub use ir_verify::{self as verify, run};
 #[cfg(feature = "naga")]
 pub use naga;
 #[cfg(feature = "naga")]
-pub use naga_modules::{compile_naga, compile_naga_with};
+pub use naga_modules::{NagaOutput, compile_naga, compile_naga_reporting, compile_naga_with};
 pub use options::Options;
 pub use pipeline::{Observer, OptLevel, Pipeline, Step, Strides, find_pass, gpu, passes};
 pub use source::{Language, Source};

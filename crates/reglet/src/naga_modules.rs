@@ -9,7 +9,8 @@ use crate::{Observer, Options, Pipeline};
 /// Compiles a naga module to one that is right for any of naga's writers, and so for wgpu.
 ///
 /// The input need not have been validated. It may have what naga's own validator refuses and the
-/// passes remove, such as storage pointer parameters. Overrides stay overrides.
+/// passes remove, such as storage pointer parameters. Overrides stay overrides. `discard` and the
+/// bias of a sample mean what they do in WGSL. [`compile_naga_reporting`] also gives the warnings.
 pub fn compile_naga(source: &naga::Module, options: &Options) -> Result<naga::Module, Diagnostic> {
     compile_naga_with(source, &Pipeline::standard(Target::Naga, options.level), options, &mut [])
 }
@@ -39,17 +40,36 @@ pub fn compile_naga_with(
     options: &Options,
     observers: &mut [&mut dyn Observer],
 ) -> Result<naga::Module, Diagnostic> {
+    compile_naga_reporting(source, pipeline, options, observers).map(|output| output.module)
+}
+
+/// What a compilation to a naga module gives.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct NagaOutput {
+    /// The module.
+    pub module: naga::Module,
+    /// Warnings, such as of a sampler that has moved, and notes on what the passes decided.
+    pub notes: Vec<Diagnostic>,
+}
+
+/// As [`compile_naga_with`], with the warnings and notes.
+pub fn compile_naga_reporting(
+    source: &naga::Module,
+    pipeline: &Pipeline,
+    options: &Options,
+    observers: &mut [&mut dyn Observer],
+) -> Result<NagaOutput, Diagnostic> {
     if pipeline.target() != Target::Naga {
         let message = format!("a pipeline for `{}` cannot give a naga module", pipeline.target());
         return Err(Diagnostic::error("wrong-target", message).with_help("use `Target::Naga`"));
     }
     with_large_stack(|| {
         bridge_naga::validate(source)?;
-        let (module, _) = transform(|| bridge_naga::import(source), pipeline, options, observers)?;
+        let read = || bridge_naga::import(source);
+        let (module, notes) = transform(read, pipeline, options, observers)?;
         ir_validate::validate_for_target(&module, Target::Naga)?;
-        bridge_naga::export(
-            &*crate::overrides::with_values(&module, &options.overrides)?,
-            Target::Naga,
-        )
+        let module = crate::overrides::with_values(&module, &options.overrides)?;
+        Ok(NagaOutput { module: bridge_naga::export(&module, Target::Naga)?, notes })
     })
 }

@@ -80,41 +80,47 @@ pub fn compute_defaults(module: &mut Cow<'_, Module>) -> Result<(), Diagnostic> 
     evaluate(module, &computed)
 }
 
-/// Turns the overrides that `choose` gives into constants that the host cannot set.
+/// Turns the overrides that SPIR-V cannot specialize into constants. One that a host would expect
+/// to set must be among the `values`.
 #[cfg(feature = "spirv")]
-pub fn make_constants(
+pub fn fix_unspecializable(
     module: &mut Cow<'_, Module>,
-    choose: fn(&Module) -> Vec<Override>,
+    values: &[(String, f64)],
 ) -> Result<(), Diagnostic> {
-    let chosen = choose(module);
-    evaluate(module, &chosen)?;
-    for which in chosen {
+    let fixed = emit_spirv::unspecializable(module);
+    // A value for a later one can spare those that it is computed from.
+    for data in fixed.iter().rev().map(|&which| &module.overrides[which]) {
+        let cause = match (data.init, data.id) {
+            (Some(Init::Computed(_)), None) => continue,
+            (Some(Init::Computed(_)), _) => {
+                "has an id and a computed default, which SPIR-V cannot say"
+            }
+            _ => {
+                "decides a size that SPIR-V cannot specialize: one computed with floats, or that of one workgroup among several entry points"
+            }
+        };
+        require_value(data, values, cause)?;
+    }
+    evaluate(module, &fixed)?;
+    for which in fixed {
         let data = &mut module.to_mut().overrides[which];
         (data.name, data.id) = (None, None);
     }
     Ok(())
 }
 
-/// Warns of each override that a host would expect to specialize in the SPIR-V, and cannot.
-#[cfg(feature = "spirv")]
-pub fn unspecializable_warnings(module: &Module, values: &[(String, f64)]) -> Vec<Diagnostic> {
-    let Ok(module) = with_values(module, values) else { return Vec::new() };
-    let fate = "cannot be specialized in this SPIR-V, and keeps its default";
-    let fixed = emit_spirv::unspecializable(&module).into_iter();
-    fixed.filter_map(|which| fixed_warning(&module.overrides[which], values, fate)).collect()
-}
-
-/// The warning for an override that the host can no longer set, unless it was given a value.
-pub fn fixed_warning(
+/// Refuses an override that the host could no longer set, unless it was given a value.
+pub fn require_value(
     data: &OverrideData,
     values: &[(String, f64)],
-    fate: &str,
-) -> Option<Diagnostic> {
-    let key = data.name.as_deref().map(String::from).or(data.id.map(|id| id.to_string()))?;
-    let warning = Diagnostic::warning("fixed-override", format!("override `{key}` {fate}"));
-    let help = format!("choose its value now with `--override {key}=VALUE`");
+    cause: &str,
+) -> Result<(), Diagnostic> {
+    let key = data.name.as_deref().map(String::from).or(data.id.map(|id| id.to_string()));
     let is_given = values.iter().any(|(key, _)| is_named(data, key));
-    (!is_given).then(|| warning.at(data.span).with_help(help))
+    let Some(key) = key.filter(|_| !is_given) else { return Ok(()) };
+    Err(Diagnostic::error("fixed-override", format!("override `{key}` {cause}"))
+        .at(data.span)
+        .with_help(format!("choose its value now, with `--override {key}=VALUE`")))
 }
 
 pub fn is_named(data: &OverrideData, key: &str) -> bool {

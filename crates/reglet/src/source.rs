@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ir_core::{Diagnostic, Stage};
+use ir_core::{Diagnostic, Span, Stage};
 
 const SPIRV_MAGIC: u32 = 0x0723_0203;
 
@@ -50,7 +50,7 @@ impl Language {
         if is_spirv(bytes) {
             return Some(Self::Spirv);
         }
-        let text = decode(bytes).ok()?;
+        let (text, _) = decode(bytes).ok()?;
         let code = text.lines().map(str::trim).filter(|line| !line.starts_with("//"));
         let mut words = code.clone().flat_map(str::split_whitespace);
         match (words.next().unwrap_or_default(), words.next().unwrap_or_default()) {
@@ -73,6 +73,7 @@ pub struct Source {
     name: String,
     language: Language,
     text: String,
+    has_stray_bytes: bool,
     binary: Vec<u8>,
 }
 
@@ -80,11 +81,17 @@ impl Source {
     /// The largest input, in bytes.
     pub const MAX_BYTES: usize = 256 << 20;
 
-    /// An input from a file's contents. Text may be UTF-8, UTF-16 or Windows-1252, with or without
-    /// a byte order mark, and with any line ends. The name is only shown in messages.
+    /// An input from a file's contents. Text is UTF-8, or UTF-16 with a byte order mark, with
+    /// any line ends. A stray byte is harmless in a comment, and [`Source::read`] refuses it
+    /// elsewhere. The name is only shown in messages.
     pub fn new(name: &str, language: Language, bytes: &[u8]) -> Result<Self, Diagnostic> {
-        let mut source =
-            Self { name: name.into(), language, text: String::new(), binary: Vec::new() };
+        let mut source = Self {
+            name: name.into(),
+            language,
+            text: String::new(),
+            has_stray_bytes: false,
+            binary: Vec::new(),
+        };
         if bytes.len() > Self::MAX_BYTES {
             let message =
                 format!("the input is larger than the limit of {} MiB", Self::MAX_BYTES >> 20);
@@ -95,7 +102,7 @@ impl Source {
             return Err(Diagnostic::error("not-text", "this is a SPIR-V binary, not text")
                 .with_help("give it the extension `.spv`"));
         } else {
-            source.text = decode(bytes)?;
+            (source.text, source.has_stray_bytes) = decode(bytes)?;
         }
         Ok(source)
     }
@@ -119,42 +126,55 @@ impl Source {
     pub fn binary(&self) -> &[u8] {
         &self.binary
     }
+
+    /// Refuses the first stray byte outside a comment, where it could only change a name.
+    pub(crate) fn check_stray_bytes(&self) -> Result<(), Diagnostic> {
+        const STRAY: char = char::REPLACEMENT_CHARACTER;
+        let (mut at, mut open_comments, mut is_quoted) = (0, 0, false);
+        while let Some(rest) = self.text.get(at..).filter(|_| self.has_stray_bytes) {
+            let Some(first) = rest.chars().next() else { break };
+            let is_code = open_comments == 0 && !is_quoted;
+            at += match (first, rest.get(..2)) {
+                (STRAY, _) if open_comments == 0 => {
+                    return Err(Diagnostic::error(
+                        "not-text",
+                        "this byte is not of the file's encoding",
+                    )
+                    .at(Span::new(at, at + STRAY.len_utf8()))
+                    .with_help("save the file as UTF-8"));
+                }
+                (_, Some("//")) if is_code => rest.find('\n').unwrap_or(rest.len()),
+                // Only WGSL's comments nest.
+                (_, Some("/*")) if is_code || !is_quoted && self.language == Language::Wgsl => {
+                    open_comments += 1;
+                    2
+                }
+                (_, Some("*/")) if open_comments > 0 => {
+                    open_comments -= 1;
+                    2
+                }
+                (_, Some("\\\"" | "\\\\")) if is_quoted => 2,
+                _ => {
+                    is_quoted ^= first == '"' && self.language == Language::Rir;
+                    first.len_utf8()
+                }
+            };
+        }
+        Ok(())
+    }
 }
 
 fn is_spirv(bytes: &[u8]) -> bool {
     bytes.starts_with(&SPIRV_MAGIC.to_le_bytes()) || bytes.starts_with(&SPIRV_MAGIC.to_be_bytes())
 }
 
-fn decode(bytes: &[u8]) -> Result<String, Diagnostic> {
-    let text = match bytes {
-        [0xff, 0xfe, ..] | [1..=255, 0, ..] => decode_utf16(bytes, u16::from_le_bytes)?,
-        [0xfe, 0xff, ..] | [0, 1..=255, ..] => decode_utf16(bytes, u16::from_be_bytes)?,
-        [0xef, 0xbb, 0xbf, rest @ ..] => String::from_utf8_lossy(rest).into(),
-        _ => String::from_utf8(bytes.into())
-            .unwrap_or_else(|_| bytes.iter().copied().map(from_windows_1252).collect()),
-    };
+/// The text, and whether some bytes were not of its encoding. Those have become U+FFFD.
+fn decode(bytes: &[u8]) -> Result<(String, bool), Diagnostic> {
+    let (text, _, has_stray_bytes) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') {
-        return Err(Diagnostic::error("not-text", "this is binary data, not text"));
+        let help = "text is UTF-8, or UTF-16 that starts with a byte order mark";
+        return Err(Diagnostic::error("not-text", "this is binary data, not text").with_help(help));
     }
-    let is_clean = !text.starts_with('\u{feff}') && !text.contains('\r');
-    Ok(match is_clean {
-        true => text,
-        false => text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"),
-    })
-}
-
-/// Latin-1 as editors write it. In the strict one, the byte of `…` is a line break to WGSL, and
-/// would end a comment.
-fn from_windows_1252(byte: u8) -> char {
-    const FROM_0X80: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
-    let other = byte.checked_sub(0x80).and_then(|index| FROM_0X80.chars().nth(index.into()));
-    other.unwrap_or(byte.into())
-}
-
-fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Diagnostic> {
-    let (pairs, rest) = bytes.as_chunks();
-    let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>();
-    text.ok().filter(|_| rest.is_empty()).ok_or_else(|| {
-        Diagnostic::error("not-text", "this starts like UTF-16 text, but is damaged or cut short")
-    })
+    let plain = text.contains('\r').then(|| text.replace("\r\n", "\n").replace('\r', "\n"));
+    Ok((plain.unwrap_or_else(|| text.into()), has_stray_bytes))
 }

@@ -41,6 +41,11 @@ impl FunctionExporter<'_, '_> {
         }
         let expr = self.compute(op, args, &operands, ty)?;
         self.define(inst, 0, expr);
+        // naga's HLSL spells this as a product without brackets, so it must be no operand. No
+        // formula of a pass would give the interpreter's bits.
+        if op == Op::Atanh && !self.at_module_scope {
+            self.out.named_expressions.entry(expr).or_insert_with(|| "area".into());
+        }
         Ok(())
     }
 
@@ -67,9 +72,7 @@ impl FunctionExporter<'_, '_> {
                 return Ok(self.splat(lane, self.shape(ty)?.1));
             }
             (Op::Construct, parts) => {
-                let parts = args.iter().zip(parts).map(|(&arg, &part)| self.as_part(arg, part));
-                let components = parts.collect::<Result<_>>()?;
-                Expression::Compose { ty: self.parent.ty(ty)?, components }
+                Expression::Compose { ty: self.parent.ty(ty)?, components: parts.to_vec() }
             }
             (Op::Swizzle(picked), &[vector]) => swizzle(vector, picked.lanes())?,
             (Op::Neg, &[expr]) => Expression::Unary { op: UnaryOperator::Negate, expr },
@@ -106,11 +109,6 @@ impl FunctionExporter<'_, '_> {
                 Expression::Binary { op: BinaryOperator::Multiply, left, right }
             }
             (Op::Outer, &[column, row]) => self.outer(column, row, ty)?,
-            (Op::Inverse, &[matrix])
-                if matches!(self.parent.target, Target::Msl | Target::Hlsl) =>
-            {
-                self.inverse(matrix, ty)?
-            }
             (Op::Clamp, &[expr, low, high]) if !self.can_clamp(scalar, args[1], args[2]) => {
                 let raised = self.add(math(MathFunction::Max, &[expr, low]));
                 math(MathFunction::Min, &[raised, high])
@@ -166,9 +164,6 @@ impl FunctionExporter<'_, '_> {
             };
             base = self.add(step);
             ty = types.part(ty, fixed.unwrap_or(0)).ok_or_else(|| malformed("a bad access"))?;
-        }
-        if args.len() > 1 && types.as_pointer(whole).is_none() {
-            return self.on_its_own(base, ty);
         }
         Ok(base)
     }

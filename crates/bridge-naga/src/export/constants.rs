@@ -85,11 +85,10 @@ impl Exporter<'_> {
                 components: parts
                     .iter()
                     .map(|&part| match consts[part] {
-                        ConstData::Scalar(_) | ConstData::Composite(_) => self.global_part(part),
-                        _ if self.spells_zero(consts.ty(part)) => {
+                        ConstData::Zero | ConstData::Undef if self.spells_zero(consts.ty(part)) => {
                             self.spelled_zero(consts.ty(part))
                         }
-                        _ => self.global_part(part),
+                        _ => self.global_constant(part),
                     })
                     .collect::<Result<_>>()?,
             },
@@ -112,7 +111,7 @@ impl Exporter<'_> {
                     (0..types.part_count(ty).unwrap_or(0)).filter_map(|i| types.part(ty, i));
                 let components =
                     parts.map(|part| self.spelled_zero(part)).collect::<Result<_>>()?;
-                Expression::Compose { ty: self.part_type(ty)?, components }
+                Expression::Compose { ty: self.ty(ty)?, components }
             }
         };
         Ok(self.out.global_expressions.append(expression, naga::Span::UNDEFINED))
@@ -159,10 +158,7 @@ impl FunctionExporter<'_, '_> {
             }
             (ConstData::Composite(parts), _) => Expression::Compose {
                 ty: self.parent.ty(ty)?,
-                components: parts
-                    .iter()
-                    .map(|&part| self.constant_part(part))
-                    .collect::<Result<_>>()?,
+                components: parts.iter().map(|&part| self.constant(part)).collect::<Result<_>>()?,
             },
             _ => self.parent.leaf(constant)?,
         };

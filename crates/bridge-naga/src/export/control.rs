@@ -137,7 +137,8 @@ impl FunctionExporter<'_, '_> {
     fn repeat(&mut self, inst: Inst) -> Result<Statement> {
         let regions = self.source.regions(inst);
         self.store_copies(inst, Moment::Before)?;
-        let body = self.in_loop(false, |this| this.block(|this| this.region(regions[0]).map(drop)))?;
+        let body =
+            self.in_loop(false, |this| this.block(|this| this.region(regions[0]).map(drop)))?;
         let mut break_if = None;
         let continuing = self.in_loop(true, |this| {
             this.block(|this| this.region(regions[1]).map(|condition| break_if = condition))

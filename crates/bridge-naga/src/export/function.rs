@@ -3,7 +3,8 @@
 use ir_analysis::operands::is_overwritten_first;
 use ir_analysis::variables::Copies;
 use ir_core::{
-    Const, Func, Function, Init, Inst, Io, Module, Scalar, SecondaryMap, Target, Type, Value, ValueDef,
+    Const, Func, Function, Init, Inst, Io, Module, Scalar, SecondaryMap, Target, Type, Value,
+    ValueDef,
 };
 use naga::{Block, Expression, Statement};
 
@@ -27,7 +28,6 @@ pub(super) struct Facts {
 pub(super) struct FunctionExporter<'a, 'm> {
     pub parent: &'a mut Exporter<'m>,
     pub module: &'m Module,
-    pub func: Func,
     pub source: &'m Function,
     pub copies: Copies,
     pub facts: SecondaryMap<Value, Facts>,
@@ -49,7 +49,6 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
         Self {
             parent,
             module,
-            func,
             source,
             copies: Copies::plan(source, &module.consts, load_once, &|first| {
                 super::constants::is_finite(&module.consts, first)

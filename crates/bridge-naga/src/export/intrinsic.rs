@@ -52,17 +52,16 @@ impl FunctionExporter<'_, '_> {
 
     fn load(&mut self, inst: Inst) -> Result<()> {
         let (from, ty) = (self.source.args(inst)[0], self.source.ty(self.source.results(inst)[0]));
-        let (pointer, is_part) = (self.value(from)?, self.is_part(from));
+        let pointer = self.value(from)?;
         let loaded = if self.source.op(inst) == Op::WorkgroupUniformLoad {
-            let ty = if is_part { self.parent.part_type(ty) } else { self.parent.ty(ty) }?;
+            let ty = self.parent.ty(ty)?;
             let result = self.add_unemitted(Expression::WorkGroupUniformLoadResult { ty });
             self.statement(Statement::WorkGroupUniformLoad { pointer, result });
             result
         } else {
             self.add(Expression::Load { pointer })
         };
-        let value = if is_part { self.on_its_own(loaded, ty)? } else { loaded };
-        self.define(inst, 0, value);
+        self.define(inst, 0, loaded);
         Ok(())
     }
 
@@ -84,11 +83,7 @@ impl FunctionExporter<'_, '_> {
         let (op, args) = (self.source.op(inst), self.source.args(inst));
         Ok(match op {
             Op::Store | Op::AtomicStore => {
-                let (pointer, mut value) = (self.value(args[0])?, self.value(args[1])?);
-                if self.is_part(args[0]) {
-                    value = self.as_part(args[1], value)?;
-                }
-                Statement::Store { pointer, value }
+                Statement::Store { pointer: self.value(args[0])?, value: self.value(args[1])? }
             }
             Op::Call(callee) => {
                 let function = self.parent.funcs[callee]
@@ -103,7 +98,14 @@ impl FunctionExporter<'_, '_> {
                 let name = &self.module.externals[callee].name;
                 return Err(unsupported(format_args!("the external function `{name}`")));
             }
-            Op::Discard => self.discard(),
+            Op::Discard => Statement::Kill,
+            // naga's writer would make the whole workgroup wait.
+            Op::Barrier(fences)
+                if self.parent.target == Target::Glsl
+                    && fences == Fences::default().subgroup(true) =>
+            {
+                return Err(unsupported("in GLSL, a barrier for a subgroup"));
+            }
             Op::Barrier(fences) => Statement::ControlBarrier(barrier(fences)),
             Op::MemoryBarrier(fences) => Statement::MemoryBarrier(barrier(fences)),
             Op::Atomic(update) => Statement::Atomic {

@@ -65,7 +65,7 @@ impl Exporter<'_> {
             },
             TypeData::Atomic(scalar) => TypeInner::Atomic(export_scalar(scalar)?),
             TypeData::Array(array) => TypeInner::Array {
-                base: self.part_type(array.element)?,
+                base: self.ty(array.element)?,
                 size: self.array_size(array.len)?,
                 stride: array.stride,
             },
@@ -109,7 +109,7 @@ impl Exporter<'_> {
         for member in &structure.members {
             members.push(naga::StructMember {
                 name: owned(&member.name),
-                ty: self.part_type(member.ty)?,
+                ty: self.ty(member.ty)?,
                 binding: member.io.map(|io| binding(io, member.ty)).transpose()?,
                 offset: member.offset,
             });

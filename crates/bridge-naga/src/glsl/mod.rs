@@ -35,7 +35,9 @@ use crate::{enums, places};
 const MAX_TOKENS: usize = 8 << 20;
 
 /// Parses and validates `source`. Spans are byte offsets into it. Call it on the large stack.
-pub(crate) fn read(source: &str, stage: Stage) -> Result<Module> {
+///
+/// Also gives whether an output other than the position is invariant, which the module cannot say.
+pub(crate) fn read(source: &str, stage: Stage) -> Result<(Module, bool)> {
     let tokens = catching_panics("GLSL preprocessor", || Tokens::within_limits(source))?;
     let outline = Outline::of(&tokens);
     let mut rewrite = Rewrite::default();
@@ -68,7 +70,17 @@ pub(crate) fn read(source: &str, stage: Stage) -> Result<Module> {
     // In GLSL, a function that reaches its end gives an undefined value.
     all_functions_mut(&mut module).for_each(give_added_returns_a_value);
     shapes::validate_with_remainders(&mut module).map_err(faults::with_way_out)?;
-    Ok(module)
+    Ok((module, stage != Stage::Compute && has_invariant_output(&tokens)))
+}
+
+fn has_invariant_output(tokens: &Tokens<'_>) -> bool {
+    (0..tokens.len()).any(|at| match tokens.text(at) {
+        "invariant" => !matches!(tokens.text(at + 1), "gl_Position" | "in"),
+        directive => {
+            ["pragma", "invariant", "all"].iter().all(|word| directive.contains(word))
+                && directive.trim_start().starts_with('#')
+        }
+    })
 }
 
 /// The module, with spans in the respelled text. An error has its place in the user's.

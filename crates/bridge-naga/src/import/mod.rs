@@ -9,7 +9,7 @@ mod types;
 use ir_builder::Builder;
 use ir_core::{
     Binding, Const, DepthTest, Diagnostic, Dimension, EntryPoint, Filter, Func, Global, GlobalData,
-    Init, Module, OrInternal, Override, OverrideData, Scalar, Type,
+    Init, Level, Module, Op, OrInternal, Override, OverrideData, Scalar, Type,
 };
 use naga::diagnostic_filter::{DiagnosticFilterNode, FilterableTriggeringRule};
 use naga::{Expression, Handle, Literal};
@@ -22,6 +22,8 @@ use crate::{enums, with_large_stack};
 ///
 /// The module should have passed [`validate`](crate::validate). Mesh shaders, ray-tracing
 /// pipelines, cooperative matrices and `debugPrintf` are refused by name.
+///
+/// A module does not say which language it came from. It is taken to mean what WGSL does.
 pub fn import(source: &naga::Module) -> std::result::Result<Module, Diagnostic> {
     with_large_stack(|| {
         let mut importer = Importer {
@@ -30,7 +32,11 @@ pub fn import(source: &naga::Module) -> std::result::Result<Module, Diagnostic> 
             slots: Slots::default(),
         };
         importer.run()?;
-        Ok(importer.module)
+        let mut module = importer.module;
+        let has = |wanted: fn(Op) -> bool| module.funcs.values().any(|it| it.may_contain(wanted));
+        let is_biased = |op| matches!(op, Op::TextureSample(kind) if kind.level == Level::Bias);
+        (module.demotes, module.clamps_bias) = (has(|op| op == Op::Discard), has(is_biased));
+        Ok(module)
     })
 }
 

@@ -4,16 +4,11 @@ use ir_core::{Diagnostic, Target};
 use naga::back::glsl::{Options, PipelineOptions, Version, Writer, WriterFlags};
 use naga::valid::ModuleInfo;
 
-use super::refused;
 use super::slots::{Kind, Table, describe};
-use crate::WriteOptions;
+use super::{Job, refused};
 use crate::error::Result;
 
-pub(super) fn write(
-    module: &naga::Module,
-    info: &ModuleInfo,
-    options: &WriteOptions,
-) -> Result<String> {
+pub(super) fn write(module: &naga::Module, info: &ModuleInfo, job: &Job) -> Result<String> {
     let [entry] = &module.entry_points[..] else {
         let names: Vec<&str> =
             module.entry_points.iter().map(|entry| entry.name.as_str()).collect();
@@ -35,12 +30,12 @@ pub(super) fn write(
     table.assign("binding", 256)?;
     let bindings = module.global_variables.iter().filter_map(|(_, global)| global.binding);
     let mut writer_flags = WriterFlags::TEXTURE_SHADOW_LOD;
-    writer_flags.set(WriterFlags::ADJUST_COORDINATE_SPACE, options.flip_y);
+    writer_flags.set(WriterFlags::ADJUST_COORDINATE_SPACE, job.flip_y);
     let settings = Options {
         version: Version::Desktop(450),
         writer_flags,
         binding_map: bindings.filter_map(|at| Some((at, table.slot(at)?))).collect(),
-        ..Options::default()
+        zero_initialize_workgroup_memory: job.zeroes_workgroup_memory,
     };
     let pipeline = PipelineOptions {
         shader_stage: entry.stage,

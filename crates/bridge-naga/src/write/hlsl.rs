@@ -8,13 +8,14 @@ use naga::back::hlsl::{
 use naga::valid::ModuleInfo;
 
 use super::slots::{Kind, describe};
-use super::{names, refused};
+use super::{Job, names, refused};
 use crate::error::{Result, unsupported};
 
 const MAX_LISTED_ZEROS: usize = 256;
 
-pub(super) fn write(module: &naga::Module, info: &ModuleInfo) -> Result<String> {
-    let mut options = bindings(module)?;
+pub(super) fn write(module: &naga::Module, info: &ModuleInfo, job: &Job) -> Result<String> {
+    let mut options = bindings(module, job.spare_group)?;
+    options.zero_initialize_workgroup_memory = job.zeroes_workgroup_memory;
     let (mut text, written) = loop {
         let mut text = String::new();
         match Writer::new(&mut text, &options, &PipelineOptions::default())
@@ -43,10 +44,9 @@ pub(super) fn write(module: &naga::Module, info: &ModuleInfo) -> Result<String> 
 }
 
 /// What naga adds to the shader's own resources goes into the spaces after the last group.
-fn bindings(module: &naga::Module) -> Result<Options> {
+fn bindings(module: &naga::Module, spare: u32) -> Result<Options> {
     let bound =
         || module.global_variables.iter().filter_map(|(_, global)| Some((global, global.binding?)));
-    let spare = bound().map(|(_, at)| at.group.saturating_add(1)).max().unwrap_or(0);
     if spare > u32::from(u8::MAX) - 3 {
         return Err(unsupported("in HLSL, a group above 251"));
     }

@@ -6,7 +6,7 @@ mod msl;
 mod names;
 mod slots;
 
-use ir_core::{Diagnostic, Module, Target};
+use ir_core::{Diagnostic, GlobalData, Module, Space, Target};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use crate::error::{Result, catching_panics, invalid};
@@ -23,19 +23,37 @@ pub fn write(
     options: &WriteOptions,
 ) -> std::result::Result<Vec<u8>, Diagnostic> {
     with_large_stack(|| {
-        let exported = export(module, target)?;
-        let info = analyze(&exported, target)?;
+        let mut exported = export(module, target)?;
+        let info = match target {
+            Target::Msl => msl::validate_and_state_levels(&mut exported, |it| analyze(it, target))?,
+            _ => analyze(&exported, target)?,
+        };
+        let is_zeroed = |it: &GlobalData| it.space == Space::Workgroup && !it.uninitialized;
+        let job = &Job {
+            flip_y: options.flip_y,
+            spare_group: export::spare_group(module),
+            zeroes_workgroup_memory: module.globals.values().any(is_zeroed),
+        };
         catching_panics("writer", || match target {
             Target::Wgsl => wgsl::write(&exported, &info).map(String::into_bytes),
-            Target::Msl => msl::write(&exported, &info).map(String::into_bytes),
-            Target::Hlsl => hlsl::write(&exported, &info).map(String::into_bytes),
-            Target::Glsl => glsl::write(&exported, &info, options).map(String::into_bytes),
+            Target::Msl => msl::write(&exported, &info, job).map(String::into_bytes),
+            Target::Hlsl => hlsl::write(&exported, &info, job).map(String::into_bytes),
+            Target::Glsl => glsl::write(&exported, &info, job).map(String::into_bytes),
             _ => Err(Diagnostic::error(
                 "unsupported",
                 format!("{target} is not a shading language in text"),
             )),
         })
     })
+}
+
+/// What a writer must know beside naga's module.
+struct Job {
+    flip_y: bool,
+    /// Where resources go that are not the shader's own.
+    spare_group: u32,
+    /// Whether any is left that `zero-workgroup-memory` has not seen to.
+    zeroes_workgroup_memory: bool,
 }
 
 /// Validates for what the target's writer can take: it may panic on anything else.

@@ -3,25 +3,27 @@
 use std::fmt::Write;
 
 use ir_core::Target;
-use naga::AddressSpace;
 use naga::back::msl::{
     BindExternalTextureTarget, BindSamplerTarget, BindTarget, EntryPointResources, Options,
     PipelineOptions, write_string,
 };
 use naga::valid::{FunctionInfo, ModuleInfo};
+use naga::{AddressSpace, Expression, Literal, SampleLevel};
 
 use super::slots::{Kind, Table, describe};
-use super::{names, refused};
+use super::{Job, names, refused};
 use crate::error::Result;
+use crate::walk::all_functions_mut;
 
 /// Metal has 31, and two are kept for immediate data and the lengths of arrays.
 const BUFFER_SLOTS: u32 = 29;
 const TEXTURE_SLOTS: u32 = 128;
 const SAMPLER_SLOTS: u32 = 16;
 
-pub(super) fn write(module: &naga::Module, info: &ModuleInfo) -> Result<String> {
+pub(super) fn write(module: &naga::Module, info: &ModuleInfo, job: &Job) -> Result<String> {
     let mut options =
         Options { lang_version: (2, 4), fake_missing_bindings: false, ..Options::default() };
+    options.zero_initialize_workgroup_memory = job.zeroes_workgroup_memory;
     let mut pipeline =
         PipelineOptions { allow_and_force_point_size: false, ..PipelineOptions::default() };
     let mut listing = String::new();
@@ -39,6 +41,32 @@ pub(super) fn write(module: &naga::Module, info: &ModuleInfo) -> Result<String> 
         text = names::restore(text, &entry.name, &name.map_err(|e| refused(Target::Msl, &e))?);
     }
     Ok(text + &listing)
+}
+
+/// Validates a module, and has each comparison at level 0 state its level.
+///
+/// naga's writer leaves out the only level that its validator lets a comparison have. Metal would
+/// then choose one by derivatives. So the level is stated after validation.
+pub(super) fn validate_and_state_levels(
+    module: &mut naga::Module,
+    validate: impl FnOnce(&naga::Module) -> Result<ModuleInfo>,
+) -> Result<ModuleInfo> {
+    let add_zero = |function: &mut naga::Function| {
+        function.expressions.append(Expression::Literal(Literal::F32(0.0)), naga::Span::UNDEFINED)
+    };
+    let zeros: Vec<_> = all_functions_mut(module).map(add_zero).collect();
+    let info = validate(module)?;
+    for (function, zero) in all_functions_mut(module).zip(zeros) {
+        for (_, expression) in function.expressions.iter_mut() {
+            if let Expression::ImageSample { level, depth_ref: Some(_), gather: None, .. } =
+                expression
+                && *level == SampleLevel::Zero
+            {
+                *level = SampleLevel::Exact(zero);
+            }
+        }
+    }
+    Ok(info)
 }
 
 fn resources(

@@ -96,6 +96,9 @@ impl Translator<'_, '_> {
             Sp::FUnordLessThanEqual => self.negated(inst, Op::Gt),
             Sp::FUnordGreaterThan => self.negated(inst, Op::Le),
             Sp::FUnordGreaterThanEqual => self.negated(inst, Op::Lt),
+            Sp::FConvert if self.asks_for_nearest_half(inst)? => {
+                self.apply(Op::RoundToF16, inst.tail(2))
+            }
             Sp::ConvertFToS | Sp::ConvertSToF | Sp::SConvert | Sp::FConvert => {
                 self.convert(inst, true)
             }
@@ -178,6 +181,11 @@ impl Translator<'_, '_> {
     fn negated(&mut self, inst: Instruction<'_>, opposite: Op) -> Result<Value> {
         let holds = self.apply(opposite, inst.tail(2))?;
         self.b.op(Op::Not, &[holds])
+    }
+
+    /// Vulkan allows a rounding mode only on a conversion to `f16`.
+    fn asks_for_nearest_half(&self, inst: Instruction<'_>) -> Result<bool> {
+        Ok(self.decls.marks.of(inst.word(1)?).has(spirv::Decoration::FPRoundingMode))
     }
 
     fn convert(&mut self, inst: Instruction<'_>, is_signed: bool) -> Result<Value> {

@@ -117,6 +117,10 @@ impl Translator<'_, '_> {
     }
 
     fn declare_input(&mut self, id: Id, leaves: Vec<Leaf>, is_used: bool) -> Result<()> {
+        let stage = self.b.function().entry.as_ref().map(|entry| entry.stage);
+        if stage == Some(Stage::Fragment) && leaves.iter().any(Leaf::needs_sample_index) {
+            self.builtin_param(Builtin::SampleIndex);
+        }
         if is_used {
             let ty = self.decls.value_type(self.decls.variable(id)?.pointee)?;
             let value = self.assemble(ty, 0, &mut leaves.into_iter().peekable())?;
@@ -149,7 +153,7 @@ impl Translator<'_, '_> {
     }
 
     fn input(&mut self, leaf: &Leaf) -> Result<Value> {
-        if let Role::BuiltIn { which, .. } = leaf.role
+        if let Role::BuiltIn(which) = leaf.role
             && let Some(mask) = self.subgroup_mask(which)?
         {
             return self.fit(mask, leaf.ty);
@@ -184,6 +188,9 @@ impl Translator<'_, '_> {
                 continue;
             }
             let (io, ty) = leaf.io()?;
+            if let Some(entry) = &mut self.b.function_mut().entry {
+                entry.invariant |= leaf.is_invariant && !leaf.is_builtin(BuiltIn::Position);
+            }
             if leaf.is_mask_array() {
                 leaf.path.push(0);
             }

@@ -128,7 +128,7 @@ impl Translator<'_, '_> {
             }
             _ => None,
         };
-        let is_depth = texture.class == TextureClass::Depth;
+        let is_depth = compares || texture.class == TextureClass::Depth;
         let (level, operands) = self.sample_level(&options, gather.is_some(), is_depth)?;
         args.extend(operands);
         if let Some(offset) = options.offset {
@@ -238,7 +238,7 @@ impl Translator<'_, '_> {
         let (image, [coordinate]) = (self.texture_operand(inst.word(2)?)?, self.operands(inst, 3)?);
         let options = self.options(inst, 4)?;
         let mut args = self.texel_position(image, coordinate, options.offset)?;
-        if matches!(image.1.class, TextureClass::Sampled(_) | TextureClass::Depth) {
+        if !matches!(image.1.class, TextureClass::Storage(..) | TextureClass::Atomic(_)) {
             args.push(
                 options.sample.or(options.level).unwrap_or_else(|| self.b.number(Scalar::I32, 0)),
             );

@@ -14,7 +14,7 @@ const MAX_LEAVES: usize = 256;
 
 #[derive(Clone, Copy)]
 pub(super) enum Role {
-    BuiltIn { which: BuiltIn, is_invariant: bool },
+    BuiltIn(BuiltIn),
     Location(Location),
 }
 
@@ -24,6 +24,9 @@ pub(super) struct Leaf {
     pub name: String,
     pub ty: Type,
     pub role: Role,
+    pub is_invariant: bool,
+    /// Whether it is marked `Sample`, which a flat input in the IR cannot be.
+    pub is_sampled: bool,
 }
 
 /// The leaves of a variable, in the order of its parts.
@@ -75,8 +78,7 @@ impl Walk<'_> {
         let (ty, value) = (self.decls.ty(id)?, self.decls.sized_part(self.types, id)?);
         if let Some(word) = self.find(Decoration::BuiltIn) {
             let which = BuiltIn::from_u32(word).ok_or_else(|| invalid("an unknown built-in"))?;
-            let is_invariant = self.has(Decoration::Invariant);
-            return self.add(value, Role::BuiltIn { which, is_invariant });
+            return self.add(value, Role::BuiltIn(which));
         }
         if let Some((scalar, _)) = value.shape() {
             let location = self.location(scalar)?;
@@ -132,7 +134,16 @@ impl Walk<'_> {
             return Err(too_large(format_args!("an input or output has over {MAX_LEAVES} parts")));
         }
         let name = self.marks.last().map_or("", |marks| marks.name()).to_owned();
-        self.leaves.push(Leaf { path: self.path.clone(), name, ty, role });
+        let [is_invariant, is_sampled] =
+            [Decoration::Invariant, Decoration::Sample].map(|it| self.has(it));
+        self.leaves.push(Leaf {
+            path: self.path.clone(),
+            name,
+            ty,
+            role,
+            is_invariant,
+            is_sampled,
+        });
         Ok(())
     }
 }
@@ -140,12 +151,12 @@ impl Walk<'_> {
 impl Leaf {
     /// Its meaning in the IR, and the type that goes with that.
     pub fn io(&self) -> Result<(Io, Type)> {
-        let (which, is_invariant) = match self.role {
+        let which = match self.role {
             Role::Location(location) => return Ok((Io::Location(location), self.ty)),
-            Role::BuiltIn { which, is_invariant } => (which, is_invariant),
+            Role::BuiltIn(which) => which,
         };
         let builtin = match which {
-            BuiltIn::Position if is_invariant => Builtin::InvariantPosition,
+            BuiltIn::Position if self.is_invariant => Builtin::InvariantPosition,
             BuiltIn::Position | BuiltIn::FragCoord => Builtin::Position,
             BuiltIn::PointSize => Builtin::PointSize,
             BuiltIn::ClipDistance => Builtin::ClipDistances,
@@ -183,7 +194,15 @@ impl Leaf {
         self.is_builtin(BuiltIn::SampleMask) && self.ty.as_scalar().is_none()
     }
 
+    /// Whether it asks for a run for each sample, in a way that its own parameter may not show.
+    pub fn needs_sample_index(&self) -> bool {
+        match self.role {
+            Role::BuiltIn(which) => matches!(which, BuiltIn::SampleId | BuiltIn::SamplePosition),
+            Role::Location(location) => self.is_sampled && location.sampling.is_none(),
+        }
+    }
+
     pub fn is_builtin(&self, wanted: BuiltIn) -> bool {
-        matches!(self.role, Role::BuiltIn { which, .. } if which == wanted)
+        matches!(self.role, Role::BuiltIn(which) if which == wanted)
     }
 }

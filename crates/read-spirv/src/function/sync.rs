@@ -14,7 +14,7 @@ impl Translator<'_, '_> {
     pub(super) fn synchronizing(&mut self, inst: Instruction<'_>) -> Result<bool> {
         match inst.op {
             Sp::ControlBarrier => self.control_barrier(inst)?,
-            Sp::MemoryBarrier => self.fence(inst.word(1)?, Semantics::all())?,
+            Sp::MemoryBarrier => self.fence(inst.head()?, Semantics::all())?,
             Sp::DemoteToHelperInvocation => {
                 self.b.module.demotes = true;
                 self.b.emit(Op::Discard, &[])?;
@@ -40,41 +40,57 @@ impl Translator<'_, '_> {
         self.decls.entries.iter().any(|entry| entry.model == spirv::ExecutionModel::GLCompute)
     }
 
-    fn fence(&mut self, semantics: Id, orders: Semantics) -> Result<()> {
+    fn scope(&mut self, id: Id) -> Result<Scope> {
+        Scope::from_u32(self.literal(id)?).ok_or_else(|| invalid("an unknown scope"))
+    }
+
+    fn fence(&mut self, [scope, semantics]: [Id; 2], orders: Semantics) -> Result<()> {
         let fences = self.fences(semantics, orders)?;
         if fences != Fences::default() {
-            self.b.emit(Op::MemoryBarrier(fences), &[])?;
+            let is_narrow = !is_device_wide(self.scope(scope)?) && self.has_workgroup();
+            let is_narrow = is_narrow && (fences.storage || fences.texture);
+            self.b.emit(Op::MemoryBarrier(fences.within_workgroup(is_narrow)), &[])?;
         }
         Ok(())
     }
 
+    /// The IR's barrier orders memory among those that it waits for. The rest is a fence before it,
+    /// which releases, and one after it, which acquires.
     fn control_barrier(&mut self, inst: Instruction<'_>) -> Result<()> {
-        let [scope, _, semantics] = inst.head()?;
-        let fences = match Scope::from_u32(self.literal(scope)?) {
-            Some(Scope::Workgroup) => match self.fences(semantics, Semantics::all())? {
-                none if none == Fences::default() => none.workgroup(true),
-                fences => fences,
-            },
-            Some(Scope::Subgroup) => {
-                self.fence(semantics, Semantics::all())?;
-                Fences::default().subgroup(true)
+        let [waiting, scope, semantics] = inst.head()?;
+        let (ordered, reach) = (self.fences(semantics, Semantics::all())?, self.scope(scope)?);
+        let (fences, needs_fences) = match self.scope(waiting)? {
+            Scope::Workgroup if ordered == Fences::default() => (ordered.workgroup(true), false),
+            Scope::Workgroup => {
+                (ordered, is_device_wide(reach) && (ordered.storage || ordered.texture))
+            }
+            Scope::Subgroup => {
+                (Fences::default().subgroup(true), reach != Scope::Subgroup || ordered.texture)
             }
             _ => return Err(invalid("a barrier waits for a workgroup or a subgroup")),
         };
-        self.b.emit(Op::Barrier(fences), &[]).map(drop)
+        let both = Semantics::ACQUIRE_RELEASE | Semantics::SEQUENTIALLY_CONSISTENT;
+        if needs_fences {
+            self.fence([scope, semantics], both | Semantics::RELEASE)?;
+        }
+        self.b.emit(Op::Barrier(fences), &[])?;
+        if needs_fences {
+            self.fence([scope, semantics], both | Semantics::ACQUIRE)?;
+        }
+        Ok(())
     }
 
     /// The IR's atomics are relaxed, so any stronger order becomes fences around one.
     fn ordered_atomic(&mut self, inst: Instruction<'_>) -> Result<()> {
         let first = if inst.op == Sp::AtomicStore { 0 } else { 2 };
-        let (pointer, semantics) = (inst.word(first)?, inst.word(first + 2)?);
+        let (pointer, order) = (inst.word(first)?, [inst.word(first + 1)?, inst.word(first + 2)?]);
         let both = Semantics::ACQUIRE_RELEASE | Semantics::SEQUENTIALLY_CONSISTENT;
-        self.fence(semantics, both | Semantics::RELEASE)?;
+        self.fence(order, both | Semantics::RELEASE)?;
         let old = match self.item(pointer)? {
             Item::Texel(image, coordinate) => self.texel_atomic(inst, image, coordinate)?,
             _ => self.atomic(inst, pointer)?,
         };
-        self.fence(semantics, both | Semantics::ACQUIRE)?;
+        self.fence(order, both | Semantics::ACQUIRE)?;
         old.map_or(Ok(()), |old| self.define(inst.word(1)?, old).map(drop))
     }
 
@@ -147,6 +163,10 @@ impl Translator<'_, '_> {
         self.b.emit(Op::TextureAtomic(update), &args)?;
         Ok(Some(Item::Missing("using the result of an image atomic")))
     }
+}
+
+fn is_device_wide(scope: Scope) -> bool {
+    !matches!(scope, Scope::Workgroup | Scope::Subgroup | Scope::Invocation)
 }
 
 /// An atomic minimum or maximum that compares as `compared`, which the atomic's own type is not.

@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use reglet::gpu::Plan;
 use reglet::ir::Severity;
 use reglet::verify::{self, Verifier};
-use reglet::{Bounds, Observer, OptLevel, Options, Pipeline, Target};
+use reglet::{Bounds, Diagnostic, Observer, OptLevel, Options, Pipeline, Target};
 
 use crate::failure::Failure;
 use crate::input::{self, Input};
@@ -34,13 +34,17 @@ pub struct Arguments {
     /// Keep only this entry point
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
-    /// What an index out of bounds does [default: unchecked, or what a .rir file says]
+    /// What an index out of bounds does [default: restrict for WGSL, unless to WGSL; what a .rir
+    /// file says; else unchecked]
     #[arg(long, value_name = "POLICY")]
     #[arg(value_parser = one_of(["unchecked", "restrict", "zero"], Bounds::from_name))]
     bounds: Option<Bounds>,
     /// Give an override a value, by its name or id
     #[arg(long = "override", value_name = "NAME=VALUE", value_parser = override_value)]
     overrides: Vec<(String, f64)>,
+    /// Drop `precise` and `invariant` where the target cannot say them, and do not refuse
+    #[arg(long)]
+    allow_imprecise: bool,
     /// Negate the Y of vertex positions in SPIR-V and GLSL
     #[arg(long)]
     flip_y: bool,
@@ -127,6 +131,7 @@ impl Arguments {
         options.entry = self.entry.clone();
         options.bounds = self.bounds;
         options.overrides = self.overrides.clone();
+        options.allow_imprecise = self.allow_imprecise;
         options.flip_y = self.flip_y;
         options.c.vector_math = !self.no_vector_math;
         options.c.contract = self.contract;
@@ -138,6 +143,7 @@ impl Arguments {
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let pipeline = arguments.pipeline()?;
     let source = arguments.input.load()?;
+    output::check_distinct(arguments.input.path(), arguments.output.iter().chain(&arguments.plan))?;
     let mut watcher = Watcher::new(&arguments.watch);
     let mut verifier = arguments.verifier();
     let mut observers: Vec<&mut dyn Observer> = Vec::new();
@@ -157,6 +163,10 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
         output::tell(&input::render(&source, &entry.diagnostic()));
     }
     watcher.iter().for_each(Watcher::report);
+    if verifier.is_some_and(|verifier| !verifier.report().any(|entry| entry.is_checked())) {
+        let error = Diagnostic::error("not-verified", "`--verify` could run no entry point");
+        return Err(input::fault(&source)(error));
+    }
     if let Some(path) = &arguments.plan {
         let plans = reglet::dispatch_plans(&source, &pipeline, &arguments.options());
         let plans: Vec<_> =

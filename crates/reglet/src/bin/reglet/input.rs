@@ -20,6 +20,10 @@ pub struct Input {
 }
 
 impl Input {
+    pub fn path(&self) -> &Path {
+        &self.input
+    }
+
     pub fn load(&self) -> Result<Source, Failure> {
         let is_stdin = self.input == Path::new("-");
         let name = if is_stdin { "<stdin>".into() } else { self.input.to_string_lossy() };

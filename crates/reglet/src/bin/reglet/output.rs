@@ -2,7 +2,9 @@
 
 use std::fs;
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use same_file::Handle;
 
 use crate::failure::Failure;
 
@@ -24,12 +26,81 @@ pub fn print(bytes: &[u8]) -> Result<(), Failure> {
 
 /// Writes to a file, or to standard output for none or `-`.
 pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Failure> {
-    match path.filter(|&path| path != Path::new("-")) {
-        Some(path) => {
-            replace(path, bytes).map_err(|cause| cannot_write(&path.to_string_lossy(), &cause))
+    let Some(path) = path.filter(|&path| path != Path::new("-")) else { return print(bytes) };
+    let written = Destination::of(path).and_then(|destination| match destination {
+        Destination::File(file) => replace(&file, bytes),
+        // Only the descriptor itself keeps its place among what others write to it.
+        Destination::Stream if is_open_as(path, Handle::stdout) => {
+            io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
         }
-        None => print(bytes),
+        Destination::Stream if is_open_as(path, Handle::stderr) => io::stderr().write_all(bytes),
+        Destination::Stream => fs::OpenOptions::new().append(true).open(path)?.write_all(bytes),
+    });
+    written.map_err(|cause| cannot_write(&path.to_string_lossy(), &cause))
+}
+
+/// Refuses an output that would take the place of the input, or of another output.
+pub fn check_distinct<'a>(
+    input: &Path,
+    outputs: impl Iterator<Item = &'a PathBuf>,
+) -> Result<(), Failure> {
+    let mut earlier = Vec::new();
+    for path in outputs.filter(|&path| path != Path::new("-")) {
+        let Ok(Destination::File(file)) = Destination::of(path) else { continue };
+        let is_same = |other: &Path| file == other || is_same_file(&file, other);
+        let is_input = match input == Path::new("-") {
+            true => is_open_as(&file, Handle::stdin),
+            false => is_same(input),
+        };
+        if is_input || earlier.iter().map(PathBuf::as_path).any(is_same) {
+            let what = if is_input { "the input" } else { "another output" };
+            let name = path.display();
+            return Err(Failure::Input(format!(
+                "error[io]: writing {name} would overwrite {what}"
+            )));
+        }
+        earlier.push(file);
     }
+    Ok(())
+}
+
+enum Destination {
+    /// A plain file, which need not exist, with every symbolic link on the way followed.
+    File(PathBuf),
+    /// A device, a pipe or an open descriptor. It is written through, and never replaced.
+    Stream,
+}
+
+impl Destination {
+    fn of(path: &Path) -> io::Result<Self> {
+        // This also fails on a loop of links, so the walk below ends.
+        match fs::metadata(path) {
+            Ok(found) if !found.is_file() => return Ok(Self::Stream),
+            Err(cause) if cause.kind() != ErrorKind::NotFound => return Err(cause),
+            _ => {}
+        }
+        let mut path = std::path::absolute(path)?;
+        loop {
+            let (folder, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::NotFound)?;
+            let folder = fs::canonicalize(folder)?;
+            if folder.ends_with("fd") && ["/dev", "/proc"].iter().any(|it| folder.starts_with(it)) {
+                return Ok(Self::Stream);
+            }
+            match fs::read_link(&path) {
+                Ok(target) => path = folder.join(target),
+                Err(_) => return Ok(Self::File(folder.join(name))),
+            }
+        }
+    }
+}
+
+/// Only plain files are compared: opening a pipe to ask would wait for its other end.
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    a.is_file() && b.is_file() && same_file::is_same_file(a, b).unwrap_or(false)
+}
+
+fn is_open_as(path: &Path, stream: fn() -> io::Result<Handle>) -> bool {
+    path.is_file() && Handle::from_path(path).is_ok_and(|file| stream().is_ok_and(|it| it == file))
 }
 
 fn cannot_write(name: &str, cause: &io::Error) -> Failure {
@@ -37,16 +108,8 @@ fn cannot_write(name: &str, cause: &io::Error) -> Failure {
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        // A device or a pipe has nothing to keep, and must not be renamed over.
-        return fs::write(path, bytes);
-    }
-    // Through a symbolic link, it is the file behind that is replaced.
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let create = |name: &Path| fs::File::create_new(name);
-    let mut fresh = tempfile::Builder::new().make_in(folder.unwrap_or(Path::new(".")), create)?;
+    let (old, folder) = (fs::metadata(path).ok(), path.parent().ok_or(ErrorKind::NotFound)?);
+    let mut fresh = tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
     fresh.as_file_mut().write_all(bytes)?;
     if let Some(old) = old {
         fresh.as_file().set_permissions(old.permissions())?;

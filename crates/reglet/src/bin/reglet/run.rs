@@ -85,8 +85,13 @@ fn find_memory(call: &Call, name: &str) -> Result<usize, Failure> {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let source = arguments.input.load()?;
+    output::check_distinct(arguments.input.path(), arguments.save.iter().map(|(_, path)| path))?;
     let fault = input::fault(&source);
     let mut module = source.read().map_err(&fault)?;
+    // A stray index is a slip that its author wants to be shown, though WGSL makes it harmless.
+    if source.language() == reglet::Language::Wgsl {
+        module.bounds = reglet::Bounds::Unchecked;
+    }
     Pipeline::new(Target::Rir).run(&mut module).map_err(&fault)?;
     let entry = arguments.entry.clone().map_or_else(|| only_entry(&module), Ok)?;
 
