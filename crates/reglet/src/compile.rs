@@ -1,5 +1,7 @@
 //! The whole way from a source to an output.
 
+use std::cell::Cell;
+
 use ir_core::{Bounds, Diagnostic, Module, Target};
 use pipeline::{gpu, with_large_stack};
 
@@ -67,27 +69,31 @@ fn read_for(
     source: &Source,
     options: &Options,
     frozen: &Frozen,
-) -> Result<Module, Diagnostic> {
-    let mut module = frozen.read(source, &options.overrides)?;
+) -> Result<(Module, Vec<Diagnostic>), Diagnostic> {
+    let (mut module, warnings) = frozen.read(source, options)?;
     frozen.require_values(target, &options.overrides)?;
     if source.language() == Language::Wgsl && target.capabilities().checks_bounds {
         module.bounds = Bounds::Unchecked;
     }
-    Ok(module)
+    Ok((module, warnings))
 }
 
-/// Reads a module, applies the options that choose from it, and runs the pipeline.
+/// Reads a module, applies the options that choose from it, and runs the pipeline. The reader's
+/// warnings come before the passes' notes.
 pub(crate) fn transform(
-    read: impl Fn() -> Result<Module, Diagnostic>,
+    read: impl Fn() -> Result<(Module, Vec<Diagnostic>), Diagnostic>,
     pipeline: &Pipeline,
     options: &Options,
     observers: &mut [&mut dyn Observer],
 ) -> Result<(Module, Vec<Diagnostic>), Diagnostic> {
+    let notes = Cell::default();
     let prepare = || {
-        let mut module = read()?;
+        let (mut module, warnings) = read()?;
+        notes.set(warnings);
         module.bounds = options.bounds.unwrap_or(module.bounds);
         options.entry.as_ref().map_or(Ok(()), |name| entry::keep_only(&mut module, name))?;
         Ok(module)
     };
-    pipeline.run_on(prepare, observers)
+    let (module, of_passes) = pipeline.run_on(prepare, observers)?;
+    Ok((module, [notes.take(), of_passes].concat()))
 }

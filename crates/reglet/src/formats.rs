@@ -2,30 +2,27 @@
 
 use std::borrow::Cow;
 
-use ir_core::{Bounds, Diagnostic, Module, Target};
+use ir_core::{Diagnostic, Module, Target};
 
 use crate::{Language, Options, Source, overrides};
 
 impl Source {
     /// The source as IR. A [`crate::Pipeline`] validates it.
     pub fn read(&self) -> Result<Module, Diagnostic> {
-        let _span = tracing::debug_span!("read").entered();
-        self.check_stray_bytes()?;
-        let mut module = self.translate()?;
-        // In WGSL no index reaches outside its variable.
-        if self.language() == Language::Wgsl {
-            module.bounds = Bounds::Restrict;
-        }
-        Ok(module)
+        self.read_with(&Options::default()).map(|(module, _)| module)
     }
 
-    fn translate(&self) -> Result<Module, Diagnostic> {
-        match self.language() {
+    /// As [`Self::read`], following [`Options::strict`], and with the reader's warnings.
+    #[cfg_attr(not(feature = "wgsl"), expect(unused_variables))]
+    pub fn read_with(&self, options: &Options) -> Result<(Module, Vec<Diagnostic>), Diagnostic> {
+        let _span = tracing::debug_span!("read").entered();
+        self.check_stray_bytes()?;
+        let module = match self.language() {
             Language::Rir => ir_text::parse(self.text()),
             #[cfg(feature = "spirv")]
             Language::Spirv => read_spirv::read(self.binary()),
             #[cfg(feature = "wgsl")]
-            Language::Wgsl => bridge_naga::read_wgsl(self.text()),
+            Language::Wgsl => return read_wgsl(self.text(), options),
             #[cfg(feature = "glsl")]
             Language::Glsl(stage) => bridge_naga::read_glsl(self.text(), stage),
             #[cfg(not(feature = "spirv"))]
@@ -34,8 +31,20 @@ impl Source {
             Language::Wgsl => Err(feature_is_off("wgsl")),
             #[cfg(not(feature = "glsl"))]
             Language::Glsl(_) => Err(feature_is_off("glsl")),
-        }
+        };
+        Ok((module?, Vec::new()))
     }
+}
+
+#[cfg(feature = "wgsl")]
+pub(crate) fn read_wgsl(
+    text: &str,
+    options: &Options,
+) -> Result<(Module, Vec<Diagnostic>), Diagnostic> {
+    let mut shader = read_wgsl::read(text, &read_wgsl::Options::default().strict(options.strict))?;
+    // In WGSL no index reaches outside its variable.
+    shader.module.bounds = ir_core::Bounds::Restrict;
+    Ok((shader.module, shader.warnings))
 }
 
 /// Writes a module that a pipeline has prepared for the target. [`crate::compile`] also gives the

@@ -12,13 +12,18 @@ use crate::{Options, Source};
 pub struct Frozen(RefCell<Vec<OverrideData>>);
 
 impl Frozen {
-    /// As [`Source::read`], with the caller's values for the constants that cannot stay overrides.
-    #[cfg_attr(not(feature = "spirv"), allow(unused_variables))]
-    pub fn read(&self, source: &Source, values: &[(String, f64)]) -> Result<Module, Diagnostic> {
+    /// As [`Source::read_with`], with the caller's values for the constants that cannot stay overrides.
+    pub fn read(
+        &self,
+        source: &Source,
+        options: &Options,
+    ) -> Result<(Module, Vec<Diagnostic>), Diagnostic> {
         match source.language() {
             #[cfg(feature = "spirv")]
-            crate::Language::Spirv => self.read_spirv(source, values),
-            _ => source.read(),
+            crate::Language::Spirv => {
+                Ok((self.read_spirv(source, &options.overrides)?, Vec::new()))
+            }
+            _ => source.read_with(options),
         }
     }
 

@@ -36,6 +36,8 @@ pub use ir_core::{self as ir, Bounds, Diagnostic, Module, Pass, Target};
 pub use ir_verify::{self as verify, run};
 #[cfg(feature = "naga")]
 pub use naga;
+#[cfg(all(feature = "naga", feature = "wgsl"))]
+pub use naga_modules::compile_wgsl_to_naga;
 #[cfg(feature = "naga")]
 pub use naga_modules::{NagaOutput, compile_naga, compile_naga_reporting, compile_naga_with};
 pub use options::Options;

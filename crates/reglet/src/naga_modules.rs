@@ -1,6 +1,6 @@
-//! The whole way from a `naga::Module` to a `naga::Module`.
+//! The whole way from a `naga::Module`, or from WGSL, to a `naga::Module`.
 
-use ir_core::{Diagnostic, Target};
+use ir_core::{Diagnostic, Module, Target};
 use pipeline::with_large_stack;
 
 use crate::compile::transform;
@@ -66,10 +66,41 @@ pub fn compile_naga_reporting(
     }
     with_large_stack(|| {
         bridge_naga::validate(source)?;
-        let read = || bridge_naga::import(source);
-        let (module, notes) = transform(read, pipeline, options, observers)?;
-        ir_validate::validate_for_target(&module, Target::Naga)?;
-        let module = crate::overrides::with_values(&module, &options.overrides)?;
-        Ok(NagaOutput { module: bridge_naga::export(&module, Target::Naga)?, notes })
+        to_naga(|| Ok((bridge_naga::import(source)?, Vec::new())), pipeline, options, observers)
     })
+}
+
+/// Compiles WGSL text to a module for wgpu, with Reglet's reader in place of naga's.
+///
+/// Spans are byte offsets into `wgsl`.
+///
+/// ```
+/// let wgsl = "@group(0) @binding(0) var<storage, read_write> n: u32;
+///             @compute @workgroup_size(1) fn main() { n += 1; }";
+/// let output = reglet::compile_wgsl_to_naga(wgsl, &reglet::Options::default())?;
+/// assert_eq!(output.module.entry_points[0].name, "main");
+/// # Ok::<(), reglet::Diagnostic>(())
+/// ```
+#[cfg(feature = "wgsl")]
+pub fn compile_wgsl_to_naga(wgsl: &str, options: &Options) -> Result<NagaOutput, Diagnostic> {
+    let read = || {
+        let (mut module, warnings) = crate::formats::read_wgsl(wgsl, options)?;
+        // wgpu checks them.
+        module.bounds = ir_core::Bounds::Unchecked;
+        Ok((module, warnings))
+    };
+    let pipeline = Pipeline::standard(Target::Naga, options.level);
+    with_large_stack(|| to_naga(read, &pipeline, options, &mut []))
+}
+
+fn to_naga(
+    read: impl Fn() -> Result<(Module, Vec<Diagnostic>), Diagnostic>,
+    pipeline: &Pipeline,
+    options: &Options,
+    observers: &mut [&mut dyn Observer],
+) -> Result<NagaOutput, Diagnostic> {
+    let (module, notes) = transform(read, pipeline, options, observers)?;
+    ir_validate::validate_for_target(&module, Target::Naga)?;
+    let module = crate::overrides::with_values(&module, &options.overrides)?;
+    Ok(NagaOutput { module: bridge_naga::export(&module, Target::Naga)?, notes })
 }

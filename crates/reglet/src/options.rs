@@ -9,6 +9,9 @@ use pipeline::OptLevel;
 pub struct Options {
     /// How much to optimise.
     pub level: OptLevel,
+    /// Accepts only the WGSL that a browser accepts. Otherwise wgpu's extensions are read, and a
+    /// uniformity violation or a missing `enable` is a warning.
+    pub strict: bool,
     /// The one entry point to keep. Without it all are kept.
     pub entry: Option<String>,
     /// What an index out of bounds does. Without it the module's own policy holds: `restrict` for

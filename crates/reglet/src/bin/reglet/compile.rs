@@ -31,6 +31,9 @@ pub struct Arguments {
     /// Run exactly these passes, in this order
     #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
     passes: Option<Vec<String>>,
+    /// Accept only the WGSL that a browser accepts
+    #[arg(long)]
+    strict: bool,
     /// Keep only this entry point
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
@@ -128,6 +131,7 @@ impl Arguments {
     fn options(&self) -> Options {
         let mut options = Options::default();
         options.level = self.level;
+        options.strict = self.strict;
         options.entry = self.entry.clone();
         options.bounds = self.bounds;
         options.overrides = self.overrides.clone();
