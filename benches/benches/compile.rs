@@ -9,7 +9,7 @@ use std::time::Duration;
 use criterion::{BatchSize, Criterion, Throughput};
 
 use reglet::{Module, OptLevel, Pipeline, Target};
-use reglet_benches::naga_alone;
+use reglet_benches::naga_alone::Checks;
 use reglet_benches::scaled::FAMILIES;
 use reglet_benches::shader::{Selection, Shader};
 use reglet_benches::steps::run_pass;
@@ -21,10 +21,7 @@ fn whole_way(criterion: &mut Criterion, shaders: &[Shader]) {
         .throughput(Throughput::Bytes(shaders.iter().map(|shader| shader.wgsl.len() as u64).sum()));
     group.bench_function("naga-alone", |bencher| {
         bencher.iter(|| {
-            shaders
-                .iter()
-                .map(|shader| naga_alone::compile(&shader.wgsl).unwrap())
-                .collect::<Vec<_>>()
+            shaders.iter().map(|shader| shader.compile_with_naga().unwrap()).collect::<Vec<_>>()
         });
     });
     for level in [OptLevel::O0, OptLevel::O1, OptLevel::O2] {
@@ -100,7 +97,7 @@ fn passes(criterion: &mut Criterion, shaders: &[Shader]) {
 fn main() {
     let own = || PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("shaders");
     let files = std::env::var_os("REGLET_BENCH_FILES").map_or_else(own, PathBuf::from);
-    let shaders = Selection { files, min_expressions: 0 }.load().unwrap();
+    let shaders = Selection { files, min_expressions: 0, bounds: Checks::Restrict }.load().unwrap();
     let quick = Criterion::default().sample_size(20).warm_up_time(Duration::from_millis(500));
     let mut criterion = quick.measurement_time(Duration::from_secs(2)).configure_from_args();
     whole_way(&mut criterion, &shaders);

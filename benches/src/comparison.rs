@@ -6,10 +6,10 @@ use std::process::Command;
 
 use reglet::OptLevel::{O0, O1, O2};
 
+use crate::Result;
 use crate::measure::{Meter, consume, least_costs, milliseconds};
 use crate::shader::{Shader, instructions_in_functions};
 use crate::table::Table;
-use crate::{Result, naga_alone};
 
 /// The instructions in function bodies, relative to naga's.
 pub fn size(shaders: &[Shader]) -> Result<Table> {
@@ -17,7 +17,7 @@ pub fn size(shaders: &[Shader]) -> Result<Table> {
     let (plain, optimised) = (folder.path().join("naga.spv"), folder.path().join("optimised.spv"));
     let mut rows = Vec::new();
     for shader in shaders {
-        let naga = naga_alone::compile(&shader.wgsl)?;
+        let naga = shader.compile_with_naga()?;
         fs::write(&plain, &naga)?;
         run(&mut spirv_opt(&plain, &optimised))?;
         let others =
@@ -44,7 +44,7 @@ pub fn cost(
     let mut rows = Vec::new();
     for shader in shaders {
         let at = |level| move || consume(shader.compile(level));
-        let mut alone = || consume(naga_alone::compile(&shader.wgsl));
+        let mut alone = || consume(shader.compile_with_naga());
         let [naga, ours @ ..] =
             least_costs(meter, rounds, [&mut alone, &mut at(O0), &mut at(O1), &mut at(O2)])?;
         rows.push((
@@ -66,12 +66,14 @@ pub fn commands(shaders: &[Shader], programs: &Path, rounds: usize) -> Result<Ta
     let (plain, output) = (folder.path().join("naga.spv"), folder.path().join("output.spv"));
     let mut rows = Vec::new();
     for shader in shaders {
+        let bounds = format!("--bounds={}", shader.checks.bounds());
         let mut alone = || {
-            run(Command::new(programs.join("naga-alone")).arg(&shader.path).arg("-o").arg(&plain))
+            let mut command = Command::new(programs.join("naga-alone"));
+            run(command.arg(&bounds).arg(&shader.path).arg("-o").arg(&plain))
         };
         let at = |level: &str| {
             let mut command = Command::new(programs.join("reglet"));
-            command.args(["compile", level]).arg(&shader.path).arg("-o").arg(&output);
+            command.args(["compile", level, &bounds]).arg(&shader.path).arg("-o").arg(&output);
             move || run(&mut command)
         };
         let [naga, o0, o2] =

@@ -4,18 +4,38 @@ use std::fs;
 use std::path::Path;
 
 use naga::back::{pipeline_constants, spv};
+use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{Module, ShaderStage, front};
 
 use crate::Result;
 
+/// What both sides of a comparison do about an index out of bounds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Checks {
+    /// Nothing, which is naga's default
+    Unchecked,
+    /// Clamp it, which is Reglet's default for WGSL
+    Restrict,
+}
+
+impl Checks {
+    /// The same policy in Reglet.
+    pub fn bounds(self) -> reglet::Bounds {
+        match self {
+            Self::Unchecked => reglet::Bounds::Unchecked,
+            Self::Restrict => reglet::Bounds::Restrict,
+        }
+    }
+}
+
 /// Converts a file. The extensions give the formats: `wgsl`, `spv`, `comp`, `vert` or `frag` in,
 /// and `wgsl` or `spv` out.
-pub fn convert(input: &Path, output: &Path) -> Result<()> {
+pub fn convert(input: &Path, output: &Path, checks: Checks) -> Result<()> {
     let module = read(input).map_err(|error| format!("{}: {error}", input.display()))?;
     let info = validate(&module)?;
     let bytes = match extension(output) {
-        "spv" => bytes_of(&write_spirv(&module, &info)?),
+        "spv" => bytes_of(&write_spirv(&module, &info, checks)?),
         "wgsl" => {
             naga::back::wgsl::write_string(&module, &info, naga::back::wgsl::WriterFlags::empty())?
                 .into_bytes()
@@ -26,9 +46,9 @@ pub fn convert(input: &Path, output: &Path) -> Result<()> {
 }
 
 /// The whole way from WGSL to SPIR-V.
-pub fn compile(wgsl: &str) -> Result<Vec<u8>> {
+pub fn compile(wgsl: &str, checks: Checks) -> Result<Vec<u8>> {
     let module = parse(wgsl)?;
-    Ok(bytes_of(&write_spirv(&module, &validate(&module)?)?))
+    Ok(bytes_of(&write_spirv(&module, &validate(&module)?, checks)?))
 }
 
 /// Parses WGSL.
@@ -43,10 +63,15 @@ pub fn validate(module: &Module) -> Result<ModuleInfo> {
 }
 
 /// Writes SPIR-V 1.3 for all entry points, with overrides at their defaults.
-pub fn write_spirv(module: &Module, info: &ModuleInfo) -> Result<Vec<u32>> {
+pub fn write_spirv(module: &Module, info: &ModuleInfo, checks: Checks) -> Result<Vec<u32>> {
     let mut options = spv::Options { lang_version: (1, 3), ..spv::Options::default() };
     // Debug names are on by default only in debug builds.
     options.flags.remove(spv::WriterFlags::ADJUST_COORDINATE_SPACE | spv::WriterFlags::DEBUG);
+    if checks == Checks::Restrict {
+        let all = BoundsCheckPolicy::Restrict;
+        options.bounds_check_policies =
+            BoundsCheckPolicies { index: all, buffer: all, image_load: all, binding_array: all };
+    }
     if module.overrides.is_empty() {
         return Ok(spv::write_vec(module, info, &options, None)?);
     }

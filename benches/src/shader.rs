@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use reglet::{Language, OptLevel, Options, Source, Target};
 
-use crate::{Result, naga_alone};
+use crate::Result;
+use crate::naga_alone::{self, Checks};
 
 /// Which shaders to measure.
 #[derive(clap::Args)]
@@ -16,6 +17,9 @@ pub struct Selection {
     /// Leave out shaders with fewer naga expressions than this
     #[arg(long, default_value_t = 500)]
     pub min_expressions: usize,
+    /// What both sides do about an index out of bounds
+    #[arg(long, value_enum, default_value = "unchecked")]
+    pub bounds: Checks,
 }
 
 /// A WGSL shader that naga alone compiles.
@@ -28,6 +32,8 @@ pub struct Shader {
     pub wgsl: String,
     /// How many expressions naga's functions hold for it.
     pub expressions: usize,
+    /// How both sides compile it.
+    pub checks: Checks,
 }
 
 impl Selection {
@@ -38,7 +44,7 @@ impl Selection {
             wgsl_files(&self.files).map_err(|error| format!("{}: {error}", self.files.display()))?
         {
             let wgsl = fs::read_to_string(&path)?;
-            if naga_alone::compile(&wgsl).is_err() {
+            if naga_alone::compile(&wgsl, self.bounds).is_err() {
                 eprintln!("left out, as naga alone does not compile it: {}", path.display());
                 continue;
             }
@@ -49,7 +55,7 @@ impl Selection {
             let expressions = functions.map(|function| function.expressions.len()).sum();
             if expressions >= self.min_expressions {
                 let name = path.strip_prefix(&self.files)?.with_extension("").display().to_string();
-                shaders.push(Shader { name, path, wgsl, expressions });
+                shaders.push(Shader { name, path, wgsl, expressions, checks: self.bounds });
             }
         }
         if shaders.is_empty() {
@@ -77,10 +83,16 @@ fn wgsl_files(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
 }
 
 impl Shader {
+    /// The whole way from WGSL to SPIR-V through naga alone.
+    pub fn compile_with_naga(&self) -> Result<Vec<u8>> {
+        naga_alone::compile(&self.wgsl, self.checks)
+    }
+
     /// The whole way from WGSL to SPIR-V through Reglet.
     pub fn compile(&self, level: OptLevel) -> Result<Vec<u8>> {
         let mut options = Options::default();
         options.level = level;
+        options.bounds = Some(self.checks.bounds());
         let source = self.source()?;
         Ok(reglet::compile(&source, Target::Spirv, &options)
             .map_err(|error| source.render(&error))?
@@ -113,7 +125,9 @@ mod tests {
     #[test]
     fn an_empty_entry_point_has_six_instructions() {
         // OpFunction, OpLabel, OpBranch, OpLabel, OpReturn, OpFunctionEnd.
-        let spirv = naga_alone::compile("@compute @workgroup_size(1) fn main() {}").unwrap();
+        let spirv =
+            naga_alone::compile("@compute @workgroup_size(1) fn main() {}", Checks::Unchecked)
+                .unwrap();
         assert_eq!(instructions_in_functions(&spirv), 6);
     }
 }

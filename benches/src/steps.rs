@@ -48,13 +48,16 @@ impl Totals {
 fn time_steps(shader: &Shader, totals: &mut Totals) -> Result<()> {
     let parsed = naga_alone::parse(&shader.wgsl)?;
     let info = naga_alone::validate(&parsed)?;
-    totals.time("naga alone", &mut || consume(naga_alone::compile(&shader.wgsl)))?;
+    totals.time("naga alone", &mut || consume(shader.compile_with_naga()))?;
     totals.time("- read WGSL", &mut || consume(naga_alone::parse(&shader.wgsl)))?;
     totals.time("- validate", &mut || consume(naga_alone::validate(&parsed)))?;
-    totals.time("- write SPIR-V", &mut || consume(naga_alone::write_spirv(&parsed, &info)))?;
+    totals.time("- write SPIR-V", &mut || {
+        consume(naga_alone::write_spirv(&parsed, &info, shader.checks))
+    })?;
 
     let source = shader.source()?;
-    let imported = source.read()?;
+    let mut imported = source.read()?;
+    imported.bounds = shader.checks.bounds();
     totals.time("Reglet at -O2", &mut || consume(shader.compile(OptLevel::O2)))?;
     totals.time("- read WGSL, validate and import", &mut || consume(source.read()))?;
     totals.time("- - import", &mut || consume(bridge_naga::import(&parsed)))?;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use clap::{Args, ValueEnum};
+use reglet_benches::naga_alone::Checks;
 use reglet_tests::tools::repository_root;
 
 use crate::Outcome;
@@ -19,6 +20,9 @@ pub struct Arguments {
     /// Leave out shaders with fewer naga expressions than this
     #[arg(long, default_value_t = 500)]
     min_expressions: usize,
+    /// What both sides do about an index out of bounds; by default each setting in turn
+    #[arg(long, value_enum)]
+    bounds: Option<Checks>,
     /// Each time is the least of this many runs
     #[arg(long, default_value_t = 20)]
     rounds: u16,
@@ -61,10 +65,21 @@ pub fn run(arguments: &Arguments) -> Outcome {
     {
         write_vello_shaders(&files)?;
     }
-    parts.iter().try_for_each(|&part| measure(part, &files, arguments))
+    let settings = arguments.bounds.as_ref().map_or(Checks::value_variants(), std::slice::from_ref);
+    for &part in parts {
+        if matches!(part, Part::Size | Part::Time | Part::Commands | Part::Memory | Part::Steps) {
+            for &checks in settings {
+                println!("With bounds `{}` on both sides:\n", checks.bounds());
+                measure(part, &files, checks, arguments)?;
+            }
+        } else {
+            measure(part, &files, Checks::Unchecked, arguments)?;
+        }
+    }
+    Ok(())
 }
 
-fn measure(part: Part, files: &Path, arguments: &Arguments) -> Outcome {
+fn measure(part: Part, files: &Path, checks: Checks, arguments: &Arguments) -> Outcome {
     let table = part.to_possible_value().map(|value| value.get_name().to_owned());
     let tabulate = |program: &str| {
         let mut command =
@@ -73,6 +88,7 @@ fn measure(part: Part, files: &Path, arguments: &Arguments) -> Outcome {
             .args(&table)
             .arg("--files")
             .arg(files)
+            .arg(format!("--bounds={}", checks.bounds()))
             .arg(format!("--min-expressions={}", arguments.min_expressions));
         command
     };

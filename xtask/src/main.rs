@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use reglet_benches::naga_alone::{self, Checks};
 use reglet_tests::filetest::{self, Mode};
 
 /// Why a task failed, ready to show.
@@ -68,7 +69,7 @@ fn run(task: Task) -> Outcome {
         Task::Interpret(task) => task.run(),
         Task::FuzzStencils(arguments) => stencils::run(&arguments),
         Task::Layouts(arguments) => layouts::run(&arguments),
-        Task::Naga { input, output } => reglet_benches::naga_alone::convert(&input, &output),
+        Task::Naga { input, output } => naga_alone::convert(&input, &output, Checks::Unchecked),
         Task::Vello { folder } => bench::write_vello_shaders(&folder),
         Task::Bless { filter } => {
             println!("{} file tests are up to date", filetest::run_all(&filter, Mode::Bless)?);

@@ -97,7 +97,10 @@ fn versions(name: &str, wgsl: &str) -> Result<[naga::Module; 4]> {
         Pipeline::standard(Target::Naga, OptLevel::O2).then(find_pass("var-for-dynamic-index")?);
     let with_tables = reglet::compile_naga_with(&plain, &native, &Options::default(), &mut [])?;
     let source = Source::new(name, Language::Wgsl, wgsl.as_bytes())?;
-    let spirv = reglet::compile(&source, Target::Spirv, &Options::default())?.bytes;
+    // wgpu adds its own checks to every version.
+    let mut unchecked = Options::default();
+    unchecked.bounds = Some(reglet::Bounds::Unchecked);
+    let spirv = reglet::compile(&source, Target::Spirv, &unchecked)?.bytes;
     Ok([
         plain,
         as_module,

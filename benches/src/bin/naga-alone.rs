@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Parser;
+use reglet_benches::naga_alone::{Checks, convert};
 
 /// Converts a shader with naga alone.
 #[derive(Parser)]
@@ -10,9 +11,11 @@ struct Arguments {
     input: PathBuf,
     #[arg(short)]
     output: PathBuf,
+    #[arg(long, value_enum, default_value = "unchecked")]
+    bounds: Checks,
 }
 
 fn main() -> std::process::ExitCode {
-    let Arguments { input, output } = Arguments::parse();
-    reglet_benches::exit_code(reglet_benches::naga_alone::convert(&input, &output))
+    let Arguments { input, output, bounds } = Arguments::parse();
+    reglet_benches::exit_code(convert(&input, &output, bounds))
 }

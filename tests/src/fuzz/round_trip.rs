@@ -17,7 +17,7 @@ pub fn ways_back<'a>(
         // naga's validator wants a sampler and its texture at different bindings.
         let mut module = module.clone();
         reglet::Pipeline::new(target)
-            .then(passes_memory::SeparateSamplerBindings)
+            .then(passes_shader::SeparateSamplerBindings)
             .run(&mut module)?;
         let exported = bridge_naga::export(&module, target)?;
         bridge_naga::validate(&exported)?;
