@@ -248,11 +248,12 @@ impl Declarer<'_> {
     fn texture(&self, image: Image) -> Result<TextureType> {
         let used = |how| self.usage.has(self.id, how);
         let class = if !image.is_storage {
-            match (used(Use::Compare), used(Use::SampleAsColour)) {
-                (true, false) => TextureClass::Depth,
-                (true, true) => TextureClass::Compared,
-                (false, false) if image.is_depth => TextureClass::Depth,
-                (false, _) => TextureClass::Sampled(image.channel),
+            match (used(Use::Compare), used(Use::SampleAsColour), used(Use::ReadChannels)) {
+                (true, false, false) => TextureClass::Depth,
+                (true, ..) => TextureClass::Compared,
+                (false, false, false) if image.is_depth => TextureClass::Depth,
+                (false, false, true) if image.is_depth => TextureClass::Compared,
+                (false, ..) => TextureClass::Sampled(image.channel),
             }
         } else if used(Use::Atomic) {
             TextureClass::Atomic(texel_format(image.format)?)

@@ -38,7 +38,9 @@ pub(crate) enum Use {
     Compare,
     /// Any other sample.
     Sample,
-    /// A sample or fetch that gives more channels than the one of a depth texture.
+    /// A sample or fetch of four channels, where a depth texture has one.
+    ReadChannels,
+    /// A sample that only a colour texture has in every target.
     SampleAsColour,
 }
 
@@ -289,13 +291,13 @@ fn sample_uses(inst: Instruction<'_>) -> &'static [Use] {
         Op::ImageSampleImplicitLod | Op::ImageSampleProjImplicitLod
             if !options.contains(ImageOperands::BIAS) =>
         {
-            &[Use::Sample]
+            &[Use::Sample, Use::ReadChannels]
         }
         Op::ImageSampleImplicitLod
         | Op::ImageSampleProjImplicitLod
         | Op::ImageSampleExplicitLod
         | Op::ImageSampleProjExplicitLod => &[Use::Sample, Use::SampleAsColour],
-        Op::ImageFetch => &[Use::SampleAsColour],
+        Op::ImageFetch => &[Use::ReadChannels],
         _ => &[],
     }
 }
