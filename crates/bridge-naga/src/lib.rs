@@ -1,16 +1,16 @@
 //! Translates between naga modules and Reglet's IR, and so reads and writes shading languages.
 //!
 //! ```
-//! use bridge_naga::{WriteOptions, read_wgsl, write};
+//! use bridge_naga::{WriteOptions, import, naga, write};
 //! use ir_core::Target;
 //!
-//! let module = read_wgsl(
+//! let module = import(&naga::front::wgsl::parse_str(
 //!     "@group(0) @binding(0) var<storage, read_write> total: u32;
 //!      @compute @workgroup_size(1) fn count() { total += 1; }",
-//! )?;
+//! )?)?;
 //! let msl = write(&module, Target::Msl, &WriteOptions::default())?;
 //! assert!(String::from_utf8_lossy(&msl).contains("kernel void count("));
-//! # Ok::<(), ir_core::Diagnostic>(())
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
 //! Nothing here changes a layout. Between reading and writing, the passes of `passes-memory` must
@@ -29,7 +29,6 @@ mod returns;
 mod stack;
 mod validate;
 mod walk;
-mod wgsl;
 mod wording;
 mod write;
 
@@ -37,7 +36,7 @@ pub use export::export;
 pub use import::import;
 pub use naga;
 pub use options::WriteOptions;
-pub use read::{read_glsl, read_wgsl};
+pub use read::read_glsl;
 pub use stack::with_large_stack;
 pub use validate::validate;
 pub use write::write;

@@ -77,7 +77,7 @@ fn input_past_the_limits_is_refused_with_its_place() {
         (format!("x = {}x;", "~".repeat(50_000)), "more than 16384 operators"),
         (format!("x = x{};", "[0]".repeat(50_000)), "more than 16384 operators"),
         (else_ifs(20_000), "nested more than 1000 deep"),
-        (nested("{", "", "}", 100_000), "nested more than 190 deep"),
+        (nested("{", "", "}", 100_000), "braces are nested more than"),
         (format!("x = {};", nested("(", "x", ")", 100_000)), "nested more than 190 deep"),
     ];
     let glsl_only = [

@@ -244,7 +244,7 @@ impl FunctionExporter<'_, '_> {
         let expr = self.convert(expr, ty, unsigned)?;
         let wraps = match self.parent.target {
             _ if self.at_module_scope => return Ok(expr),
-            Target::Wgsl => true,
+
             Target::Msl | Target::Hlsl => width >= 32,
             _ => false,
         };
@@ -286,8 +286,7 @@ impl FunctionExporter<'_, '_> {
     /// Tint refuses it where it can see it.
     fn can_clamp(&self, scalar: Scalar, low: Value, high: Value) -> bool {
         let is_seen = self.known(low).max(self.known(high)) != Known::AtRunTime;
-        let is_defined =
-            scalar.is_int() || matches!(self.parent.target, Target::Wgsl | Target::Hlsl);
+        let is_defined = scalar.is_int() || self.parent.target == Target::Hlsl;
         is_defined && !is_seen || are_ordered(self.module, self.source, low, high)
     }
 

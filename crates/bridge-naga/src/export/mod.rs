@@ -29,7 +29,7 @@ type Expr = Handle<Expression>;
 /// Translates a module for one of naga's writers, or with [`Target::Naga`] for any of them.
 ///
 /// The module must be valid for that target, which the memory passes see to. Overrides stay
-/// overrides for `Wgsl` and `Naga`. Elsewhere they become their defaults, and one that is
+/// overrides for `Naga`. Elsewhere they become their defaults, and one that is
 /// a size must have a constant for its default.
 pub fn export(module: &Module, target: Target) -> std::result::Result<naga::Module, Diagnostic> {
     with_large_stack(|| {
@@ -105,7 +105,7 @@ impl Exporter<'_> {
     }
 
     fn keeps_overrides(&self) -> bool {
-        matches!(self.target, Target::Wgsl | Target::Naga)
+        self.target == Target::Naga
     }
 
     /// What an override is on a target that has none.
@@ -144,7 +144,7 @@ impl Exporter<'_> {
         let id = data.id.map(u16::try_from).transpose();
         let id = id.map_err(|_| unsupported("an override id above 65535"))?;
         // naga panics on resolving an override with no name and no id that others follow.
-        let needs_name = id.is_none() && self.target != Target::Wgsl;
+        let needs_name = id.is_none();
         let made_up = || needs_name.then(|| format!("__expression_{}", which.as_u32()));
         let name = owned(&data.name).or_else(made_up);
         let exported = naga::Override { name, id, ty: self.ty(data.ty)?, init };

@@ -1,4 +1,4 @@
-//! The IR as a shading language, through naga's writers and our own for WGSL.
+//! The IR as a shading language, through naga's writers .
 
 mod glsl;
 mod hlsl;
@@ -11,12 +11,12 @@ use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use crate::error::{Result, catching_panics, invalid};
 use crate::wording::sentence;
-use crate::{WriteOptions, export, wgsl, with_large_stack};
+use crate::{WriteOptions, export, with_large_stack};
 
-/// Writes WGSL, MSL, HLSL or GLSL.
+/// Writes MSL, HLSL or GLSL.
 ///
-/// The module must be valid for the target, which the memory passes see to. Overrides stay
-/// overrides in WGSL; elsewhere they take their defaults, as in [`export`].
+/// The module must be valid for the target, which the memory passes see to. Overrides
+/// take their defaults, as in [`export`].
 pub fn write(
     module: &Module,
     target: Target,
@@ -35,13 +35,12 @@ pub fn write(
             zeroes_workgroup_memory: module.globals.values().any(is_zeroed),
         };
         catching_panics("writer", || match target {
-            Target::Wgsl => wgsl::write(&exported, &info).map(String::into_bytes),
             Target::Msl => msl::write(&exported, &info, job).map(String::into_bytes),
             Target::Hlsl => hlsl::write(&exported, &info, job).map(String::into_bytes),
             Target::Glsl => glsl::write(&exported, &info, job).map(String::into_bytes),
             _ => Err(Diagnostic::error(
                 "unsupported",
-                format!("{target} is not a shading language in text"),
+                format!("{target} is not a language that naga writes for Reglet"),
             )),
         })
     })
@@ -65,9 +64,7 @@ fn analyze(module: &naga::Module, target: Target) -> Result<ModuleInfo> {
         _ => Capabilities::all(),
     };
     let mut flags = ValidationFlags::all() - ValidationFlags::CONTROL_FLOW_UNIFORMITY;
-    if target == Target::Wgsl {
-        flags -= ValidationFlags::STRUCT_LAYOUTS;
-    } else if shares_a_binding(module) {
+    if shares_a_binding(module) {
         flags -= ValidationFlags::BINDINGS;
     }
     Validator::new(flags, capabilities).validate(module).map_err(|error| {
