@@ -40,6 +40,10 @@ pub enum Target {
     Naga,
     /// `c`
     C,
+    /// `cuda`: CUDA C++, with indices of 32 bits.
+    Cuda,
+    /// `cuda64`: the same with indices of 64 bits, for arrays that are too large for 32.
+    Cuda64,
     /// A back end of your own. Describe it in a `static`, or leak a description made at run time.
     Custom(&'static Capabilities),
 }
@@ -55,6 +59,8 @@ impl Target {
         Self::Glsl,
         Self::Naga,
         Self::C,
+        Self::Cuda,
+        Self::Cuda64,
     ];
 
     /// What this target can do.
@@ -68,6 +74,8 @@ impl Target {
             Self::Glsl => &Capabilities::GLSL,
             Self::Naga => &Capabilities::NAGA,
             Self::C => &Capabilities::C,
+            Self::Cuda => &Capabilities::CUDA,
+            Self::Cuda64 => &Capabilities::CUDA64,
             Self::Custom(capabilities) => capabilities,
         }
     }
@@ -213,6 +221,15 @@ pub struct Capabilities {
     pub has_reversed_smoothstep: bool,
     /// It packs unsigned bytes, and unpacks the lowest signed norm, as the IR does.
     pub has_exact_packing: bool,
+
+    /// It has the functions of C's maths library, for `f64` too.
+    pub has_c_math: bool,
+    /// A buffer is a pointer to bytes. A dispatch takes any number of them, and they may overlap.
+    pub has_plain_pointers: bool,
+    /// The host can give each dispatch parameters of its own at no cost.
+    pub has_launch_parameters: bool,
+    /// The type of a stencil's indices on a GPU: `I32` or `I64`.
+    pub stencil_index: Scalar,
 }
 
 impl Capabilities {
@@ -257,6 +274,10 @@ impl Capabilities {
         has_inverse: true,
         has_reversed_smoothstep: false,
         has_exact_packing: true,
+        has_c_math: false,
+        has_plain_pointers: false,
+        has_launch_parameters: false,
+        stencil_index: I32,
     };
 
     /// [`Target::C`].
@@ -266,8 +287,22 @@ impl Capabilities {
         gaps: Gaps::Offsets,
         has_aliased_bindings: false,
         has_overrides: false,
+        has_c_math: true,
+        has_plain_pointers: true,
         ..Self::RIR
     };
+
+    /// [`Target::Cuda`].
+    pub const CUDA: Self = Self {
+        name: "cuda",
+        device: Device::Gpu,
+        has_external_functions: false,
+        has_launch_parameters: true,
+        ..Self::C
+    };
+
+    /// [`Target::Cuda64`].
+    pub const CUDA64: Self = Self { name: "cuda64", stencil_index: I64, ..Self::CUDA };
 
     /// [`Target::Spirv`].
     pub const SPIRV: Self = Self {
