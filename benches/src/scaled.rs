@@ -44,6 +44,7 @@ struct Item { id: u32, at: vec3f }
 struct Pair { a: u32, b: u32 }
 @group(0) @binding(0) var<storage, read_write> words: array<u32>;
 @group(0) @binding(1) var<storage, read_write> items: array<Item>;
+@group(0) @binding(2) var<storage, read_write> given: array<Item>;
 const TABLE = array(3u, 1u, 4u, 1u, 5u, 9u, 2u, 6u);
 fn mix_in(a: u32, b: u32) -> u32 { return a ^ b; }
 ";
@@ -78,7 +79,7 @@ fn functions(count: usize) -> String {
             work(n)
         )
     };
-    shader(&repeat(count, function), &repeat(count, |n| format!("x += step{n}(&items[x]);\n")))
+    shader(&repeat(count, function), &repeat(count, |n| format!("x += step{n}(&given[x]);\n")))
 }
 
 fn statements(count: usize) -> String {
@@ -144,4 +145,17 @@ fn stages(count: usize) -> String {
         "rir 1\nfunc @chain(%a: field<f64, ijk, read> noalias, %out: field<f64, ijk> noalias) kernel {{
 {temporaries}  computation.parallel {{\n    interval.start.end 0, 0 {{\n{chain}    }}\n  }}\n  return\n}}\n"
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::FAMILIES;
+
+    #[test]
+    fn every_family_is_valid_and_grows() {
+        for family in FAMILIES {
+            let [small, large] = [4, 8].map(|size| family.module(size).unwrap().inst_count());
+            assert!(small < large, "{}", family.name);
+        }
+    }
 }
