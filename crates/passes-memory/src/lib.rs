@@ -20,7 +20,6 @@ mod materialize_padding;
 mod pad_array_elements;
 mod preserve_padding;
 mod reshape;
-mod resources;
 mod specialize_pointer_params;
 mod split_matrix_members;
 

@@ -19,6 +19,8 @@
 
 use std::ops::Range;
 
+use ir_analysis::calls::{CallSite, call_sites, reachable_by};
+use ir_analysis::uses::UseCounts;
 use ir_builder::Builder;
 use ir_core::{
     Changed, Diagnostic, EntitySet, Func, Function, Global, Inst, Module, Op, Pass, PassContext,
@@ -148,14 +150,10 @@ impl Cloner {
             return Ok(());
         }
         let (function, first) = (&module.funcs[func], self.callees.len());
-        let call_of = |inst| match function.op(inst) {
-            Op::Call(callee) => Some((inst, callee)),
-            _ => None,
-        };
-        let calls: Vec<(Inst, Func)> = function.all_insts().filter_map(call_of).collect();
+        let calls: Vec<CallSite> = call_sites(function).collect();
         self.callees_of[func] = first..first + calls.len();
         let mut replaced = Vec::new();
-        for (call, callee) in calls {
+        for CallSite { inst: call, callee } in calls {
             if !takes_pointer(module, &module.funcs[callee]) {
                 self.callees.push(callee);
                 continue;
@@ -254,14 +252,9 @@ impl Cloner {
 
     /// Drops functions that could not be called, and those that only their clones stand for now.
     fn remove_replaced(&self, module: &mut Module) {
-        let mut stays = EntitySet::new();
-        let mut pending: Vec<Func> =
-            self.kept.iter().filter(|&func| !self.needs_caller.contains(func)).collect();
-        while let Some(func) = pending.pop() {
-            if stays.insert(func) {
-                pending.extend(&self.callees[self.callees_of[func].clone()]);
-            }
-        }
+        let roots = self.kept.iter().filter(|&func| !self.needs_caller.contains(func));
+        let callees = |func: Func| self.callees[self.callees_of[func].clone()].iter().copied();
+        let stays = reachable_by(roots, callees);
         module.retain_funcs(|func| stays.contains(func));
     }
 }
@@ -284,7 +277,7 @@ fn rebuild_pointers(mut b: Builder<'_>, shape: &Shape) -> Result<(), Diagnostic>
     let body = b.function().body();
     let mut name = b.function().label().to_owned();
     b.span = b.function().span;
-    let (mut bases, uses) = (Vec::new(), count_uses(b.function()));
+    let (mut bases, uses) = (Vec::new(), UseCounts::of(b.function()));
     for (at, (root, steps)) in shape.iter().enumerate() {
         let param = b.function().params()[at];
         let base = match *root {
@@ -303,7 +296,7 @@ fn rebuild_pointers(mut b: Builder<'_>, shape: &Shape) -> Result<(), Diagnostic>
         let indices: Vec<Value> = steps.iter().map(index).collect();
         let pointer = b.access(base, &indices)?;
         // Passing a buffer counted as using it, even if the callee ignores it.
-        if matches!(root, Root::Global(_)) && steps.is_empty() && uses[param] == 0 {
+        if matches!(root, Root::Global(_)) && steps.is_empty() && !uses.is_used(param) {
             b.emit(Op::Keep, &[base])?;
         }
         b.function_mut().replace_value(param, pointer);
@@ -314,27 +307,21 @@ fn rebuild_pointers(mut b: Builder<'_>, shape: &Shape) -> Result<(), Diagnostic>
     Ok(())
 }
 
-fn count_uses(function: &Function) -> SecondaryMap<Value, u32> {
-    let mut uses = SecondaryMap::with_capacity(function.values().len());
-    function.all_insts().flat_map(|inst| function.args(inst)).for_each(|&arg| uses[arg] += 1);
-    uses
-}
-
 /// Removes the accesses that only served as these arguments.
 fn remove_unused_accesses(function: &mut Function, former_args: &[Value]) {
     if former_args.is_empty() {
         return;
     }
-    let mut uses = count_uses(function);
+    let mut uses = UseCounts::of(function);
     for &(mut value) in former_args {
         while let Some(access) = function.def_inst(value)
             && function.op(access) == Op::Access
             && function.parent(access).is_some()
-            && uses[value] == 0
+            && !uses.is_used(value)
         {
             function.remove(access);
             value = function.args(access)[0];
-            uses[value] -= 1;
+            uses.remove_use(function.resolve(value));
         }
     }
 }

@@ -19,7 +19,9 @@ mod rewrite;
 mod types;
 mod words;
 
-use ir_core::{Changed, Diagnostic, Func, Init, Module, Pass, PassContext, SecondaryMap, Target};
+use ir_analysis::calls::reachable;
+use ir_analysis::resources::LostUses;
+use ir_core::{Changed, Diagnostic, EntitySet, Init, Module, Pass, PassContext, Target};
 use rewrite::{Clones, Job, rewrite};
 use types::Erasure;
 
@@ -54,29 +56,25 @@ impl Pass for EraseStructs {
             }
         }
         // Callers go first, so that a callee is still as it was when it is cloned for them.
-        let mut clones = Clones::default();
+        let (mut clones, mut lost) = (Clones::default(), LostUses::new());
         for func in module.call_order()?.into_iter().rev() {
             clones.waiting.push(Job { func, inner_params: Vec::new() });
             while let Some(job) = clones.waiting.pop() {
-                rewrite(module, &erasure, &mut clones, job)?;
+                rewrite(module, &erasure, &mut clones, &mut lost, job)?;
             }
         }
-        remove_replaced(module, &clones)?;
+        lost.restore(module);
+        remove_replaced(module, &clones);
         Ok(Changed::Yes)
     }
 }
 
 /// Removes the functions whose every call has gone to a clone.
-fn remove_replaced(module: &mut Module, clones: &Clones) -> Result<(), Diagnostic> {
-    let mut stays = SecondaryMap::<Func, bool>::with_default(true);
-    clones.originals().for_each(|func| stays[func] = false);
-    for func in module.call_order()?.into_iter().rev() {
-        if stays[func] {
-            module.funcs[func].callees().for_each(|callee| stays[callee] = true);
-        }
-    }
-    module.retain_funcs(|func| stays[func]);
-    Ok(())
+fn remove_replaced(module: &mut Module, clones: &Clones) {
+    let mut replaced = EntitySet::new();
+    replaced.extend(clones.originals());
+    let stays = reachable(module, module.funcs.keys().filter(|&func| !replaced.contains(func)));
+    module.retain_funcs(|func| stays.contains(func));
 }
 
 fn refusal(message: String) -> Diagnostic {

@@ -1,16 +1,16 @@
 //! Rewrites one function, and asks for clones of those that get pointers into erased arrays.
 
+use ir_analysis::resources::LostUses;
+use ir_analysis::uses::remove_unused;
 use ir_builder::Builder;
 use ir_core::{
-    Diagnostic, EntityRef, Func, Inst, Module, Op, OrInternal, Position, SecondaryMap, Type, Value,
-    ValueDef,
+    Diagnostic, EntityRef, Func, Inst, Module, Op, OrInternal, Position, Type, Value, ValueDef,
 };
 use rustc_hash::FxHashMap;
 
 use super::place::{ByteAddress, Mover, Source, member_number};
 use super::refusal;
 use super::types::Erasure;
-use crate::resources::keep_unused;
 
 /// A parameter that points into an erased array. It becomes the base, with an offset at the end.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -60,6 +60,7 @@ pub(super) fn rewrite(
     module: &mut Module,
     erasure: &Erasure,
     clones: &mut Clones,
+    lost: &mut LostUses,
     job: Job,
 ) -> Result<(), Diagnostic> {
     let function = &module.funcs[job.func];
@@ -69,12 +70,10 @@ pub(super) fn rewrite(
         return Ok(());
     }
     let insts: Vec<Inst> = function.all_insts().collect();
-    let is_buffer = |&base: &Value| match function.def(base) {
-        ValueDef::Global(global) => module.globals[global].space.is_host_visible(),
-        _ => false,
-    };
-    let accesses = insts.iter().filter(|&&inst| function.op(inst) == Op::Access);
-    let pointed_into = accesses.map(|&inst| function.args(inst)[0]).filter(is_buffer).collect();
+    // A pointer that is never followed goes, and may have been a buffer's only use.
+    for &access in insts.iter().filter(|&&inst| function.op(inst) == Op::Access) {
+        lost.note(module, job.func, access);
+    }
     let (first_new, span, body) = (function.inst_capacity(), function.span, function.body());
     let mover =
         Mover { erasure, widened: FxHashMap::default(), most_insts: (1 << 18) + 256 * first_new };
@@ -86,8 +85,10 @@ pub(super) fn rewrite(
         rewriter.inst(b, inst).map_err(|error| error.at(b.span))?;
     }
     b.function_mut().resolve_aliases();
-    remove_unused_parts(b, first_new);
-    keep_unused(b.function_mut(), pointed_into);
+    // These are records and narrow integers that were made here and then seen through.
+    remove_unused(b.function_mut(), |function, inst| {
+        inst.index() >= first_new && matches!(function.op(inst), Op::Convert | Op::Construct)
+    });
     Ok(())
 }
 
@@ -307,19 +308,4 @@ impl Rewriter<'_> {
 
 fn is_host_visible(b: &Builder<'_>, pointer: Value) -> bool {
     b.module.types.as_pointer(b.ty(pointer)).is_some_and(|pointer| pointer.space.is_host_visible())
-}
-
-/// Removes the records and narrow integers that were made here and then seen through.
-fn remove_unused_parts(b: &mut Builder<'_>, first_new: usize) {
-    let function = b.function_mut();
-    let mut used = SecondaryMap::<Value, bool>::new();
-    for inst in function.all_insts().collect::<Vec<_>>().into_iter().rev() {
-        let is_part =
-            inst.index() >= first_new && matches!(function.op(inst), Op::Convert | Op::Construct);
-        if is_part && function.results(inst).iter().all(|&result| !used[result]) {
-            function.remove(inst);
-        } else {
-            function.args(inst).iter().for_each(|&arg| used[arg] = true);
-        }
-    }
 }

@@ -1,5 +1,6 @@
 //! Sends every use of a buffer through its carrier.
 
+use ir_analysis::resources::LostUses;
 use ir_builder::Builder;
 use ir_core::{
     Case, Diagnostic, Func, Global, Inst, Module, Op, OrInternal, Type, Value, ValueDef,
@@ -9,7 +10,6 @@ use smallvec::SmallVec;
 
 use super::carrier::{Carrier, Form};
 use super::words;
-use crate::resources::keep_unused;
 
 /// Nested structs can double the code of a whole load at each level.
 const MAX_INSTS: usize = 1 << 22;
@@ -34,6 +34,7 @@ pub fn use_carriers(module: &mut Module, carriers: &[(Global, Carrier)]) -> Resu
         let old = std::mem::replace(&mut module.globals[*global].ty, carrier.ty);
         buffers.insert(*global, (old, &carrier.form));
     }
+    let mut lost = LostUses::new();
     for func in module.funcs.keys() {
         let mut places = FxHashMap::default();
         for value in module.funcs[func].values() {
@@ -48,9 +49,10 @@ pub fn use_carriers(module: &mut Module, carriers: &[(Global, Carrier)]) -> Resu
             }
         }
         if !places.is_empty() {
-            rewrite_function(module, func, places)?;
+            rewrite_function(module, func, places, &mut lost)?;
         }
     }
+    lost.restore(module);
     Ok(())
 }
 
@@ -58,8 +60,8 @@ fn rewrite_function(
     module: &mut Module,
     func: Func,
     mut places: FxHashMap<Value, CarrierPointer<'_>>,
+    lost: &mut LostUses,
 ) -> Result<(), Diagnostic> {
-    let mut pointed_into = Vec::new();
     for inst in module.funcs[func].all_insts().collect::<Vec<Inst>>() {
         let function = &mut module.funcs[func];
         function.resolve_args(inst);
@@ -80,9 +82,9 @@ fn rewrite_function(
             Op::Access => {
                 let mut place = place.clone();
                 place.rest.extend_from_slice(&function.args(inst)[1..]);
-                pointed_into.push(place.root);
                 places.insert(function.results(inst)[0], place);
-                function.remove(inst);
+                // A pointer that is never followed may have been a buffer's only use.
+                lost.remove(module, func, inst);
             }
             _ => {
                 let b = &mut Builder::before(module, func, inst);
@@ -92,7 +94,6 @@ fn rewrite_function(
         }
     }
     module.funcs[func].resolve_aliases();
-    keep_unused(&mut module.funcs[func], pointed_into);
     Ok(())
 }
 

@@ -29,7 +29,7 @@ fn each_fault_is_named_and_the_old_output_stays() {
         ("noise.wgsl", &noise, &["not text"]),
         ("noise.spv", &noise, &["magic number"]),
         ("cut-utf16.wgsl", b"\xff\xfef\0n", &["UTF-16"]),
-        ("later.rir", b"rir 2\n", &["later.rir:1:", "format version 2"]),
+        ("later.rir", b"rir 99\n", &["later.rir:1:", "format version 99"]),
         (
             "huge.rir",
             b"rir 1\nglobal @a: array<f64, 4000000000> private",
