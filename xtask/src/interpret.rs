@@ -133,7 +133,7 @@ fn verify(
     for entry in fates.into_values() {
         let fate = match &entry.obstacle {
             Some(cause) if cause.code == "not-interpreted" => {
-                "not checked, as they use textures or rays".into()
+                "not checked, as they use rays or binding arrays of buffers".into()
             }
             Some(cause) => {
                 println!("{}: {entry}", path.display());

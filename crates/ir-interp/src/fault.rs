@@ -18,7 +18,8 @@ pub enum FaultKind {
     OutOfFuel,
     /// The run needs more memory than the interpreter allows itself.
     TooLarge,
-    /// An operation needs a texture, a ray-tracing scene, or an external function with no callback.
+    /// An operation needs what the machine was not given: a texture, a ray-tracing scene, a
+    /// binding array of buffers, or the callback of an external function.
     Unsupported,
     /// The arguments, bindings or overrides do not fit the module.
     BadCall,

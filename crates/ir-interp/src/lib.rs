@@ -32,6 +32,7 @@ mod layout;
 mod machine;
 mod plan;
 mod state;
+mod textures;
 
 pub use buffer::{Buffer, ByteState};
 pub use execute::{ExternalCall, Field, FieldAxis};
@@ -39,3 +40,4 @@ pub use externals::{ExternalEvent, Externals, Number};
 pub use fault::{Fault, FaultKind};
 pub use layout::{Leaf, for_each_leaf};
 pub use machine::{Argument, BufferId, Machine, Options};
+pub use textures::{Texel, TexelAddress, Texels};

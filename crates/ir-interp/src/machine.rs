@@ -1,12 +1,14 @@
 //! The interpreter as its callers see it.
 
-use ir_core::{Bounds, Func, Global, Module, Override, Scalar, SecondaryMap, Type, TypeData};
+use ir_core::{
+    Binding, Bounds, Func, Global, Module, Override, Scalar, SecondaryMap, Type, TypeData,
+};
 
 use crate::execute::{self, Field, FieldData};
 use crate::layout::{LaneCounts, for_each_leaf};
 use crate::plan::Program;
 use crate::state::{Lane, State};
-use crate::{Buffer, ByteState, ExternalEvent, Externals, Fault};
+use crate::{Buffer, ByteState, ExternalEvent, Externals, Fault, Texels};
 
 /// How a [`Machine`] runs.
 #[derive(Clone, Debug)]
@@ -62,6 +64,7 @@ impl<'m> Machine<'m> {
             module,
             lane_counts: LaneCounts::new(&module.types),
             bindings: SecondaryMap::new(),
+            moved_samplers: SecondaryMap::new(),
             overrides: SecondaryMap::new(),
         };
         Self { program, given_overrides: SecondaryMap::new(), state: State::new(options) }
@@ -96,6 +99,23 @@ impl<'m> Machine<'m> {
         let mut events: Vec<_> = self.state.events.iter().collect();
         events.sort_by_key(|(invocation, _)| invocation);
         events.into_iter().map(|(_, event)| event.clone()).collect()
+    }
+
+    /// Binds a made-up texture wherever the module wants one. Its size and contents follow from
+    /// the seed and its binding, and a sample from those, the sampler's binding and every operand.
+    /// Without this, a texture operation is [`crate::FaultKind::Unsupported`].
+    pub fn make_up_textures(&mut self, seed: u64) {
+        self.state.texture_seed = Some(seed);
+    }
+
+    /// Has a sampler give the samples that one at this binding would, as after a pass has moved it.
+    pub fn bind_sampler_as(&mut self, sampler: Global, binding: Binding) {
+        self.program.moved_samplers[sampler] = Some(binding);
+    }
+
+    /// The texels that the runs so far have stored or updated.
+    pub fn texels(&self) -> &Texels {
+        &self.state.texels
     }
 
     /// A buffer as the runs so far have left it.

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use ir_core::{
-    ArrayLen, Const, ConstData, Event, Func, Global, Init, Inst, Module, Op, Override,
+    ArrayLen, Binding, Const, ConstData, Event, Func, Global, Init, Inst, Module, Op, Override,
     SecondaryMap, Space, Value, ValueDef,
 };
 use rustc_hash::FxHashMap;
@@ -13,13 +13,15 @@ use rustc_hash::FxHashMap;
 use crate::execute::{self, invalid_module, write_lanes};
 use crate::layout::LaneCounts;
 use crate::state::{Lane, State};
-use crate::{Buffer, BufferId, ByteState, Fault};
+use crate::{Buffer, BufferId, ByteState, Fault, textures};
 
 /// The module, and what the caller has bound and set.
 pub(crate) struct Program<'m> {
     pub module: &'m Module,
     pub lane_counts: LaneCounts,
     pub bindings: SecondaryMap<Global, Option<BufferId>>,
+    /// The samplers that count as bound elsewhere than the module says.
+    pub moved_samplers: SecondaryMap<Global, Option<Binding>>,
     pub overrides: SecondaryMap<Override, Option<u64>>,
 }
 
@@ -199,7 +201,10 @@ impl Plan {
                 Lane::pointer(buffer, 0)
             }
             (_, Some(buffer)) => Lane::pointer(buffer.0, 0),
-            (Space::Handle, None) => Lane::pointer(Lane::NO_MEMORY, 0),
+            (Space::Handle, None) => {
+                let binding = program.moved_samplers[global].or(data.binding);
+                textures::handle(binding.ok_or_else(invalid_module)?)
+            }
             (_, None) => {
                 let name = data.name.as_deref().unwrap_or("unnamed");
                 state

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::execute::FieldData;
 use crate::externals::Callback;
-use crate::{Buffer, ByteState, ExternalEvent, Fault, FaultKind, Options};
+use crate::{Buffer, ByteState, ExternalEvent, Fault, FaultKind, Options, Texels};
 
 /// How many bytes of registers and memory one run may allocate.
 const MEMORY_LIMIT: usize = 1 << 28;
@@ -55,6 +55,9 @@ pub(crate) struct State {
     pub callbacks: Vec<Option<Callback>>,
     /// Each with the number of its invocation.
     pub events: Vec<(u64, ExternalEvent)>,
+    /// What the made-up textures follow from, if there are any.
+    pub texture_seed: Option<u64>,
+    pub texels: Texels,
     pub started_invocations: u64,
     pub domain: [i64; 3],
     pub fuel: u64,
@@ -66,7 +69,7 @@ pub(crate) struct State {
     pub read_nan_bits: bool,
     pub discarded: bool,
     /// What the caller is to see, while a discarded fragment runs on as a helper.
-    before_helping: Option<(Vec<Buffer>, Option<Fault>)>,
+    before_helping: Option<(Vec<Buffer>, Texels, Option<Fault>)>,
 }
 
 impl State {
@@ -80,6 +83,8 @@ impl State {
             scratch: FxHashMap::default(),
             callbacks: Vec::new(),
             events: Vec::new(),
+            texture_seed: None,
+            texels: Texels::new(),
             started_invocations: 0,
             domain: [0; 3],
             allocated: 0,
@@ -95,13 +100,14 @@ impl State {
     /// Lets the run go on, until [`Self::end_helping`] takes back all that it does from here.
     pub fn begin_helping(&mut self) {
         self.before_helping.get_or_insert_with(|| {
-            (self.buffers[..self.lasting_buffers].to_vec(), self.first_undefined_output.clone())
+            let buffers = self.buffers[..self.lasting_buffers].to_vec();
+            (buffers, self.texels.clone(), self.first_undefined_output.clone())
         });
     }
 
     pub fn end_helping(&mut self) {
         if let Some(before) = self.before_helping.take() {
-            (self.buffers, self.first_undefined_output) = before;
+            (self.buffers, self.texels, self.first_undefined_output) = before;
         }
     }
 

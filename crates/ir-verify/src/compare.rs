@@ -1,9 +1,9 @@
 //! Whether one outcome refines another: every defined byte stays, and the rest may be anything.
 
-use ir_core::{Stage, Types};
+use ir_core::{Scalar, Stage, Types};
 use ir_interp::for_each_leaf;
 
-use crate::run::{Buffer, ByteState, Call, ExternalEvent, Outcome};
+use crate::run::{Buffer, ByteState, Call, ExternalEvent, Outcome, TexelAddress, Texels};
 
 /// The first way in which `after` is not allowed where `before` was right, naming the buffer, the
 /// byte and the member. `types` are those of the module that the call was made for.
@@ -28,7 +28,32 @@ pub fn difference(call: &Call, types: &Types, before: &Outcome, after: &Outcome)
             return Some(format!("byte {byte} of buffer `{name}` ({place}) {how}"));
         }
     }
-    result_difference(call, types, before, after)
+    texel_difference(&before.texels, &after.texels)
+        .or_else(|| result_difference(call, types, before, after))
+}
+
+fn texel_difference(before: &Texels, after: &Texels) -> Option<String> {
+    before.keys().chain(after.keys()).find_map(|address| {
+        let how = match (before.get(address), after.get(address)) {
+            (Some(old), Some(new)) => (0..4).find_map(|index| {
+                let how = scalar_difference(old.scalar, old.channels[index], new.channels[index])?;
+                Some(format!("has a channel {index} that {how}"))
+            })?,
+            (Some(_), None) => "is no longer written".into(),
+            (None, _) => "was left alone and is now written".into(),
+        };
+        let TexelAddress { binding: at, element, coordinates, layer, .. } = address;
+        let element = if *element == 0 { String::new() } else { format!("[{element}]") };
+        let texture = format!("{}:{}{element}", at.group, at.binding);
+        Some(format!("texel {coordinates:?} in layer {layer} of texture `{texture}` {how}"))
+    })
+}
+
+fn scalar_difference(scalar: Scalar, old: Option<u64>, new: Option<u64>) -> Option<String> {
+    let is_nan = |bits| scalar.is_float() && scalar.float_value(bits).is_nan();
+    let old = old.filter(|&old| new != Some(old) && !(is_nan(old) && new.is_some_and(is_nan)))?;
+    let new = new.map_or("unspecified".into(), |bits| format!("{bits:#x}"));
+    Some(format!("was {old:#x} and is now {new}"))
 }
 
 fn event_difference(before: &[ExternalEvent], after: &[ExternalEvent]) -> Option<String> {
@@ -75,10 +100,6 @@ fn result_difference(
     });
     let pairs = before.result.iter().zip(&after.result).zip(scalars);
     pairs.enumerate().find_map(|(index, ((&old, &new), scalar))| {
-        let is_nan = |bits| scalar.is_float() && scalar.float_value(bits).is_nan();
-        let old =
-            old.filter(|&old| new != Some(old) && !(is_nan(old) && new.is_some_and(is_nan)))?;
-        let new = new.map_or("unspecified".into(), |bits| format!("{bits:#x}"));
-        Some(format!("scalar {index} of its result was {old:#x} and is now {new}"))
+        Some(format!("scalar {index} of its result {}", scalar_difference(scalar, old, new)?))
     })
 }

@@ -202,9 +202,7 @@ fn resource_names(module: &Module, func: Func) -> Vec<String> {
     let name = |global| {
         let data: &ir_core::GlobalData = &module.globals[global];
         match data.binding {
-            _ if matches!(module.types[data.ty], ir_core::TypeData::Sampler { .. }) => {
-                "a sampler".into()
-            }
+            _ if run::is_sampler(module, global) => "a sampler".into(),
             Some(at) => format!("{} {}:{}", data.space, at.group, at.binding),
             None => data.space.to_string(),
         }

@@ -152,10 +152,10 @@ fn a_loop_marked_parallel_must_be() {
 
 #[test]
 fn what_cannot_run_is_never_counted_as_checked() {
-    let image = "global @image: texture<d2, f32> handle binding(0, 0)";
+    let counts = "global @counts: binding_array<u32, 2> storage binding(0, 0)";
     let endless = "loop {\n continue\n}";
     for (text, code) in [
-        (shader(image, "%size: vec2<u32> = texture_size @image"), "not-interpreted"),
+        (shader(counts, "%first: ptr<storage, u32> = access @counts, 0u"), "not-interpreted"),
         (shader("", endless), "out-of-fuel"),
     ] {
         let entry = report(&text);
@@ -163,7 +163,7 @@ fn what_cannot_run_is_never_counted_as_checked() {
         assert_eq!(entry.diagnostic().code, "not-verified");
         assert_eq!(entry.obstacle.unwrap().code, code);
     }
-    assert!(report(&shader(image, "keep @image")).is_checked());
+    assert!(report(&shader(counts, "keep @counts")).is_checked());
 }
 
 #[test]

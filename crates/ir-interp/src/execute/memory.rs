@@ -8,7 +8,7 @@ use crate::state::Lane;
 use crate::{Buffer, ByteState, Fault, FaultKind, arithmetic};
 
 /// Where an index leads.
-enum Index {
+pub(super) enum Index {
     At(u64),
     /// Reads give zero, and writes do nothing.
     Nowhere,
@@ -25,6 +25,20 @@ pub(crate) fn write_lanes(types: &Types, ty: Type, lanes: &[Lane], to: &mut Buff
         Some(lane) if !leaf.filler => to.write(start + leaf.offset, leaf.scalar, lane.known()),
         _ => {}
     });
+}
+
+/// How an atomic update makes the new value of the old one and its operand, unless it exchanges.
+pub(super) fn combining(update: AtomicOp) -> Option<Op> {
+    Some(match update {
+        AtomicOp::Add => Op::Add,
+        AtomicOp::Sub => Op::Sub,
+        AtomicOp::And => Op::And,
+        AtomicOp::Or => Op::Or,
+        AtomicOp::Xor => Op::Xor,
+        AtomicOp::Min => Op::Min,
+        AtomicOp::Max => Op::Max,
+        _ => return None,
+    })
 }
 
 impl Thread<'_> {
@@ -45,7 +59,7 @@ impl Thread<'_> {
         Ok(true)
     }
 
-    fn index(&self, index: i128, count: u64) -> Index {
+    pub(super) fn index(&self, index: i128, count: u64) -> Index {
         match self.state.options.bounds.unwrap_or(self.program.module.bounds) {
             _ if (0..i128::from(count)).contains(&index) => Index::At(index as u64),
             Bounds::Restrict if count > 0 => Index::At(count - 1),
@@ -72,8 +86,12 @@ impl Thread<'_> {
     pub(super) fn access(&mut self, inst: Inst, args: &[Value]) -> Result<(), Fault> {
         let base = self.function.ty(args[0]);
         let pointee = self.types.as_pointer(base).map(|pointer| pointer.pointee);
-        if matches!(self.types[self.types.content(base)], TypeData::BindingArray(..)) {
-            return Err(Fault::new(FaultKind::Unsupported, "binding arrays are not interpreted"));
+        if let TypeData::BindingArray(_, len) = self.types[self.types.content(base)] {
+            if pointee.is_none() {
+                return self.pick_handle(inst, len, args);
+            }
+            let message = "binding arrays of buffers are not interpreted";
+            return Err(Fault::new(FaultKind::Unsupported, message));
         }
         match pointee {
             Some(pointee) => {
@@ -225,14 +243,10 @@ impl Thread<'_> {
         self.load(inst, pointer)?;
         let (old, operand) = (self.lane(self.result(inst)), self.lane(args[1]));
         let combine = match op {
-            Op::Atomic(AtomicOp::Add) => Op::Add,
-            Op::Atomic(AtomicOp::Sub) => Op::Sub,
-            Op::Atomic(AtomicOp::And) => Op::And,
-            Op::Atomic(AtomicOp::Or) => Op::Or,
-            Op::Atomic(AtomicOp::Xor) => Op::Xor,
-            Op::Atomic(AtomicOp::Min) => Op::Min,
-            Op::Atomic(AtomicOp::Max) => Op::Max,
-            Op::Atomic(_) => return self.store(pointer, args[1]),
+            Op::Atomic(update) => match combining(update) {
+                Some(combine) => combine,
+                None => return self.store(pointer, args[1]),
+            },
             _ => {
                 let equal = self.state.need(old)?.bits == self.state.need(operand)?.bits;
                 let replaced = equal && pointer.memory != Lane::NO_MEMORY;

@@ -8,6 +8,7 @@ mod external;
 mod memory;
 mod stencil;
 mod subgroup;
+mod texture;
 mod values;
 
 use ir_core::{Func, Function, Inst, Op, Type, Types, Value};
@@ -127,6 +128,14 @@ impl<'a> Thread<'a> {
             Op::FieldLoad(absolute) | Op::FieldStore(absolute) => {
                 self.access_field(inst, absolute, args)?;
             }
+            Op::TextureSample(_)
+            | Op::TextureLoad
+            | Op::TextureStore
+            | Op::TextureAtomic(_)
+            | Op::TextureSize
+            | Op::TextureLevels
+            | Op::TextureLayers
+            | Op::TextureSamples => self.use_texture(inst, op, args)?,
             Op::Position(axis) => self.give(inst, self.own.sweep.position(axis)),
             Op::DomainSize(axis) => {
                 self.give(inst, Lane::of(self.state.domain[axis as usize] as u64))

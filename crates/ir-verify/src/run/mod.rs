@@ -16,13 +16,16 @@ mod literal;
 mod seeded;
 mod show;
 
+use ir_analysis::resources::resources_used;
 use ir_analysis::stencil::{LoweredParam, lowered_params};
 use ir_core::{
-    Axis, Binding, Diagnostic, Func, GlobalData, Module, Override, Space, Stage, Type, Types,
+    Axis, Binding, Diagnostic, Func, Global, GlobalData, Module, Override, Space, Stage, Type,
+    TypeData, Types,
 };
 use ir_interp::{Argument, BufferId, Field, Machine, for_each_leaf};
 pub use ir_interp::{
-    Buffer, ByteState, ExternalCall, ExternalEvent, Externals, Fault, FaultKind, FieldAxis, Options,
+    Buffer, ByteState, ExternalCall, ExternalEvent, Externals, Fault, FaultKind, FieldAxis,
+    Options, Texel, TexelAddress, Texels,
 };
 pub use literal::Literal;
 pub(crate) use seeded::Flavour;
@@ -48,6 +51,10 @@ pub struct Call {
     pub result: Option<Type>,
     /// What stands for the external functions. At first nothing does.
     pub externals: Externals,
+    /// What [made-up textures](Machine::make_up_textures) follow from. At first there are none.
+    pub texture_seed: Option<u64>,
+    /// Where the function's samplers were bound, in order. A pass may move them.
+    samplers: Vec<Binding>,
     inputs: Vec<Input>,
     /// What each parameter is once a kernel is lowered.
     lowering: Vec<LoweredParam>,
@@ -98,6 +105,8 @@ pub struct Outcome {
     pub result: Vec<Option<u64>>,
     /// The calls of external functions that are declared as `writes`, in order.
     pub external_events: Vec<ExternalEvent>,
+    /// The texels that it stored or updated.
+    pub texels: Texels,
     /// Whether a fragment was thrown away.
     pub discarded: bool,
     /// Where the first unspecified value that reached a buffer or the result was read.
@@ -121,6 +130,8 @@ impl Call {
             overrides: Vec::new(),
             result: function.result,
             externals: Externals::new(),
+            texture_seed: None,
+            samplers: samplers(module, func).filter_map(|it| module.globals[it].binding).collect(),
             inputs: Vec::new(),
             lowering: if is_kernel { lowered_params(module, func) } else { Vec::new() },
         }
@@ -182,6 +193,12 @@ impl Call {
         let func = func.ok_or_else(|| Fault::bad_call(format!("`{}` is gone", self.name)))?;
         let mut machine = Machine::new(module, options);
         machine.set_externals(&self.externals);
+        if let Some(seed) = self.texture_seed {
+            machine.make_up_textures(seed);
+            for (&binding, sampler) in self.samplers.iter().zip(samplers(module, func)) {
+                machine.bind_sampler_as(sampler, binding);
+            }
+        }
         let buffers: Vec<BufferId> =
             self.memories.iter().map(|memory| machine.add_buffer(memory.bytes.clone())).collect();
         for (global, data) in module.globals.iter() {
@@ -202,6 +219,7 @@ impl Call {
             buffers: buffers.iter().map(|&buffer| machine.buffer(buffer).clone()).collect(),
             result: result.into_iter().zip(is_data).filter(|pair| pair.1).map(|p| p.0).collect(),
             external_events: machine.external_events(),
+            texels: machine.texels().clone(),
             discarded: machine.discarded(),
             undefined: machine.first_undefined_output().map(|fault| fault.diagnostic().clone()),
             read_nan_bits: machine.read_nan_bits(),
@@ -239,6 +257,16 @@ impl Memory {
             None => global.space == Space::Immediate && self.space == Space::Immediate,
         }
     }
+}
+
+/// Whether a global is a sampler, or a binding array of them.
+pub(crate) fn is_sampler(module: &Module, global: Global) -> bool {
+    let ty = module.globals[global].ty;
+    matches!(module.types[module.types.part(ty, 0).unwrap_or(ty)], TypeData::Sampler { .. })
+}
+
+fn samplers(module: &Module, func: Func) -> impl Iterator<Item = Global> + '_ {
+    resources_used(module, func).into_iter().filter(|&global| is_sampler(module, global))
 }
 
 fn binding_name(at: Binding) -> String {

@@ -43,6 +43,7 @@ impl Call {
     ) -> Result<Self, Diagnostic> {
         let mut seeder = Seeder { types: &module.types, flavour, rng: Rng::new(seed) };
         let mut call = Self::empty(module, func, [1; 3]);
+        call.texture_seed = Some(seed);
         match call.stage {
             Some(Stage::Kernel) => call.size = seeder.domain(),
             Some(Stage::Compute) if flavour == Flavour::Varied => call.size[0] = 2,
