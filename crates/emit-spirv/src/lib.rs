@@ -40,7 +40,7 @@ mod writer;
 
 use ir_core::{Diagnostic, Module};
 
-pub use self::overrides::unspecializable;
+pub use self::overrides::{specialization_ids, unspecializable};
 
 /// Choices about the output.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -5,8 +5,8 @@
 //! operations, and otherwise as a call at the start of each function that uses it.
 
 use ir_core::{
-    ArrayLen, Diagnostic, Dimension, EntitySet, Func, Init, Module, Op, Override, Scalar, Stage,
-    Type, TypeData, ValueDef,
+    ArrayLen, Diagnostic, Dimension, EntitySet, Func, Init, Module, Op, Override, Scalar,
+    SecondaryMap, Stage, Type, TypeData, ValueDef,
 };
 use rustc_hash::FxHashSet;
 use spirv::Decoration;
@@ -57,6 +57,18 @@ pub fn unspecializable(module: &Module) -> Vec<Override> {
         data.name.is_none() && data.id.is_none() && matches!(data.init, Some(Init::Const(_)))
     };
     fixed.iter().filter(|&which| !is_plain(which)).collect()
+}
+
+/// The `SpecId` of each override that the host can set.
+pub fn specialization_ids(module: &Module) -> SecondaryMap<Override, Option<u32>> {
+    let taken: FxHashSet<u32> = module.overrides.values().filter_map(|data| data.id).collect();
+    let (mut free, mut ids) = ((0..).filter(|id| !taken.contains(id)), SecondaryMap::new());
+    for (which, data) in module.overrides.iter() {
+        if let Some(Init::Const(_)) = data.init {
+            ids[which] = data.id.or_else(|| data.name.as_ref().and_then(|_| free.next()));
+        }
+    }
+    ids
 }
 
 fn operands(module: &Module, func: Func) -> impl Iterator<Item = Override> + '_ {
@@ -148,8 +160,7 @@ impl Writer<'_> {
         }
         require_values(module)?;
         let constant = constant_expressions(module);
-        let taken: FxHashSet<u32> = module.overrides.values().filter_map(|data| data.id).collect();
-        let mut free = (0..).filter(|id| !taken.contains(id));
+        let ids = specialization_ids(module);
         for (which, data) in module.overrides.iter() {
             self.span = data.span;
             self.overrides[which] = match data.init {
@@ -158,14 +169,12 @@ impl Writer<'_> {
                 Some(Init::Computed(func)) => {
                     Overridden::Constant(FunctionWriter::new(self, func).specialize())
                 }
-                Some(Init::Const(value)) => {
-                    match data.id.or_else(|| data.name.as_ref().and_then(|_| free.next())) {
-                        Some(id) => {
-                            Overridden::Constant(self.specialization_constant(which, value, id))
-                        }
-                        None => Overridden::Constant(self.constant(value)),
+                Some(Init::Const(value)) => match ids[which] {
+                    Some(id) => {
+                        Overridden::Constant(self.specialization_constant(which, value, id))
                     }
-                }
+                    None => Overridden::Constant(self.constant(value)),
+                },
             };
         }
         Ok(())
