@@ -54,13 +54,13 @@ def main() -> None:
     fields: dict[str, Any] = {name: rng.random(shape) for name in ("a", "b", "after")}
     fields["counts"] = rng.integers(0, 9, shape, dtype=np.int32)
     print(
-        "| Kernel | pystencils, ms | Reglet, relative | with `reassociate` |\n|---|---:|---:|---:|"
+        "| Kernel | pystencils, ms | Reglet, relative | with `reassociate=False` |\n|---|---:|---:|---:|"
     )
     for name, assignments in kernels().items():
         contenders = [
             ps.create_kernel(assignments).compile(),
             reglet.pystencils.compile(assignments),
-            reglet.pystencils.compile(assignments, reassociate=True),
+            reglet.pystencils.compile(assignments, reassociate=False),
         ]
         runs = np.array([[run(k, fields) for k in contenders] for _ in range(arguments.calls)])
         times, results = runs[..., 0].min(axis=0), runs[..., 1]

@@ -14,6 +14,7 @@ fn native(python_module: &Bound<'_, PyModule>) -> PyResult<()> {
     python_module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     python_module.add("Rejected", python_module.py().get_type::<module::Rejected>())?;
     python_module.add_class::<module::Module>()?;
+    python_module.add_class::<module::AccessBox>()?;
     python_module.add_class::<module::Lowered>()?;
     python_module.add_class::<plan::Plan>()
 }

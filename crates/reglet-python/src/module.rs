@@ -30,12 +30,22 @@ pub(crate) struct Lowered {
     rir: String,
     c_source: String,
     symbol: String,
-    notes: Vec<String>,
+    /// The code, the message and the line of each.
+    notes: Vec<(String, String, Option<usize>)>,
     /// Why `verify` could not check the kernel, if it could not.
     unverified: Option<String>,
     flags: Vec<&'static str>,
     gcc_flags: Vec<&'static str>,
     libraries: Vec<&'static str>,
+}
+
+/// Python's view of [`ir_analysis::stencil::AccessBox`].
+#[pyclass(frozen, get_all, module = "reglet._native")]
+pub(crate) struct AccessBox {
+    ranges: [Option<(i64, i64)>; 3],
+    element: Option<u64>,
+    is_store: bool,
+    is_pointwise: bool,
 }
 
 /// What `lower` takes. Python's `Options` has these attributes.
@@ -60,6 +70,17 @@ impl Module {
         Some(self.footprint.touched(parameter, domain)?.map(|range| (range.start, range.end)))
     }
 
+    /// What the stages may load and store of the field on this domain.
+    fn boxes(&self, parameter: usize, domain: [i64; 3]) -> Vec<AccessBox> {
+        let boxes = self.footprint.boxes(parameter, domain).map(|each| AccessBox {
+            ranges: each.ranges.map(|range| range.map(|range| (range.start, range.end))),
+            element: each.element,
+            is_store: each.is_store,
+            is_pointwise: each.is_pointwise,
+        });
+        boxes.collect()
+    }
+
     /// Runs the passes and writes C, for fields that are contiguous along I or for any.
     fn lower(&self, py: Python<'_>, options: Options, unit_strides: bool) -> PyResult<Lowered> {
         py.detach(|| self.to_c(options, unit_strides))
@@ -73,9 +94,10 @@ impl Module {
         let module = source.read()?;
         ir_validate::validate(&module)?;
         let kernel = module.funcs.keys().next().ok_or_else(no_kernel)?;
+        let lines = Lines::of(rir);
         let unset_reads = unset_reads(&module, kernel)
             .into_iter()
-            .map(|warning| (warning.message.clone(), line_of(rir, &warning)))
+            .map(|warning| (warning.message.clone(), lines.at(&warning)))
             .collect();
         Ok(Self { source, footprint: Footprint::of(&module, kernel), unset_reads })
     }
@@ -99,11 +121,13 @@ impl Module {
         c.contract = options.contract;
         c.threads = options.threads;
         let output = emit_c::emit(&module, &c)?;
+        let lines = Lines::of(self.source.text());
+        let note = |note: &Diagnostic| (note.code.to_string(), note.message.clone(), lines.at(note));
         Ok(Lowered {
             rir: module.to_string(),
             symbol: output.kernels.first().ok_or_else(no_kernel)?.call_symbol.clone(),
             c_source: output.source,
-            notes: notes.into_iter().map(|note| note.message).collect(),
+            notes: notes.iter().map(note).collect(),
             unverified: unverified.map(|warning| warning.message),
             flags: c.compiler_flags(),
             gcc_flags: emit_c::gcc_flags().to_vec(),
@@ -125,10 +149,19 @@ fn no_kernel() -> Diagnostic {
 }
 
 fn reject(rir: &str, fault: &Diagnostic) -> PyErr {
-    Rejected::new_err((fault.to_string(), line_of(rir, fault)))
+    Rejected::new_err((fault.to_string(), Lines::of(rir).at(fault)))
 }
 
-fn line_of(rir: &str, diagnostic: &Diagnostic) -> Option<usize> {
-    let before = rir.get(..diagnostic.span.range()?.start)?;
-    Some(1 + before.matches('\n').count())
+/// Where the lines of a text end.
+struct Lines(Vec<usize>);
+
+impl Lines {
+    fn of(text: &str) -> Self {
+        Self(text.match_indices('\n').map(|(end, _)| end).collect())
+    }
+
+    fn at(&self, diagnostic: &Diagnostic) -> Option<usize> {
+        let start = diagnostic.span.range()?.start;
+        Some(1 + self.0.partition_point(|&end| end < start))
+    }
 }

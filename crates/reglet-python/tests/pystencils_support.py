@@ -27,7 +27,8 @@ def reference(assignments, **options):
     if "runtime::random" in source:
         source = '#include "pystencils_runtime/random.hpp"' + source
         flags += ["-std=c++17", f"-I{get_pystencils_include_path()}"]
-    library = _cache.shared_library(source, _toolchain.find_compiler(), flags, ["-lm"])
+    job = _toolchain.Job(source, tuple(flags), libraries=("-lm",))
+    library = _cache.shared_library(job, _toolchain.find_compiler())
     function = ctypes.CDLL(str(library))[kernel.name]
     return lambda **arguments: function(*(_argument(p, arguments) for p in kernel.parameters))
 

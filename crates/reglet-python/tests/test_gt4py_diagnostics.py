@@ -1,12 +1,22 @@
 """What a stencil's author is told."""
 
 import inspect
+import runpy
 import warnings
 
 import numpy as np
 import pytest
 from gt4py.cartesian import gtscript
-from gt4py.cartesian.gtscript import FORWARD, IJK, PARALLEL, Field, computation, interval
+from gt4py.cartesian.gtscript import (
+    FORWARD,
+    PARALLEL,
+    Field,
+    I,
+    computation,
+    horizontal,
+    interval,
+    region,
+)
 
 import reglet
 from gt4py_support import F64, build
@@ -103,12 +113,82 @@ def test_a_faulty_stencil_fails_as_it_does_in_gt4py():
         assert messages[0] == messages[1]
 
 
-def test_a_data_index_outside_its_dimension_reads_zero():
-    def pick(vector: Field[IJK, (np.float64, (2,))], out: F64, index: int):
-        with computation(PARALLEL), interval(...):
-            out = vector[0, 0, 0][index]
+def test_a_warning_under_decorators_has_its_line_and_name():
+    with pytest.warns(reglet.UnsetTemporaryWarning) as caught:
 
-    stencil, vector, out = build(pick), np.ones((1, 1, 1, 2)), np.zeros((1, 1, 1))
-    stencil(vector, out, 1)
-    stencil(vector, out, 2)
-    assert out.item() == 0
+        @gtscript.stencil(
+            backend="reglet",
+        )
+        def decorated(a: F64, out: F64):
+            with computation(PARALLEL), interval(...):
+                if a > 0.0:
+                    t = a
+                out = t  # here
+
+    [warning] = [each for each in caught if each.category is reglet.UnsetTemporaryWarning]
+    assert warning.lineno == marked_line(test_a_warning_under_decorators_has_its_line_and_name)
+    assert "'t'" in str(warning.message)
+
+
+MODEL = """
+from gt4py.cartesian.gtscript import PARALLEL, Field, computation, function, interval
+{gap}
+@function
+def part(x):
+    if x > 0.0:
+        kept = x
+    {gap}
+    return kept
+
+def moved(a: Field[float], out: Field[float]):
+    with computation(PARALLEL), interval(...):
+        out = part(a)
+"""
+
+
+def test_a_cached_warning_follows_its_line_without_a_parse(tmp_path, monkeypatch):
+    for gap, line in [("", 9), ("# two\n# lines", 11)]:
+        file = tmp_path / f"model_{line}.py"
+        file.write_text(MODEL.format(gap=gap))
+        definition = runpy.run_path(str(file), run_name="model")["moved"]
+        assert warning_places(definition)[1] == [(str(file), line, "kept")]
+        monkeypatch.setattr("gt4py.cartesian.frontend.gtscript_frontend.GTScriptParser.run", None)
+
+
+def test_a_temporary_that_is_set_and_read_under_one_scalar_condition_does_not_warn():
+    def optional(a: F64, out: F64, *, damping: float):
+        with computation(PARALLEL), interval(...):
+            if damping > 1e-5:
+                t = a
+        with computation(PARALLEL), interval(...):
+            if damping > 1e-5:
+                out = t[1, 0, 0]
+            else:
+                out = t  # here
+
+    assert warning_places(optional)[1] == [(__file__, marked_line(optional), "t")]
+
+
+@gtscript.function
+def slope(x):
+    square = x * x
+    return square[1, 0, 0] - square
+
+
+def test_the_report_says_each_note_once_with_its_kind_and_lines():
+    def edges(a: F64, out: F64):
+        with computation(PARALLEL), interval(...):
+            with horizontal(region[I[0], :]):
+                out = a  # here
+            with horizontal(region[I[-1], :]):
+                out = -a
+
+    def calls(a: F64, out: F64):
+        with computation(PARALLEL), interval(...):
+            out = slope(a)
+
+    first = marked_line(edges)
+    [note] = [line for line in build(edges).report.splitlines() if "keeps a branch" in line]
+    assert note.startswith(f"test_gt4py_diagnostics.py:{first},{first + 2}: branches: ")
+    line = slope.__code__.co_firstlineno + 2
+    assert f".py:{line}: recomputed: recomputed `square` at" in build(calls).report

@@ -23,6 +23,7 @@ from gt4py.cartesian.gtscript import (
     erf,
     erfc,
     exp,
+    float32,
     floor,
     gamma,
     interval,
@@ -163,3 +164,21 @@ def test_a_single_precision_error_function_is_correctly_rounded():
     a = values.reshape(-1, 1, 1).copy()
     build(error)(a)
     np.testing.assert_array_equal(a.ravel(), np.float32([math.erfc(x) for x in values]))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_negative_power_reaches_the_subnormal_numbers(dtype):
+    def powers(a: Field[dtype], square: Field[dtype], sixth: Field[dtype], half: Field[dtype]):
+        with computation(PARALLEL), interval(...):
+            square = a ** float32(-2.0)
+            sixth = a ** float32(-6.0)
+            half = a ** float32(-1.5)
+
+    info = np.finfo(dtype)
+    a = np.exp2(np.linspace(-9, info.maxexp - 1, 999)).astype(dtype).reshape(-1, 1, 1)
+    results = [np.ones_like(a) for _ in range(3)]
+    build(powers)(a, *results)
+    for result, exponent in zip(results, (-2, -6, -1.5), strict=True):
+        expected = (a.astype(np.longdouble) ** exponent).astype(dtype)
+        assert ((expected > 0) & (expected < info.smallest_normal)).any()
+        np.testing.assert_allclose(result, expected, 4 * info.eps, info.smallest_subnormal)

@@ -136,16 +136,6 @@ def test_variable_and_absolute_levels_and_the_level_as_a_value():
     compare(levels, reference="debug", scalars={"which": 2}, ranges={"hop": (-1, 1), "top": (0, 3)})
 
 
-def test_a_level_outside_the_array_reads_zero_and_is_not_written():
-    def stray(a: F64, out: F64, *, hop: int):
-        with computation(FORWARD), interval(...):
-            out[0, 0, hop] = a[0, 0, -hop] + 1.0
-
-    whole = np.zeros((1, 1, 6), order="F")
-    build(stray)(np.arange(1.0, 5.0).reshape(1, 1, 4), whole[:, :, :4], hop=2)
-    assert whole.ravel().tolist() == [0, 0, 1, 1, 0, 0]
-
-
 def test_writes_at_a_vertical_offset():
     def pass_on(a: F64, b: F64):
         with computation(BACKWARD), interval(1, -1):

@@ -48,12 +48,12 @@ def test_a_slice_with_steps_on_any_strides():
     assert runs_in_blocks(compare(update, *calls, iteration_slice=ps.make_slice[1::2, 2:-1:3]))
 
 
-def test_a_sum_is_reordered_only_when_asked():
+def test_a_sum_is_reordered_unless_that_is_forbidden():
     src = ps.fields("src: float64[1D]")
     update = reduction.AddReductionAssignment(TOTAL, src.center)
     values, totals = noise(100_003), np.zeros((2, 1))
-    for total, reassociate in zip(totals, (False, True), strict=True):
-        reglet.pystencils.compile(update, reassociate=reassociate)(src=values, total=total)
+    for total, options in zip(totals, ({"reassociate": False}, {}), strict=True):
+        reglet.pystencils.compile(update, **options)(src=values, total=total)
     assert totals[0] == np.cumsum(values)[-1]
     assert totals[1] != totals[0]
     assert totals[1] == pytest.approx(math.fsum(values), rel=1e-13)
@@ -61,7 +61,7 @@ def test_a_sum_is_reordered_only_when_asked():
 
 def test_a_reordered_sum_has_the_same_bits_on_any_threads_and_strides():
     update = reduction.AddReductionAssignment(TOTAL, ps.fields("src: float64[2D]").center)
-    kernel = reglet.pystencils.compile(update, reassociate=True)
+    kernel = reglet.pystencils.compile(update)
     openmp, totals = ctypes.CDLL("libgomp.so.1"), np.zeros((3, 1))
     usual = openmp.omp_get_max_threads()
     for total, threads, order in zip(totals, (1, 3, 2), "CCF", strict=True):

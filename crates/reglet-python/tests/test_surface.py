@@ -16,7 +16,11 @@ MANUAL = (DOCS / "gt4py.md").read_text() + (DOCS / "pystencils.md").read_text()
 def test_only_the_front_ends_are_public_modules():
     package = Path(reglet.__file__).parent
     assert not [path for path in package.rglob("*.py") if not path.name.startswith("_")]
-    assert {path.parent.name for path in package.glob("*/__init__.py")} == {"gt4py", "pystencils"}
+    assert {path.parent.name for path in package.glob("*/__init__.py")} == {
+        "gt4py",
+        "ndsl",
+        "pystencils",
+    }
 
 
 @pytest.mark.parametrize("module", [reglet, reglet.gt4py, reglet.pystencils])

@@ -1,119 +1,172 @@
 """The on-disk cache of compiled kernels.
 
-A file appears under its final name only by a rename, so nobody sees half of one. The lock merely
-saves processes that want the same kernel from all compiling it; the kernel drops it when its
-holder dies, and nothing breaks on a file system without locks.
+A folder holds one C file, and the library that each compiler made of it. A library appears by one
+rename, under a name that holds its checksum, so no two builders can get in each other's way. The
+lock merely saves them from all compiling the same kernel. It ends with its holder, a forked child
+does not inherit it, and nothing breaks on a file system whose locks are local or missing.
 """
 
 import atexit
 import contextlib
+import errno
 import fcntl
 import functools
 import hashlib
 import json
 import os
 import shutil
+import stat
 import tempfile
 import uuid
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from ._native import __version__
-from ._toolchain import Compiler, cpu_identity
+from ._toolchain import Compiler, Job, cpu_identity
+
+_WRITABLE_BY_OTHERS = stat.S_IWGRP | stat.S_IWOTH
+#: Marks a library that was built without threads, for want of OpenMP.
+_SERIAL = "_serial"
 
 
 def cache_directory() -> Path:
     """Where compiled kernels are kept. It is safe to delete when nothing is being built."""
-    root = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
-    return root.absolute() / "reglet"
+    # The XDG specification has a relative path ignored.
+    if (named := Path(os.environ.get("XDG_CACHE_HOME", ""))).is_absolute():
+        return named / "reglet"
+    with contextlib.suppress(RuntimeError):
+        if (home := Path.home()).is_absolute():
+            return home / ".cache" / "reglet"
+    return _stand_in("Reglet has no home folder for its cache")
 
 
-def shared_library(
-    source: str, compiler: Compiler, flags: Sequence[str], libraries: Sequence[str]
-) -> Path:
-    """The library compiled from `source`, built now unless the cache holds it intact."""
-    facts = [__version__, cpu_identity(), compiler.command, compiler.version, flags, libraries]
-    key = hashlib.sha256(json.dumps([*facts, source]).encode()).hexdigest()[:32]
-    library = cache_directory() / key / "kernel.so"
-    if _is_intact(library):
+def cached_library(job: Job) -> Path | None:
+    """What any compiler has made of the job, for a machine that has none."""
+    return _find(_entry(job), "*")
+
+
+def shared_library(job: Job, compiler: Compiler, *, wait: bool = True) -> Path | None:
+    """The compiler's library for the job, built now unless the cache holds it intact.
+
+    Without `wait`, it is `None` if another process is building it.
+    """
+    entry = _entry(job)
+    if library := _made_by(compiler, entry):
         return library
-    library = _writable_entry(library.parent) / library.name
-    with _lock(library.with_name("lock")) as alone:
-        if not _is_intact(library):
-            if alone:
-                for abandoned in library.parent.glob("build-*"):
-                    shutil.rmtree(abandoned, ignore_errors=True)
-            _build(library, source, compiler, flags, libraries)
-    return library
+    entry = _writable(entry)
+    with _lock(entry / "lock", wait=wait) as may_build:
+        if may_build:
+            return _made_by(compiler, entry) or _build(job, compiler, entry)
+    return None
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Replace the file's contents in one step."""
+    """Replace the file's contents in one step. Only its owner may write the new one."""
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
+        draft.touch(0o644)
         draft.write_bytes(data)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _build(
-    library: Path, source: str, compiler: Compiler, flags: Sequence[str], libraries: Sequence[str]
-) -> None:
-    # The source stays beside the library, also after a failure, for people and debuggers to read.
-    write_atomically(library.with_suffix(".c"), source.encode())
-    with tempfile.TemporaryDirectory(prefix="build-", dir=library.parent) as folder:
-        draft = Path(folder) / library.name
-        draft.with_suffix(".c").write_text(source, encoding="utf-8")
-        compiler.build(draft.with_suffix(".c"), draft, flags, libraries)
-        checksum = _checksum(draft)
-        draft.replace(library)
-    write_atomically(library.with_suffix(".sha256"), checksum)
+def _entry(job: Job) -> Path:
+    facts = [__version__, cpu_identity(), job.flags, job.gcc_flags, job.libraries, job.source]
+    return _trusted(cache_directory()) / _digest(json.dumps(facts).encode())
 
 
-def _checksum(library: Path) -> bytes:
-    return hashlib.sha256(library.read_bytes()).hexdigest().encode()
-
-
-def _is_intact(library: Path) -> bool:
-    """Loading a library that a power cut or a full disk has cut short would kill the process."""
+def _trusted(root: Path) -> Path:
+    """The cache, closed to others, or a stand-in if others could put code into it."""
+    with contextlib.suppress(OSError):
+        root.mkdir(0o700, parents=True, exist_ok=True)
+        # One that its owner has made read-only is left as it is.
+        if root.stat().st_mode & 0o077 and root.stat().st_mode & 0o222:
+            root.chmod(0o700)
     try:
-        return library.with_suffix(".sha256").read_bytes() == _checksum(library)
-    except OSError:
-        return False
+        status = root.stat()
+    except OSError as error:
+        return _stand_in(f"Reglet cannot make {root} ({error.strerror})")
+    if status.st_uid not in (0, os.geteuid()) or status.st_mode & _WRITABLE_BY_OTHERS:
+        return _stand_in(f"Reglet loads no code from {root}, since other users can write there")
+    return root
 
 
-def _writable_entry(entry: Path) -> Path:
+def _writable(entry: Path) -> Path:
     try:
-        entry.mkdir(parents=True, exist_ok=True)
+        entry.mkdir(0o755, exist_ok=True)
         tempfile.TemporaryFile(dir=entry).close()
     except OSError as error:
-        warnings.warn(
-            f"Reglet cannot write to {entry.parent} ({error.strerror}), so kernels are built "
-            "anew in each run; point XDG_CACHE_HOME at a writable folder",
-            RuntimeWarning,
-            stacklevel=1,
-        )
-        entry = _private_cache() / entry.name
-        entry.mkdir(parents=True, exist_ok=True)
+        entry = _stand_in(f"Reglet cannot write to {entry.parent} ({error.strerror})") / entry.name
+        entry.mkdir(0o755, parents=True, exist_ok=True)
     return entry
 
 
+def _made_by(compiler: Compiler, entry: Path) -> Path | None:
+    if library := _find(entry, _maker(compiler)):
+        return library
+    serial = _find(entry, _maker(compiler) + _SERIAL)
+    return serial if serial and compiler.lacks_openmp() else None
+
+
+def _find(entry: Path, maker: str) -> Path | None:
+    """Loading a library that a power cut or a full disk has cut short would kill the process."""
+    with contextlib.suppress(OSError):
+        for library in sorted(entry.glob(f"{maker}-*.so")):
+            if library.stem.endswith(_digest(library.read_bytes())):
+                return library
+    return None
+
+
+def _build(job: Job, compiler: Compiler, entry: Path) -> Path:
+    # The source stays beside the library, also after a failure, for people and debuggers to read.
+    write_atomically(entry / "kernel.c", job.source.encode())
+    code, lacks_threads = compiler.build(job)
+    library = entry / f"{_maker(compiler)}{_SERIAL if lacks_threads else ''}-{_digest(code)}.so"
+    write_atomically(library, code)
+    return library
+
+
+def _maker(compiler: Compiler) -> str:
+    return _digest(json.dumps([compiler.command, compiler.version]).encode())[:16]
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
+def _stand_in(reason: str) -> Path:
+    warnings.warn(
+        f"{reason}, so kernels are built anew in each run; point XDG_CACHE_HOME at a writable "
+        "folder of your own",
+        RuntimeWarning,
+        stacklevel=1,
+    )
+    return _temporary_cache()
+
+
 @functools.cache
-def _private_cache() -> Path:
-    folder = Path(tempfile.mkdtemp(prefix="reglet-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+def _temporary_cache() -> Path:
+    folder, owner = Path(tempfile.mkdtemp(prefix="reglet-")), os.getpid()
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:
+            shutil.rmtree(folder, ignore_errors=True)
+
     return folder
 
 
 @contextlib.contextmanager
-def _lock(path: Path) -> Iterator[bool]:
-    """Wait for other builders. Yields whether the lock could be had."""
+def _lock(path: Path, *, wait: bool) -> Iterator[bool]:
+    """Yields `False` only if another process has the lock, and the caller would not wait."""
     with contextlib.ExitStack() as stack:
-        try:
-            fcntl.flock(stack.enter_context(path.open("ab")), fcntl.LOCK_EX)
-            held = True
-        except OSError:
-            held = False
-        yield held
+        is_taken = False
+        with contextlib.suppress(OSError):
+            file = stack.enter_context(path.open("ab"))
+            try:
+                fcntl.lockf(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            except OSError as error:
+                is_taken = not wait and error.errno in (errno.EACCES, errno.EAGAIN)
+        yield not is_taken

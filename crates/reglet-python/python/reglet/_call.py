@@ -7,7 +7,7 @@ import numbers
 import operator
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +48,22 @@ class Operand:
 
 
 @dataclass(frozen=True)
+class Part:
+    """The elements of an array that some loads, or some stores, may reach."""
+
+    elements: Array
+    written: bool
+    #: Whether each point of the domain keeps to its own element.
+    pointwise: bool = False
+
+
+class Runnable(Protocol):
+    """A `Plan`, or something that wraps one."""
+
+    def run(self, arrays: dict[str, Any], scalars: dict[str, Any]) -> int | None: ...
+
+
+@dataclass(frozen=True)
 class _ArrayArgument:
     name: str
     word: int
@@ -70,6 +86,8 @@ class PlanBuilder:
 
     def __init__(self, domain: Sequence[int]) -> None:
         self._words = list(domain)
+        #: How many parameters of a stencil's IR are laid out.
+        self.parameter_count = 0
         self._arrays: list[_ArrayArgument] = []
         self._examples: list[Array] = []
         self._scalars: list[_ScalarArgument] = []
@@ -79,6 +97,7 @@ class PlanBuilder:
     def field(self, operand: Operand, *, has_i_axis: bool = True) -> None:
         """A field: its pointer and origin, the stride and bounds of each axis, the data strides."""
         view, origin = operand.view, operand.origin
+        self.parameter_count += 1
         # The stride of an axis with one element is arbitrary, and 1 selects the fast version.
         strides = [
             stride // view.itemsize if size > 1 else 1
@@ -119,11 +138,13 @@ class PlanBuilder:
 
     def scalar(self, name: str, dtype: DType) -> None:
         """A scalar that each call supplies."""
+        self.parameter_count += 1
         self._scalars.append(_ScalarArgument(name, len(self._words), dtype.kind, dtype.itemsize))
         self._words.append(0)
 
     def constants(self, *values: int) -> None:
         """Integers that are the same in every call of this plan."""
+        self.parameter_count += len(values)
         self._words += values
 
     def finish(self, entry: int) -> Plan:
@@ -134,15 +155,15 @@ class Plans:
     """The plans made lately, filed under whatever they depend on besides the arrays."""
 
     def __init__(self) -> None:
-        self._plans: dict[Hashable, tuple[Plan, ...]] = {}
+        self._plans: dict[Hashable, tuple[Runnable, ...]] = {}
 
-    def find(self, key: Hashable) -> tuple[Plan, ...]:
+    def find(self, key: Hashable) -> tuple[Runnable, ...]:
         try:
             return self._plans.get(key, ())
         except TypeError:
             return ()
 
-    def add(self, key: Hashable, plan: Plan) -> None:
+    def add(self, key: Hashable, plan: Runnable) -> None:
         if len(self._plans) >= _KEYS_PER_KERNEL:
             self.clear()
         others = (other for other in self.find(key) if other is not plan)
@@ -156,7 +177,7 @@ class Plans:
         self._plans.clear()
 
 
-def run_new_plan(plan: Plan, arrays: dict[str, Any], scalars: dict[str, Any]) -> int:
+def run_new_plan(plan: Runnable, arrays: dict[str, Any], scalars: dict[str, Any]) -> int:
     """Run a plan on the arguments that it was just made from."""
     result = plan.run(arrays, scalars)
     if result is None:
@@ -217,6 +238,15 @@ def check_writes(operands: Sequence[Operand]) -> list[tuple[Operand, Operand]]:
         (first, second)
         for first, second in itertools.combinations(operands, 2)
         if (first.written or second.written) and _overlap(first.touched, second.touched)
+    ]
+
+
+def conflicts(first: Sequence[Part], second: Sequence[Part]) -> list[tuple[Part, Part]]:
+    """The parts of two arguments that share memory which one of them writes."""
+    return [
+        (ours, theirs)
+        for ours, theirs in itertools.product(first, second)
+        if (ours.written or theirs.written) and _overlap(ours.elements, theirs.elements)
     ]
 
 

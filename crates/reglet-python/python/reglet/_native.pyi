@@ -12,14 +12,22 @@ class Module:
     @property
     def unset_reads(self) -> list[tuple[str, int | None]]: ...
     def touched(self, parameter: int, domain: Sequence[int]) -> list[tuple[int, int]] | None: ...
+    def boxes(self, parameter: int, domain: Sequence[int]) -> list[AccessBox]: ...
     def lower(self, options: object, unit_strides: bool) -> Lowered: ...
+
+@final
+class AccessBox:
+    ranges: list[tuple[int, int] | None]
+    element: int | None
+    is_store: bool
+    is_pointwise: bool
 
 @final
 class Lowered:
     rir: str
     c_source: str
     symbol: str
-    notes: list[str]
+    notes: list[tuple[str, str, int | None]]
     unverified: str | None
     flags: list[str]
     gcc_flags: list[str]

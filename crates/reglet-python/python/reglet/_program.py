@@ -1,16 +1,19 @@
 """Takes a kernel from `.rir` text to a function in memory."""
 
+import itertools
 import os
 import shlex
 import warnings
-from collections.abc import Sequence
+from collections import defaultdict
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from ._cache import shared_library
+from ._cache import cached_library, shared_library
+from ._errors import CompilerError
 from ._loader import load
 from ._native import Lowered, Module
 from ._rir import KernelText
-from ._toolchain import find_compiler
+from ._toolchain import Job, find_compiler
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Options:
     contract: bool = False
     threads: bool = True
     cflags: str = ""
+    #: Flags that clang does not know.
+    gcc_flags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -56,20 +61,39 @@ class Program:
                 warnings.warn(reason, RuntimeWarning, stacklevel=1)
         return self._lowered[version]
 
-    def entry(self, version: Version | None = None) -> int:
+    def prepare(self, version: Version | None = None) -> None:
+        """Build the kernel, unless another process is doing so.
+
+        Ranks that start together thus go on to other kernels, and share the work out.
+        """
+        self._load(version or self._usual, wait=False)
+
+    def entry(self, version: Version) -> int:
         """The address of the compiled kernel, which is built if need be."""
-        version = version or self._usual
-        if version not in self._entries:
-            lowered, compiler = self.lowered(version), find_compiler()
-            flags = [
-                *lowered.flags,
-                *([] if compiler.is_clang else lowered.gcc_flags),
-                *shlex.split(os.environ.get("REGLET_CFLAGS", "")),
-                *shlex.split(self._options.cflags),
-            ]
-            library = shared_library(lowered.c_source, compiler, flags, lowered.libraries)
-            self._entries[version] = load(library, lowered.symbol)
+        self._load(version, wait=True)
         return self._entries[version]
+
+    def _load(self, version: Version, *, wait: bool) -> None:
+        if version in self._entries:
+            return
+        lowered = self.lowered(version)
+        added = [os.environ.get("REGLET_CFLAGS", ""), self._options.cflags]
+        flags = (*lowered.flags, *(flag for words in added for flag in shlex.split(words)))
+        gcc_flags = (*lowered.gcc_flags, *self._options.gcc_flags)
+        job = Job(lowered.c_source, flags, gcc_flags, tuple(lowered.libraries))
+        if library := _library(job, wait=wait):
+            self._entries[version] = load(library, lowered.symbol)
+
+
+def _library(job: Job, *, wait: bool) -> Path | None:
+    try:
+        compiler = find_compiler()
+    except CompilerError:
+        # The compute nodes of a cluster often have none.
+        if library := cached_library(job):
+            return library
+        raise
+    return shared_library(job, compiler, wait=wait)
 
 
 class Inspectable:
@@ -97,5 +121,24 @@ class Inspectable:
     @property
     def report(self) -> str:
         """What was fused, buffered or left as it was, and why."""
-        notes: Sequence[str] = self._program.lowered().notes
-        return "\n".join(notes)
+        places: dict[str, set[tuple[str, int]]] = defaultdict(set)
+        for code, message, line in self._program.lowered().notes:
+            place = None if line is None else self._source_line(line)
+            places[f"{code}: {self._as_written(message)}"].update([place] if place else [])
+        return "\n".join(_spell(lines) + note for note, lines in places.items())
+
+    def _source_line(self, line: int) -> tuple[str, int] | None:
+        """The user's file and line that a line of the IR came from."""
+        return None
+
+    def _as_written(self, message: str) -> str:
+        """The message with the user's own names."""
+        return message
+
+
+def _spell(places: set[tuple[str, int]]) -> str:
+    files = [
+        f"{Path(file).name}:{','.join(str(line) for _, line in lines)}"
+        for file, lines in itertools.groupby(sorted(places), key=lambda place: place[0])
+    ]
+    return " ".join(files) + ": " if files else ""

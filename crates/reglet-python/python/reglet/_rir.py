@@ -81,6 +81,11 @@ class KernelText:
         )
         return self.head + ", ".join(parameters) + self.tail
 
+    def stage_lines(self) -> list[int]:
+        """The number of each line that opens a stage."""
+        lines = enumerate(self.render().split("\n"), start=1)
+        return [number for number, line in lines if line.lstrip().startswith("stage ")]
+
 
 class Writer:
     """Appends instructions, and remembers for each line what it was made from."""
@@ -119,6 +124,11 @@ class Writer:
     ) -> Field:
         spelled = _field_type(dtype, axes, data_dims, written)
         return Field(self._parameter(name, spelled, is_array=True), dtype, axes, data_dims)
+
+    def write_only_field_parameter(self, name: str, dtype: DType) -> Field:
+        """No pass loads from such a field, so a store under a condition stays under it."""
+        spelled = f"field<{_type(dtype)}, ijk, write>"
+        return Field(self._parameter(name, spelled, is_array=True), dtype, "ijk", ())
 
     def array_parameter(self, name: str, dtype: DType, *, written: bool) -> Elements:
         text = self._parameter(name, _storage(f"array<{_type(dtype)}>", written), is_array=True)

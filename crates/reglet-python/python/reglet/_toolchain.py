@@ -6,8 +6,10 @@ import platform
 import shlex
 import shutil
 import subprocess
+import tempfile
+import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ._errors import CompilerError
@@ -27,6 +29,20 @@ _CPU_KEYS = {
     "CPU implementer",
     "CPU part",
 }
+_OPENMP = "-fopenmp"
+#: Heeds the pragmas for vectors, and needs no runtime.
+_OPENMP_SIMD = "-fopenmp-simd"
+
+
+@dataclass(frozen=True)
+class Job:
+    """A C file, and how to make a shared library of it."""
+
+    source: str
+    flags: tuple[str, ...] = ()
+    #: These come first, and clang is not given them.
+    gcc_flags: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -40,14 +56,20 @@ class Compiler:
     def is_clang(self) -> bool:
         return "clang" in self.version.lower()
 
-    def build(
-        self, source: Path, library: Path, flags: Sequence[str], libraries: Sequence[str]
-    ) -> None:
-        """Compile `source` into a shared library in the same folder."""
-        files = [source.name, "-o", library.name]
-        _run(
-            [*self.command, *flags, "-pipe", "-shared", "-fPIC", *files, *libraries], source.parent
-        )
+    def build(self, job: Job) -> tuple[bytes, bool]:
+        """The library, and whether it has to do without the threads that the job asks for."""
+        try:
+            return _compile(self, job), False
+        except CompilerError:
+            # Asking first would cost every run a build, for the sake of a few compilers.
+            if _OPENMP not in job.flags or not self.lacks_openmp():
+                raise
+        flags = tuple(_OPENMP_SIMD if flag == _OPENMP else flag for flag in job.flags)
+        return _compile(self, replace(job, flags=flags)), True
+
+    def lacks_openmp(self) -> bool:
+        """Whether it works, but has no OpenMP or no runtime for it. That is warned of once."""
+        return _lacks_openmp(self)
 
 
 def find_compiler() -> Compiler:
@@ -86,6 +108,34 @@ def cpu_identity() -> str:
 def _identify(path: str, *arguments: str) -> Compiler:
     command = (str(Path(path).absolute()), *arguments)
     return Compiler(command, _run([*command, "--version"]))
+
+
+@functools.cache
+def _lacks_openmp(compiler: Compiler) -> bool:
+    def builds(flag: str) -> bool:
+        source = "void probe(int *a) {\n#pragma omp parallel\n*a = 1;\n}\n"
+        try:
+            return bool(_compile(compiler, Job(source, (flag,))))
+        except CompilerError:
+            return False
+
+    lacks = not builds(_OPENMP) and builds(_OPENMP_SIMD)
+    if lacks:
+        message = f"the C compiler '{compiler.command[0]}' has no OpenMP, so kernels use one thread"
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
+    return lacks
+
+
+def _compile(compiler: Compiler, job: Job) -> bytes:
+    # A `TemporaryDirectory` would also be removed by the exit of a child that is forked meanwhile.
+    folder = Path(tempfile.mkdtemp(prefix="reglet-build-"))
+    try:
+        (folder / "kernel.c").write_text(job.source, encoding="utf-8")
+        flags = [*(() if compiler.is_clang else job.gcc_flags), *job.flags, "-shared", "-fPIC"]
+        _run([*compiler.command, *flags, "kernel.c", "-o", "kernel.so", *job.libraries], folder)
+        return (folder / "kernel.so").read_bytes()
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _run(command: Sequence[str], folder: Path | None = None) -> str:

@@ -19,11 +19,12 @@ from gt4py.storage.cartesian import layout
 
 from .._cache import write_atomically
 from .._errors import BuildError, UnsetTemporaryWarning
-from .._native import Rejected, __version__
+from .._native import Module, Rejected, __version__
 from .._program import Options
 from .._toolchain import cpu_identity
 from ._front_end import Source, read
-from ._locations import Location, locate
+from ._locations import Locator, Mention
+from ._lost_offsets import refuse_lost_offsets
 from ._stencil import Kernel
 from ._translate import Translation, translate
 
@@ -33,7 +34,9 @@ _I_FASTEST = layout.layout_maker_factory((2, 1, 0))
 class _ModuleGenerator(BaseModuleGenerator):
     """Writes the Python module of a stencil. It holds the `.rir`, so loading skips the parser."""
 
-    def __init__(self, builder: Any, source: Source, translation: Translation) -> None:
+    def __init__(
+        self, builder: Any, source: Source, translation: Translation, mentions: dict[int, Mention]
+    ) -> None:
         # The parsed GTIR has all that the base class reads, without the cost of GT4Py's passes.
         view = types.SimpleNamespace(
             gtir=source.gtir,
@@ -43,12 +46,15 @@ class _ModuleGenerator(BaseModuleGenerator):
         )
         super().__init__(view)
         self._translation = translation
+        self._mentions = mentions
 
     def generate_imports(self) -> str:
         return "\n".join(
             [
                 "from reglet._rir import KernelText",
                 "from reglet.gt4py import RegletStencil",
+                "from reglet.gt4py._indices import Levels, Strays",
+                "from reglet.gt4py._locations import Mention",
                 "from reglet.gt4py._translate import Translation",
             ]
         )
@@ -57,7 +63,7 @@ class _ModuleGenerator(BaseModuleGenerator):
         return "RegletStencil"
 
     def generate_class_members(self) -> str:
-        return f"\n_translation = {self._translation!r}\n"
+        return f"\n_translation = {self._translation!r}\n_mentions = {self._mentions!r}\n"
 
     def generate_docstring(self) -> str:
         text: str = super().generate_docstring()
@@ -121,12 +127,12 @@ class RegletBackend(backend.BaseBackend):
         self.check_options(builder.options)
         _ = builder.gtir_pipeline
         start = time.perf_counter()
-        source, translation, _ = self._translated()
+        source, translation, mentions = self._translated()
         self._record_time("codegen_time", start)
 
         start = time.perf_counter()
         if not builder.options._impl_opts.get("disable-code-generation", False):
-            text = _ModuleGenerator(builder, source, translation)(source.module_data())
+            text = _ModuleGenerator(builder, source, translation, mentions)(source.module_data())
             path = builder.module_path
             path.parent.mkdir(parents=True, exist_ok=True)
             # GT4Py writes these in place, where another rank could read half of one.
@@ -151,49 +157,57 @@ class RegletBackend(backend.BaseBackend):
 
     def _with_kernel(self, stencil_class: Any) -> Any:
         start = time.perf_counter()
+        stencil_class._locator = Locator(self.builder.definition)
         try:
             kernel = Kernel(stencil_class(), _options(self.builder.options.backend_opts))
-            kernel.program.entry()
+            kernel.program.prepare()
         except Rejected as rejection:
             message, line = rejection.args
-            place = self._locate(line)
-            where = f"{place.file}:{place.line}" if place else self.builder.options.name
-            raise BuildError(f"{where}: {message}") from None
-        self._warn(kernel.program.module.unset_reads)
+            mention = stencil_class._mentions.get(line)
+            raise self._build_error(message, stencil_class._locator, mention) from None
         stencil_class._kernel = kernel
+        self._warn(stencil_class)
         if self.builder.options.backend_opts.get("verbose"):
             print(stencil_class().report)
         self._record_time("build_time", start)
         return stencil_class
 
-    def _warn(self, unset_reads: list[tuple[str, int | None]]) -> None:
+    def _warn(self, stencil_class: Any) -> None:
         """One warning for each name on each of the user's lines."""
-        messages = {self._locate(line): message for message, line in reversed(unset_reads)}
-        for place, message in reversed(messages.items()):
-            if place is None:
-                continue
-            text = re.sub(r"`.*?`", f"'{place.name}'", message, count=1)
+        messages: dict[tuple[str, int, str], str] = {}
+        for message, line in stencil_class._kernel.program.module.unset_reads:
+            if mention := stencil_class._mentions.get(line):
+                file, number = stencil_class._locator.line(mention)
+                messages.setdefault((file, number, mention.name), message)
+        for (file, number, name), message in messages.items():
+            text = re.sub(r"`.*?`", f"'{name}'", message, count=1)
             warnings.warn_explicit(
                 f"{text}; where it is uninitialized, it reads as zero",
                 UnsetTemporaryWarning,
-                place.file,
-                place.line,
+                file,
+                number,
                 module=self.builder.definition.__module__,
             )
 
-    def _locate(self, line: int | None) -> Location | None:
-        access = None if line is None else self._translated()[2][line - 1]
-        return access and locate(self.builder.definition, access)
+    def _translated(self) -> tuple[Source, Translation, dict[int, Mention]]:
+        source, locator = read(self.builder), Locator(self.builder.definition)
+        propagate_nan = bool(self.builder.options.backend_opts.get("propagate_nan"))
+        translation, origins = translate(source, propagate_nan=propagate_nan)
+        if translation.has_variable_levels:
+            refuse_lost_offsets(self.builder, locator)
+        try:
+            lines = {line for _, line in Module(translation.text.render()).unset_reads if line}
+        except Rejected as rejection:
+            message, line = rejection.args
+            access = line and origins[line - 1]
+            raise self._build_error(message, locator, access and locator.mention(access)) from None
+        lines.update(translation.text.stage_lines())
+        accesses = ((line, origins[line - 1]) for line in sorted(lines))
+        return source, translation, {n: locator.mention(each) for n, each in accesses if each}
 
-    def _translated(self) -> tuple[Source, Translation, list[Any]]:
-        # The builder drops this data when its options or externals change.
-        if "reglet" not in self.builder.backend_data:
-            source = read(self.builder)
-            propagate_nan = bool(self.builder.options.backend_opts.get("propagate_nan"))
-            translated = translate(source, propagate_nan=propagate_nan)
-            self.builder.with_backend_data({"reglet": (source, *translated)})
-        result: tuple[Source, Translation, list[Any]] = self.builder.backend_data["reglet"]
-        return result
+    def _build_error(self, message: str, locator: Locator, mention: Mention | None) -> BuildError:
+        where = ":".join(map(str, locator.line(mention))) if mention else self.builder.options.name
+        return BuildError(f"{where}: {message}")
 
     def _record_time(self, key: str, start: float) -> None:
         if (build_info := self.builder.options.build_info) is not None:

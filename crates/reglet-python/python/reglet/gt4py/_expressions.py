@@ -8,8 +8,9 @@ from .._errors import UnsupportedError
 from .._rir import I64, Field, Index, Value, Writer
 from . import _functions
 from ._front_end import numpy_dtype
+from ._indices import Indices
 
-_OPERATIONS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "and": "and", "or": "or"}
+_OPERATIONS = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
 _COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 
 
@@ -19,6 +20,7 @@ class Expressions:
     def __init__(self, out: Writer, *, propagate_nan: bool) -> None:
         self._out = out
         self._propagate_nan = propagate_nan
+        self.indices = Indices(out)
         self.fields: dict[str, Field] = {}
         self.scalars: dict[str, Value] = {}
         #: Set in a run-time interval, where a vertical offset is checked and demands no halo.
@@ -49,11 +51,17 @@ class Expressions:
             case oir.BinaryOp() if node.op.value in _COMPARISONS:
                 operands = self._unified(node.left, node.right)
                 return out.compare(_COMPARISONS[node.op.value], *operands)
+            case oir.BinaryOp(op=common.LogicalOperator()):
+                left = self.value(node.left)
+                right = self._value_if(left, node.op.value == "and", node.right)
+                return out.op(node.op.value, *out.unify(left, right))
             case oir.BinaryOp() if node.op.value in _OPERATIONS:
                 return out.op(_OPERATIONS[node.op.value], *self._unified(node.left, node.right))
             case oir.TernaryOp():
                 condition = self.value(node.cond)
-                return out.select(condition, *self._unified(node.true_expr, node.false_expr))
+                then = self._value_if(condition, True, node.true_expr)
+                otherwise = self._value_if(condition, False, node.false_expr)
+                return out.select(condition, *out.unify(then, otherwise))
             case oir.NativeFuncCall():
                 args = [self.value(arg) for arg in node.args]
                 name = node.func.value
@@ -73,7 +81,7 @@ class Expressions:
         if isinstance(offset, common.AbsoluteKIndex) and "k" not in field.axes:
             raise ValueError(f"'{access.name}' has no K axis, so it takes no absolute K index")
         indices = [
-            self._level(offset) if axis == "k" else Index(self.index(offset.to_dict()[axis]))
+            self._level(access) if axis == "k" else Index(self.index(offset.to_dict()[axis]))
             for axis in field.axes
         ]
         for node, size in zip(access.data_index, field.data_dims, strict=True):
@@ -85,16 +93,48 @@ class Expressions:
                         f"whose data dimensions are {field.data_dims}"
                     )
                 index = self._out.constant(index.constant % size, I64)
+            else:
+                index = self.indices.data_index(access.name, index, size)
             indices.append(Index(index, absolute=True))
         return field, indices
 
-    def _level(self, offset: Any) -> Index:
+    def may_stray(self, *nodes: Any) -> bool:
+        """Whether an access within these nodes may have an index that is tested."""
+        return any(map(self._may_stray, nodes))
+
+    def _may_stray(self, node: Any) -> bool:
+        if isinstance(node, oir.FieldAccess):
+            return (
+                isinstance(node.offset, common.AbsoluteKIndex)
+                or (self.levels_vary and node.offset.k != 0)
+                or not all(isinstance(index, oir.Literal) for index in node.data_index)
+                or self._may_stray(node.offset.k)
+            )
+        if isinstance(node, list):
+            return self.may_stray(*node)
+        return isinstance(node, oir.Expr | oir.Stmt) and self.may_stray(
+            *node.iter_children_values()
+        )
+
+    def _level(self, access: Any) -> Index:
+        name, offset = access.name, access.offset
         level = self.index(offset.k)
         if isinstance(offset, common.AbsoluteKIndex):
-            return Index(level, absolute=True)
-        if isinstance(offset, common.VariableKOffset) or (self.levels_vary and offset.k):
-            return Index(self._out.op("add", self._out.position("k"), level), absolute=True)
-        return Index(level)
+            return Index(self.indices.checked_level(name, level), absolute=True)
+        is_variable = isinstance(offset, common.VariableKOffset)
+        if not is_variable and not (self.levels_vary and offset.k):
+            return Index(level)
+        level = self._out.op("add", self._out.position("k"), level)
+        if is_variable:
+            level = self.indices.clipped_level(name, level)
+        elif name in self.indices.arguments:
+            level = self.indices.checked_level(name, level)
+        return Index(level, absolute=True)
+
+    def _value_if(self, condition: Value, holds: bool, node: Any) -> Value:
+        """A value that is computed everywhere, and needed where the condition has this value."""
+        with self.indices.only_if(condition, holds):
+            return self.value(node)
 
     def _unified(self, left: Any, right: Any) -> tuple[Value, Value]:
         return self._out.unify(self.value(left), self.value(right))

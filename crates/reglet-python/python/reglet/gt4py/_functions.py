@@ -32,6 +32,8 @@ _IN_DOUBLE_PRECISION = {"gamma", "erf", "erfc"}
 _ROUNDING = {"floor", "ceil", "trunc", "round"}
 _WHOLE_EXPONENTS = range(1, 7)
 _CHEAP_EXPONENTS = {halves / 2 for halves in range(-12, 13) if halves}
+#: For each size of float, a factor whose powers from 1.5 to 6 are normal and span the subnormals.
+_SCALES = {4: 2.0**-16, 8: 2.0**-64}
 
 
 def call(out: Writer, name: str, args: list[Value], *, propagate_nan: bool) -> Value | None:
@@ -85,13 +87,19 @@ def _power(out: Writer, base: Value, exponent: Value) -> Value:
 
 def _cheap_power(out: Writer, base: Value, exponent: float) -> Value:
     """By multiplications, a square root for a half, and a division if it is negative."""
+    one = out.constant(1, base.dtype)
+    if exponent < -1:
+        # The divisor could overflow where the result is subnormal. A power of two changes no bit.
+        scale, is_large = _SCALES[base.dtype.itemsize], out.compare("gt", out.op("abs", base), one)
+        base = out.op("mul", base, out.select(is_large, out.constant(scale, base.dtype), one))
+        one = out.select(is_large, out.constant(scale**-exponent, base.dtype), one)
     whole, half = divmod(abs(exponent), 1)
     if half:
         # Adding zero turns -0 into 0, whose sign such a power has.
         base = out.op("add", base, out.constant(0, base.dtype))
     factors = [base] * int(whole) + ([out.op("sqrt", base)] if half else [])
     product = functools.reduce(functools.partial(out.op, "mul"), factors)
-    return product if exponent > 0 else out.op("div", out.constant(1, base.dtype), product)
+    return product if exponent > 0 else out.op("div", one, product)
 
 
 def _integer_power(out: Writer, base: Value, exponent: Value) -> Value:

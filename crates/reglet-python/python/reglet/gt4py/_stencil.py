@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,9 +12,11 @@ from gt4py.cartesian.stencil_object import StencilObject
 from gt4py.storage.cartesian import utils as storage_utils
 
 from .. import _call
-from .._call import Array, Operand, PlanBuilder, Plans
-from .._native import Plan
+from .._call import Array, Operand, Part, PlanBuilder, Plans, Runnable
 from .._program import Inspectable, Options, Program, Version
+from ._indices import Levels
+from ._locations import Locator, Mention, as_written
+from ._strays import CheckedPlan, stray_operand
 from ._translate import Translation
 
 _LARGEST_SIZE = 2**40
@@ -23,11 +26,20 @@ class RegletStencil(StencilObject, Inspectable):
     """A GT4Py stencil object whose computation Reglet compiled."""
 
     _translation: ClassVar[Translation]
+    #: Where the lines of the IR came from that a note or a warning may name.
+    _mentions: ClassVar[dict[int, Mention]]
     _kernel: ClassVar["Kernel"]
+    _locator: ClassVar[Locator]
 
     @property
     def _program(self) -> Program:
         return self._kernel.program
+
+    def _source_line(self, line: int) -> tuple[str, int] | None:
+        return self._locator.line(self._mentions[line]) if line in self._mentions else None
+
+    def _as_written(self, message: str) -> str:
+        return as_written(message)
 
     def clean_call_args_cache(self) -> None:
         super().clean_call_args_cache()
@@ -88,6 +100,9 @@ class Kernel:
         self._scalars = {
             name: info.dtype for name, info in stencil.parameter_info.items() if name in used
         }
+        if self._translation.faults:
+            # The test of an index that is the same at all points can then leave the loop.
+            options = replace(options, gcc_flags=("-funswitch-loops",))
         self.program = Program(self._translation.text, options, Version())
         self.plans = Plans()
         #: Its `plan` is the one that this thread used last.
@@ -95,7 +110,7 @@ class Kernel:
 
     def run(
         self, domain: Any, origin: Any, fields: dict[str, Any], scalars: dict[str, Any]
-    ) -> Plan:
+    ) -> Runnable:
         """Run with an origin for each field. Returns the plan that did it."""
         key = _placement(domain, origin)
         for plan in self.plans.find(key):
@@ -111,22 +126,58 @@ class Kernel:
         _call.run_new_plan(plan, arrays, numbers)
         return plan
 
-    def _plan(self, domain: Sequence[int], origin: Any, arrays: dict[str, Array]) -> Plan:
+    def _plan(self, domain: Sequence[int], origin: Any, arrays: dict[str, Array]) -> Runnable:
         operands = {
             name: self._operand(name, array, origin[name], domain) for name, array in arrays.items()
         }
-        overlaps = _call.check_writes(list(operands.values()))
-        for first, second in overlaps:
-            order_matters = {first.name, second.name} & set(self._translation.order_dependent)
-            if order_matters or not first.coincides_with(second):
-                raise _call.overlap_error(first, second)
+        aliased = self._check_overlaps(list(operands.values()), domain)
         builder = PlanBuilder(domain)
         for name in self._translation.arguments:
             if name in operands:
                 builder.field(operands[name], has_i_axis="I" in self._fields[name].axes)
             else:
                 builder.scalar(name, self._scalars[name])
-        return builder.finish(self.program.entry(Version(builder.unit_strides, bool(overlaps))))
+        strays = None
+        for added in self._translation.added:
+            if isinstance(added, Levels):
+                operand = operands[added.field]
+                below, count = operand.origin[-1], operand.view.shape[len(operand.origin) - 1]
+                builder.constants(-below, count - below - 1)
+            else:
+                ranges = self.program.module.touched(builder.parameter_count, domain)
+                builder.field(strays := stray_operand(ranges[0] if ranges else (0, 0)))
+        plan = builder.finish(self.program.entry(Version(builder.unit_strides, aliased)))
+        return CheckedPlan(plan, len(strays.array), self._translation.faults) if strays else plan
+
+    def _check_overlaps(self, operands: Sequence[Operand], domain: Sequence[int]) -> bool:
+        """Whether some element is written as one argument and used as another, where it may be."""
+        aliased = False
+        for first, second in _call.check_writes(operands):
+            conflicts = _call.conflicts(self._parts(first, domain), self._parts(second, domain))
+            if not conflicts:
+                continue
+            is_pointwise = all(a.pointwise and b.pointwise for a, b in conflicts)
+            order_matters = {first.name, second.name} & set(self._translation.order_dependent)
+            if (order_matters and not is_pointwise) or not first.coincides_with(second):
+                raise _call.overlap_error(first, second)
+            aliased = True
+        return aliased
+
+    def _parts(self, operand: Operand, domain: Sequence[int]) -> list[Part]:
+        info, parts = self._fields[operand.name], []
+        number = self._translation.arguments.index(operand.name)
+        for box in self.program.module.boxes(number, domain):
+            spans = []
+            for axis, start, size in zip(
+                info.axes, operand.origin, operand.view.shape, strict=False
+            ):
+                low, high = box.ranges["IJK".index(axis)] or (-start, size - start)
+                spans.append((start + low, start + high))
+            if box.element is not None and info.data_dims:
+                indices = map(int, np.unravel_index(box.element, info.data_dims))
+                spans += [(index, index + 1) for index in indices]
+            parts.append(Part(_call.crop(operand.view, spans), box.is_store, box.is_pointwise))
+        return parts
 
     def _operand(self, name: str, array: Array, origin: Any, domain: Sequence[int]) -> Operand:
         info = self._fields[name]

@@ -16,6 +16,7 @@ from .._errors import UnsupportedError
 from .._rir import I64, Field, Index, KernelText, Value, Writer
 from ._expressions import Expressions
 from ._front_end import Source, numpy_dtype
+from ._indices import Levels, Strays
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,12 @@ class Translation:
     order_dependent: tuple[str, ...]
     #: Fields that may be accessed at any level of the array.
     any_level: tuple[str, ...]
+    #: Whether some K offset is known only at run time.
+    has_variable_levels: bool
+    #: The kernel's parameters after the arguments.
+    added: tuple[Levels | Strays, ...]
+    #: For each code of `Strays`, the field and the kind of index.
+    faults: tuple[tuple[str, str], ...]
 
 
 def translate(source: Source, *, propagate_nan: bool = False) -> tuple[Translation, list[Any]]:
@@ -42,6 +49,7 @@ class _Translator:
         self._out = Writer(source.oir.name.rpartition(".")[2])
         self._expressions = Expressions(self._out, propagate_nan=propagate_nan)
         self._declarations = {decl.name: decl for decl in source.oir.declarations}
+        self._masks = set(_mask_names(source.oir))
         self._order_dependent: set[str] = set()
         self._any_level: set[str] = set()
         self._extent: Any = None
@@ -51,9 +59,8 @@ class _Translator:
         used = [p for p in stencil.params if self._source.access(p.name) != AccessKind.NONE]
         for param in used:
             self._parameter(param)
-        masks = set(_mask_names(stencil))
         for decl in stencil.declarations:
-            if decl.name not in masks:
+            if decl.name not in self._masks:
                 self._temporary(decl, decl.name)
         for loop in stencil.vertical_loops:
             for section in loop.sections:
@@ -64,13 +71,18 @@ class _Translator:
             tuple(name for name in arguments if name in names)
             for names in (self._order_dependent, self._any_level)
         )
-        return Translation(text, arguments, order_dependent, any_level), origins
+        indices = self._expressions.indices
+        added, faults = tuple(indices.parameters), tuple(indices.faults)
+        return Translation(
+            text, arguments, order_dependent, any_level, indices.clips, added, faults
+        ), origins
 
     def _parameter(self, decl: Any) -> None:
         if isinstance(decl, oir.FieldDecl):
             written = bool(self._source.access(decl.name) & AccessKind.WRITE)
             field = self._out.field_parameter(decl.name, *_field_type(decl), written=written)
             self._expressions.fields[decl.name] = field
+            self._expressions.indices.arguments.add(decl.name)
         else:
             scalar = self._out.scalar_parameter(decl.name, numpy_dtype(decl.dtype))
             self._expressions.scalars[decl.name] = scalar
@@ -97,12 +109,23 @@ class _Translator:
         with out.computation(order.value), out.interval(low, high):
             for stage in stages:
                 self._extent = stage.extent
-                with out.stage(stage.extent), contextlib.ExitStack() as guards:
+                target = self._first_target(stage.body)
+                with out.at(target), out.stage(stage.extent), contextlib.ExitStack() as guards:
                     if any(columns):
                         guards.enter_context(out.when(self._within_column_bounds(*columns)))
                     for guard in stage.guards:
                         guards.enter_context(out.when(self._guard(guard)))
                     self._statements(stage.body)
+
+    def _first_target(self, body: Sequence[Any]) -> Any:
+        """What the first assignment writes, which stands for its stage in the report."""
+        for node in body:
+            if not isinstance(node, oir.AssignStmt):
+                if target := self._first_target(getattr(node, "body", ())):
+                    return target
+            elif node.left.name not in self._masks:
+                return node.left
+        return None
 
     def _stages(self, execution: Any, order: Any, interval: Any) -> list["_Stage"]:
         """One stage, unless one of its statements must see another's results at a neighbour."""
@@ -190,17 +213,30 @@ class _Translator:
                         with out.when(self._guard(node)):
                             self._statements(node.body)
                 case oir.While():
-                    with out.loop():
-                        out.break_unless(self._expressions.value(node.cond))
-                        self._statements(node.body)
+                    self._while(node)
                 case _:
                     raise UnsupportedError(f"GTScript's {type(node).__name__} is not supported")
 
+    def _while(self, node: Any) -> None:
+        """A stray index ends the loop, which might else never find what it looks for."""
+        out = self._out
+        with self._watch(self._expressions.may_stray(node)) as in_range, out.loop():
+            goes_on = self._expressions.value(node.cond)
+            out.break_unless(out.op("and", goes_on, out.load(in_range)) if in_range else goes_on)
+            self._statements(node.body)
+
     def _assign(self, node: Any) -> None:
-        value = self._expressions.value(node.right)
-        field, indices = self._expressions.place(node.left)
-        with self._out.at(node.left):
-            self._out.field_store(field, indices, self._out.cast(value, field.dtype))
+        """An argument keeps its value where an index of the statement strays."""
+        out, expressions = self._out, self._expressions
+        is_seen = node.left.name in expressions.indices.arguments
+        with self._watch(is_seen and expressions.may_stray(node)) as in_range:
+            value = expressions.value(node.right)
+            field, indices = expressions.place(node.left)
+        with out.when(in_range and out.load(in_range)), out.at(node.left):
+            out.field_store(field, indices, out.cast(value, field.dtype))
+
+    def _watch(self, wanted: bool) -> contextlib.AbstractContextManager[Value | None]:
+        return self._expressions.indices.watch() if wanted else contextlib.nullcontext()
 
 
 type _ColumnBound = tuple[Field, list[Index]]

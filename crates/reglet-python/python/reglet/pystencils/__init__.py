@@ -4,9 +4,11 @@ from typing import Any
 
 from .._program import Options
 from ._front_end import Source
+from ._install import install, uninstall
 from ._kernel import Kernel
+from ._request import Request
 
-__all__ = ["Kernel", "compile"]
+__all__ = ["Kernel", "compile", "install", "uninstall"]
 
 
 def compile(
@@ -14,7 +16,7 @@ def compile(
     config: Any = None,
     *,
     check_indices: bool = True,
-    reassociate: bool = False,
+    reassociate: bool = True,
     verify: bool = False,
     vector_math: bool = True,
     contract: bool = False,
@@ -34,7 +36,8 @@ def compile(
         verify: Check each pass against the reference interpreter.
         vector_math: Allow vector versions of `exp`, `pow` and the like.
         contract: Allow a multiplication and an addition to be fused.
-        threads: Use as many threads as `OMP_NUM_THREADS` says.
+        threads: Use as many threads as `OMP_NUM_THREADS` says, unless `config.cpu.openmp` says
+            otherwise.
         options: Override fields of `config`, as in `create_kernel`.
 
     Raises:
@@ -42,5 +45,5 @@ def compile(
         reglet.CompilerError: The C compiler is missing, or it failed.
     """
     build = Options(verify=verify, vector_math=vector_math, contract=contract, threads=threads)
-    source = Source(assignments, config, options)
+    source = Source(Request.of(assignments, config, options))
     return Kernel(source, build, check_indices=check_indices, reassociate=reassociate)

@@ -13,6 +13,7 @@ from pystencils.backend.ast import structural
 from .._call import DType
 from .._errors import UnsupportedError
 from .._rir import BOOL, I64, Value, Writer
+from ._clamp import is_clamp
 from ._front_end import Source, numpy_dtype
 from ._random import philox
 from ._records import Path, leaves
@@ -137,6 +138,8 @@ class Body:
                 return self._choice(left, right, out.constant(False, BOOL), BOOL)
             case ex.PsOr(left, right):
                 return self._choice(left, out.constant(True, BOOL), right, BOOL)
+            case ex.PsTernary() if numpy_dtype(node.dtype).kind == "f" and is_clamp(node):
+                return self._clamp(node)
             case ex.PsTernary(condition, then, otherwise):
                 return self._choice(condition, then, otherwise, _promotion(numpy_dtype(node.dtype)))
             case ex.PsRel(left, right):
@@ -182,6 +185,14 @@ class Body:
 
         choose = self._out.choose
         return choose(self.value(condition), lambda: side(then), lambda: side(otherwise), dtype)
+
+    def _clamp(self, node: Any) -> Value:
+        """NaN takes the bound that is tested last, as in pystencils' scalar code."""
+        out, inner, dtype = self._out, node.case_else, numpy_dtype(node.dtype)
+        number = out.cast(self.value(inner.case_else), dtype)
+        first, second = (out.cast(self.value(each.case_then), dtype) for each in (node, inner))
+        is_beyond = out.op("or", self.value(inner.condition), out.is_nan(number))
+        return out.select(self.value(node.condition), first, out.select(is_beyond, second, number))
 
     def _call(self, function: Any, args: Sequence[Any], result: Any) -> Value:
         out = self._out

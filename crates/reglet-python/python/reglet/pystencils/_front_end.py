@@ -1,6 +1,5 @@
 """Lets pystencils parse and type a kernel, and finds what the kernel reads and writes."""
 
-import dataclasses
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -13,13 +12,10 @@ from pystencils import types as ps_types
 from pystencils.backend.ast import expressions as ex
 from pystencils.backend.ast import structural
 from pystencils.backend.kernelcreation import FullIterationSpace
-from pystencils.codegen.driver import DefaultKernelCreationDriver
-from pystencils.flow.codegen import FlowCodegenDriver
-from pystencils.flow.flowgraph import Flowgraph, FlowgraphNode
-from pystencils.grids import PatchSlice
 
 from .._call import DType
 from .._errors import UnsupportedError
+from ._request import Request
 
 #: A sum of symbols with integer factors. The constant term is filed under `None`.
 type Linear = dict[Any, int]
@@ -68,8 +64,10 @@ class Access:
 class Source:
     """A kernel's typed body, its iteration space and its arguments."""
 
-    def __init__(self, assignments: Any, config: Any, options: dict[str, Any]) -> None:
-        self.name, context, self.body = _parse(assignments, config, dict(options))
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.name = request.config.get_option("function_name")
+        context, self.body = request.parse()
         self.space = context.get_iteration_space()
         self.is_dense = isinstance(self.space, FullIterationSpace)
         self.reductions = dict(sorted(context.reduction_data.items()))
@@ -288,19 +286,3 @@ def _walk(roots: list[Any]) -> Iterator[Any]:
     while stack:
         yield (node := stack.pop())
         stack += node.children[::-1]
-
-
-def _parse(assignments: Any, config: Any, options: dict[str, Any]) -> tuple[str, Any, Any]:
-    is_flow = isinstance(assignments, FlowgraphNode | Flowgraph)
-    part = options.pop("ispace", None) if is_flow else None
-    config = dataclasses.replace(config or ps.CreateKernelConfig(), **options)
-    if not config.get_target().is_cpu():
-        raise UnsupportedError(f"the target {config.get_target().name} is not supported, only CPUs")
-    if is_flow:
-        driver = FlowCodegenDriver(config)
-        part = None if part is None else PatchSlice.from_slice(part)
-        body = driver.parse_kernel_body(assignments, part)
-    else:
-        driver = DefaultKernelCreationDriver(config)
-        body = driver.parse_kernel_body(assignments)
-    return config.get_option("function_name"), driver._ctx, body

@@ -1,14 +1,18 @@
 """A compiled pystencils kernel, and the checks between it and the caller's arrays."""
 
+import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from pystencils.jit import KernelWrapper
 
 from .. import _call
-from .._call import Operand, PlanBuilder, Plans
+from .._call import PlanBuilder, Plans, Runnable
 from .._errors import BuildError
+from .._loader import thread_count
 from .._native import Plan, Rejected
 from .._program import Inspectable, Options, Program, Version
 from .._rir import BOOL
@@ -17,6 +21,7 @@ from ._arrays import Passed
 from ._checked_list import CheckedList
 from ._front_end import Buffer, Source, evaluate, linear, numpy_dtype
 from ._memory import Axes, read_fault
+from ._overlap import check_overlaps
 from ._records import RecordLayout
 from ._translate import Details, Form, Specialisation, translate
 
@@ -24,17 +29,28 @@ from ._translate import Details, Form, Specialisation, translate
 _IS_CHECKED = "is checked"
 
 
-class Kernel(Inspectable):
+class Kernel(KernelWrapper, Inspectable):
     """What `compile` returns. Call it with a keyword for each array and scalar.
 
     Other keywords are ignored.
     """
 
     def __init__(
-        self, source: Source, options: Options, *, check_indices: bool, reassociate: bool
+        self,
+        source: Source,
+        options: Options,
+        *,
+        check_indices: bool = True,
+        reassociate: bool = True,
+        created: Any = None,
     ) -> None:
+        """`created` is pystencils' own kernel for the source, if there is one already."""
+        request = source.request
+        self._created = created
+        self._target = request.config.get_target()
+        self._thread_count = request.config.cpu.openmp.get_option("num_threads")
         self._source = source
-        self._options = options
+        self._options = replace(options, threads=options.threads and request.allows_threads)
         self._check_indices = check_indices
         self._may_reorder = reassociate or not source.has_rounded_reductions()
         self._checked = CheckedList() if check_indices and source.is_steered_by_its_list() else None
@@ -55,9 +71,16 @@ class Kernel(Inspectable):
         is_stencil = form is Form.STENCIL
         axes = _arrays.spread(source.space.loop_order, contiguous=True) if is_stencil else ()
         usual = self._specialisation(form, tuple(map(self._expected, source.buffers)), axes)
-        self._entry(usual, Version(unit_strides=is_stencil))
+        self._build(usual, Version(unit_strides=is_stencil), Program.prepare)
 
     def __call__(self, /, **arguments: Any) -> None:
+        if self._thread_count is None:
+            self._launch(arguments)
+        else:
+            with thread_count(self._thread_count):
+                self._launch(arguments)
+
+    def _launch(self, arguments: dict[str, Any]) -> None:
         key = tuple(map(arguments.get, self._range_scalars))
         for plan in self._plans.find(key):
             if (fault := self._run(plan, arguments, arguments)) is not None:
@@ -73,10 +96,20 @@ class Kernel(Inspectable):
         return self.c_source
 
     @property
+    def target(self) -> Any:
+        """The `pystencils.Target` of its configuration."""
+        return self._target
+
+    @functools.cached_property
+    def _kernel(self) -> Any:
+        """What the base class shows as `kernel` and `ast`, and takes `parameters` from."""
+        return self._created or self._source.request.create()
+
+    @property
     def _program(self) -> Program:
         return self._latest
 
-    def _run(self, plan: Plan, arrays: dict[str, Any], scalars: dict[str, Any]) -> int | None:
+    def _run(self, plan: Runnable, arrays: dict[str, Any], scalars: dict[str, Any]) -> int | None:
         """The kernel's code for a fault, or 0, or `None` if the plan is for other arguments."""
         if self._checked is None:
             return plan.run(arrays, scalars)
@@ -139,14 +172,14 @@ class Kernel(Inspectable):
         if form is not Form.FULLY_CHECKED_LOOPS:
             for turns in ranges:
                 builder.constants(turns.start, len(turns), turns.step)
-        aliased = self._check_overlaps(operands)
+        aliased = check_overlaps(source, operands, passed, ranges)
         specialisation = self._specialisation(
             form, details, axes, aliased=aliased, contiguous=contiguous
         )
         if specialisation.may_skip_dry_run:
             builder.scalar(_IS_CHECKED, BOOL)
         version = Version(contiguous and form is Form.STENCIL, aliased)
-        return builder.finish(self._entry(specialisation, version))
+        return builder.finish(self._build(specialisation, version, Program.entry))
 
     def _specialisation(
         self,
@@ -174,17 +207,23 @@ class Kernel(Inspectable):
             layouts,
             guarded=form is Form.LOOPS or not runs_alike,
             in_blocks=in_blocks,
+            widens_totals=self._may_reorder and not in_blocks,
             contiguous=in_blocks and contiguous,
             may_skip_dry_run=form is Form.CHECKED_LOOPS and self._checked is not None,
         )
 
-    def _entry(self, specialisation: Specialisation, version: Version) -> int:
+    def _build[T](
+        self,
+        specialisation: Specialisation,
+        version: Version,
+        step: Callable[[Program, Version], T],
+    ) -> T:
         try:
             if specialisation not in self._programs:
                 text = translate(self._source, specialisation)
                 self._programs[specialisation] = Program(text, self._options, version)
             self._latest = self._programs[specialisation]
-            return self._programs[specialisation].entry(version)
+            return step(self._programs[specialisation], version)
         except Rejected as rejection:
             raise BuildError(f"{self._source.name}: {rejection.args[0]}") from None
 
@@ -242,21 +281,6 @@ class Kernel(Inspectable):
                 return None
             box.append((first - low, last + 1 - low))
         return box
-
-    def _check_overlaps(self, operands: Sequence[Operand]) -> bool:
-        """Whether one array is passed twice, which is fine if each point keeps to itself."""
-        overlaps = _call.check_writes(operands)
-        for first, second in overlaps:
-            offsets = {
-                access.offset
-                for access in self._source.accesses
-                if access.buffer.name in (first.name, second.name)
-            }
-            is_reduction = bool({first.name, second.name} & self._source.reductions.keys())
-            keeps_to_itself = len(offsets) == 1 and None not in offsets and not is_reduction
-            if not (keeps_to_itself and first.coincides_with(second)):
-                raise _call.overlap_error(first, second)
-        return bool(overlaps)
 
     def _index_error(self, fault: int, arguments: dict[str, Any]) -> IndexError:
         source = self._source

@@ -14,7 +14,7 @@ import enum
 from dataclasses import dataclass
 from typing import Any
 
-from .._rir import BOOL, I64, KernelText, Value, Writer
+from .._rir import BOOL, F64, I64, KernelText, Value, Writer
 from ._blocks import Total, in_blocks
 from ._body import Body, math_function
 from ._front_end import Buffer, Source, numpy_dtype
@@ -49,6 +49,8 @@ class Specialisation:
     guarded: bool = False
     #: Whether loops run in blocks, on all threads and in vector lanes.
     in_blocks: bool = False
+    #: Whether loops in order keep each `float32` sum or product in double precision.
+    widens_totals: bool = False
     #: Whether the arrays that follow the point are contiguous along the innermost of such loops.
     contiguous: bool = False
     #: Whether the caller may say that the dry run would find no fault.
@@ -93,6 +95,12 @@ def _range_parameters(out: Writer, source: Source) -> list[list[Value]]:
         [out.scalar_parameter(f"{what}_{counter.name}", I64) for what in ("first", "count", "step")]
         for counter in source.space.counters
     ]
+
+
+def _loses_small_terms(total: Total) -> bool:
+    """One running `float32` stops growing at 2 ** 24 times its terms."""
+    is_narrow = total.neutral.is_float and total.neutral.dtype != F64
+    return is_narrow and total.operation in ("add", "mul")
 
 
 class _Loops:
@@ -175,6 +183,11 @@ class _Loops:
         out, source = self._out, self._source
         body = Body(out, source, memory, self._scalars)
         totals = self._totals(body)
+        wide = [
+            (total, out.variable(total.name, out.cast(total.neutral, F64)))
+            for total in totals
+            if self._specialisation.widens_totals and _loses_small_terms(total)
+        ]
         with contextlib.ExitStack() as loops:
             if source.is_dense:
                 for dimension in source.space.loop_order:
@@ -188,6 +201,12 @@ class _Loops:
                 for declaration in source.coordinates:
                     body.statement(declaration)
             body.statement(source.body)
+            for total, running in wide:
+                term = out.cast(out.load(total.result), F64)
+                out.store(running, out.op(total.operation, out.load(running), term))
+                out.store(total.result, total.neutral)
+        for total, running in wide:
+            out.store(total.result, out.cast(out.load(running), total.neutral.dtype))
         return totals
 
     def _go_to(self, body: Body, memory: InLoops, dimension: int, position: Value) -> None:
