@@ -56,3 +56,8 @@ pub fn optimize(module: &[u8]) -> Result<Vec<u8>, String> {
 pub fn validate(module: &[u8]) -> Result<(), String> {
     run("spirv-val", &["--target-env", "vulkan1.3"], "in.spv", module, false).map(drop)
 }
+
+/// A module as text.
+pub fn disassemble(module: &[u8]) -> Result<String, String> {
+    run("spirv-dis", &[], "in.spv", module, true).map(|text| String::from_utf8_lossy(&text).into())
+}

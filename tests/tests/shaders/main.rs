@@ -1,6 +1,7 @@
 //! Shaders from source to every target, and run on Vulkan by every route that leads there.
 
 mod bounds;
+mod defaults;
 mod discards;
 mod edges;
 mod features;
@@ -113,7 +114,14 @@ fn spirv_by(route: Route, source: &Source, options: &Options) -> Vec<u8> {
             through(Target::Glsl, &|text| spirv_tools::glslang(text, "comp", "vulkan1.1"))
         }
         Route::Hlsl => {
-            through(Target::Hlsl, &|text| spirv_tools::glslang_hlsl(text, "comp", "main"))
+            let hlsl = text(source, Target::Hlsl, options);
+            // glslang gives the length of a buffer in words, so a clamp to it would be wrong.
+            let mut unchecked = options.clone();
+            unchecked.bounds = Some(reglet::Bounds::Unchecked);
+            let asks_length = hlsl.contains("GetDimensions");
+            let hlsl = if asks_length { text(source, Target::Hlsl, &unchecked) } else { hlsl };
+            let spirv = spirv_tools::glslang_hlsl(&hlsl, "comp", "main");
+            spirv.unwrap_or_else(|error| panic!("{error}\n{hlsl}"))
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What a shader asks of the driver reaches it, or the user is told that the target cannot ask.
+//! What a shader asks of the driver reaches it, or the shader is refused.
 
 use reglet::{Language, Options, Source, Target};
 use reglet_tests::spirv_tools;
@@ -27,9 +27,10 @@ fn assert_runs(module: &[u8], before: [f32; 4], after: [f32; 4]) {
     }
 }
 
-fn assert_wgsl_warns(module: &[u8], word: &str) {
-    let notes = compile(Language::Spirv, module, Target::Wgsl).notes;
-    assert!(notes.iter().any(|note| note.code == "lost-guarantee" && note.message.contains(word)));
+fn assert_wgsl_is_refused(module: &[u8], word: &str) {
+    let source = Source::new("input", Language::Spirv, module).unwrap();
+    let error = reglet::compile(&source, Target::Wgsl, &Options::default()).unwrap_err();
+    assert!(error.message.contains(word), "{error}");
 }
 
 /// A driver that may reassociate finds that the rounding error of a sum is zero.
@@ -50,7 +51,7 @@ fn precise_arithmetic_stays_precise() {
     let (ours, again) = through_reglet(&original);
     assert!(again.precise);
     assert_runs(&ours, [1e8, 1.0, 0.0, 0.0], [1e8, 1.0, 1e8, 1.0]);
-    assert_wgsl_warns(&original, "`precise`");
+    assert_wgsl_is_refused(&original, "`precise`");
 }
 
 #[test]
@@ -64,7 +65,7 @@ fn a_coherent_image_stays_coherent() {
     );
     let (_, again) = through_reglet(&original);
     assert!(again.globals.values().any(|image| image.coherent) && !again.precise);
-    assert_wgsl_warns(&original, "coherent");
+    assert_wgsl_is_refused(&original, "coherent");
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn each_fault_is_named_and_the_old_output_stays() {
         ("binary.wgsl", &spirv, &["SPIR-V binary"]),
         ("noise.wgsl", &noise, &["not text"]),
         ("noise.spv", &noise, &["magic number"]),
-        ("cut-utf16.wgsl", b"\xff\xfef\0n", &["UTF-16"]),
+        ("cut-utf16.wgsl", b"\xff\xfef\0n", &["not of the file's encoding"]),
         ("later.rir", b"rir 99\n", &["later.rir:1:", "format version 99"]),
         (
             "huge.rir",

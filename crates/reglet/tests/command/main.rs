@@ -3,6 +3,7 @@
 mod bad_input;
 mod kernels;
 mod layout;
+mod outputs;
 mod run;
 mod saved_files;
 mod usage;

@@ -110,5 +110,5 @@ fn verify_says_what_it_did_and_did_not_check() {
     let ran = desk().run("compile scale.wgsl -o out.spv --verify");
     ran.assert_ends(0, &["`main` is the same after every pass on 4 sets of inputs"]);
     let ran = desk().run("compile scale.wgsl -o out.spv --verify --fuel 3");
-    ran.assert_ends(0, &["warning[not-verified]: compute entry point `main` is not checked"]);
+    ran.assert_ends(1, &["warning[not-verified]: compute entry point `main` is not checked"]);
 }

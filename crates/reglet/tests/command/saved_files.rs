@@ -17,8 +17,6 @@ fn variants(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("no last line end", text.trim_end().into()),
         ("UTF-16 LE", utf16(&marked, u16::to_le_bytes)),
         ("UTF-16 BE", utf16(&marked, u16::to_be_bytes)),
-        ("UTF-16 with no mark", utf16(text, u16::to_le_bytes)),
-        ("Latin-1", text.chars().map(|c| u8::try_from(c).unwrap()).collect()),
     ]
 }
 
@@ -48,13 +46,26 @@ fn no_byte_of_an_older_encoding_ends_a_comment() {
     let comment: Vec<u8> =
         b"// ".iter().copied().chain(0x80..=0xff).chain(*b" no code\n").collect();
     let (_, code) = SHADER.split_once('\n').unwrap();
-    let latin: Vec<u8> = code.chars().map(|c| u8::try_from(c).unwrap()).collect();
-    for bytes in [
-        [&comment[..], &latin].concat(),
-        ["\u{feff}".as_bytes(), &comment, code.as_bytes()].concat(),
-    ] {
+    let plain = [&comment[..], b"/* /* \xe9 */ \xe9 */", code.as_bytes()].concat();
+    for bytes in [["\u{feff}".as_bytes(), &plain].concat(), plain] {
         assert_eq!(desk.pipe("compile -", &bytes).text(), clean);
     }
+}
+
+#[test]
+fn a_stray_byte_outside_a_comment_is_refused_at_its_place() {
+    let desk = Desk::new();
+    let latin = |text: &str| text.chars().map(|c| u8::try_from(c).unwrap()).collect::<Vec<_>>();
+    for (name, text, place) in [
+        ("b.wgsl", SHADER, "b.wgsl:2:39"),
+        ("b.comp", "#version 450 // é\nvoid é() {}", "b.comp:2:6"),
+        ("b.rir", "// é\nfunc @\"a//é\"() {\n return\n}", "b.rir:2:11"),
+    ] {
+        desk.write(name, latin(text));
+        desk.run(&format!("compile {name}")).assert_ends(1, &[place, "save the file as UTF-8"]);
+    }
+    desk.write("b.wgsl", SHADER.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    desk.run("compile b.wgsl").assert_ends(1, &["byte order mark"]);
 }
 
 #[test]

@@ -21,7 +21,7 @@ void main() {
     atomicMax(bins[word & 3].count, word);
     atomicXor(lanes[word >> 30], word);
     atomicCompSwap(bins[1].least, 0, -4);
-    memoryBarrierBuffer();
+    groupMemoryBarrier();
     barrier();
     if (own == 0) copy = local;
     seen[own] = totals[own] + lanes.y + seen.length();
