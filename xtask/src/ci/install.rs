@@ -47,7 +47,8 @@ fn install_python(environment: &Environment, url: &str, away: &Path) -> Outcome 
     let (site, mut pip) = (away.join("site"), environment.pip_install());
     pip.args(["--no-deps", "--target"]).arg(&site).arg(format!("git+{url}#subdirectory={PACKAGE}"));
     pip.env("MATURIN_PEP517_ARGS", QUICK_BUILD);
-    finish(pip.env("CARGO_TARGET_DIR", target_folder()).current_dir(away))?;
+    // Cargo would take this clone's crates for the checkout's, and each would replace the other's.
+    finish(pip.env("CARGO_TARGET_DIR", target_folder().join("pip")).current_dir(away))?;
     let run = |arguments: &[&str]| {
         let mut python = environment.python();
         finish(

@@ -38,10 +38,38 @@ pub fn check() -> Outcome {
         corpus(&shared.join("corpus"), &reglet, &naga)?;
         if require_vulkan() {
             cases(&shared.join("cases"), &reglet, &naga)?;
+            cases_of_faults(&shared, &reglet)?;
         }
     }
-    Environment::get()?
-        .map_or(Ok(()), |environment| stencils(&shared.join("stencils"), environment))
+    let Some(environment) = Environment::get()? else { return Ok(()) };
+    stencils(&shared.join("stencils"), environment)?;
+    faults(&shared.join("faults"), environment)
+}
+
+fn cases_of_faults(shared: &Path, reglet: &str) -> Outcome {
+    println!("the cases of known faults, directly and through WGSL, GLSL and HLSL:");
+    // glslang gives the length of an HLSL buffer in words.
+    let routes: [(&str, &[&str]); 4] = [
+        ("", &[]),
+        ("", &["--via", "wgsl"]),
+        ("", &["--via", "glsl"]),
+        ("--bounds unchecked", &["--via", "hlsl"]),
+    ];
+    routes.into_iter().try_for_each(|(flags, route)| {
+        let mut check = script(&shared.join("cases"), &format!("{reglet} {flags}"));
+        finish(check.arg("--cases").arg(shared.join("faults/cases")).args(route))
+    })
+}
+
+fn faults(folder: &Path, environment: &Environment) -> Outcome {
+    let mut files = vec!["test_python_defaults.py"];
+    if ["spirv-opt", "glslangValidator"].into_iter().all(require_tool) && require_vulkan() {
+        files.push("test_defaults.py");
+    }
+    let (scratch, mut pytest) = (tempfile::tempdir()?, environment.python());
+    pytest.args(["-m", "pytest", "-q", "-p", "no:cacheprovider"]);
+    pytest.args(files.into_iter().map(|name| folder.join(name))).current_dir(scratch.path());
+    finish(pytest.env("REGLET", program("reglet")?).env("XDG_CACHE_HOME", scratch.path()))
 }
 
 fn script(folder: &Path, compiler: &str) -> Command {
