@@ -14,7 +14,10 @@ impl Guard<'_> {
         let last = 2 + usize::from(texture.arrayed);
         if last < args.len() && texture.class != TextureClass::External {
             let count = if texture.multisampled { Op::TextureSamples } else { Op::TextureLevels };
-            self.clamp_operand(args, last, count, &size_args)?;
+            // Every texture has a first level and a first sample.
+            if self.b.function().as_int(&self.b.module.consts, args[last]) != Some(0) {
+                self.clamp_operand(args, last, count, &size_args)?;
+            }
             size_args.extend((!texture.multisampled).then_some(args[last]));
         }
         if texture.arrayed {
@@ -30,9 +33,8 @@ impl Guard<'_> {
         query: Op,
         query_args: &[Value],
     ) -> Result<(), Diagnostic> {
-        let (ty, len) = (self.b.ty(args[at]), self.b.op(query, query_args)?);
-        let clamped = self.clamp(args[at], len)?;
-        args[at] = self.b.convert(clamped, ty)?;
+        let len = self.b.op(query, query_args)?;
+        args[at] = self.clamp(args[at], len)?;
         Ok(())
     }
 }

@@ -4,6 +4,10 @@
 //! also needs that nothing between the two may write its memory. Convergent operations, atomics
 //! and texture reads are never shared, and no field access is shared between stages.
 //!
+//! For a GPU's binary forms, a cheap computation that repeats one in a branch that has ended is
+//! shared too: the first moves out in front of its branch. Both have the same operands, so those
+//! are defined further out still.
+//!
 //! ```text
 //! %a: f32 = load %p                          %a: f32 = load %p
 //! %b: f32 = load %p                    =>    %c: f32 = mul %a, %a
@@ -16,10 +20,11 @@ use bumpalo::Bump;
 use ir_analysis::aliasing::{is_volatile, space_of};
 use ir_analysis::effects::CallSummaries;
 use ir_analysis::regions::OpenRegions;
+use ir_analysis::speculation::may_speculate;
 use ir_analysis::writes::Writes;
 use ir_core::{
     Changed, Diagnostic, Event, ExternalEffects, Func, Function, Inst, Module, Op, Pass,
-    PassContext, Region, Space, Walk,
+    PassContext, Position, Region, Space, Target, Walk,
 };
 use seen::Seen;
 
@@ -39,9 +44,9 @@ impl Pass for ShareSubexpressions {
     }
 
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
-        let (mut calls, is_source_text) = (CallSummaries::new(), context.target.is_shader_text());
+        let mut calls = CallSummaries::new();
         Ok(rewrite_functions(module, is_shareable, |module, func, scratch| {
-            share(module, func, is_source_text, &mut calls, scratch)
+            share(module, func, context.target, &mut calls, scratch)
         }))
     }
 }
@@ -59,10 +64,12 @@ fn is_shareable(op: Op) -> bool {
 fn share(
     module: &mut Module,
     func: Func,
-    is_source_text: bool,
+    target: Target,
     calls: &mut CallSummaries,
     scratch: &Bump,
 ) -> bool {
+    let is_source_text = target.is_shader_text();
+    let hoists = target.is_gpu() && !is_source_text;
     let mut seen = Seen::new(&module.funcs[func], scratch);
     let (mut open, mut writes, mut changed) = (OpenRegions::default(), None, false);
     let mut walk = Walk::new(module.funcs[func].body());
@@ -89,6 +96,14 @@ fn share(
             continue;
         }
         let slot = seen.slot(function, inst);
+        if let Some(earlier) = slot.get().filter(|&it| hoists && !open.sees(function, it))
+            && is_cheap(function.op(inst))
+            && may_speculate(module, function, inst)
+            && let Some(branch) = outermost_ended(function, &open, earlier)
+        {
+            module.funcs[func].insert(earlier, Position::Before(branch));
+        }
+        let function = &module.funcs[func];
         let is_visible = |&earlier: &Inst| open.sees(function, earlier);
         let earlier = slot.get().filter(is_visible).filter(|&earlier| {
             !is_load(function.op(inst))
@@ -104,6 +119,20 @@ fn share(
         }
     }
     changed
+}
+
+/// Whether it costs little to run an operation in vain.
+fn is_cheap(op: Op) -> bool {
+    use Op::*;
+    matches!(op, Add | Sub | Mul | And | Or | Xor | Shl | Shr | Min | Max | Bitcast)
+        || matches!(op, Access | Construct | Swizzle(_) | ArrayLength)
+}
+
+/// The outermost branch or loop around an instruction whose region the walk has left.
+fn outermost_ended(function: &Function, open: &OpenRegions, inst: Inst) -> Option<Inst> {
+    let is_plain =
+        |&owner: &Inst| matches!(function.op(owner), Op::If | Op::Switch | Op::Loop | Op::For(_));
+    function.ancestors(inst).take_while(is_plain).find(|&owner| open.sees(function, owner))
 }
 
 /// Whether an instruction reads as the name of a variable, which a shared value would only hide.
