@@ -174,7 +174,8 @@ pub struct Capabilities {
     pub has_buffer_pointer_params: bool,
     /// It can call a function that the module does not define.
     pub has_external_functions: bool,
-    /// A pointer argument is copied in and out, so the callee must not also reach it by name.
+    /// A callee must not also reach a pointer argument by name: the argument is copied in and out,
+    /// or the language forbids it.
     pub copies_pointer_arguments: bool,
     /// An array or matrix value, and not only a variable, can be indexed at run time.
     pub indexes_values: bool,
@@ -338,6 +339,7 @@ impl Capabilities {
     /// [`Target::Wgsl`].
     pub const WGSL: Self = Self {
         name: "wgsl",
+        copies_pointer_arguments: true,
         has_point_size: false,
         checks_uniformity: true,
         extension_scalars: &[I16, U16, I64, U64, F64],

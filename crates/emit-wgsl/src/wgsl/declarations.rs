@@ -46,6 +46,9 @@ impl Writer<'_> {
         }
         for (global, data) in module.globals.iter() {
             self.span = data.span;
+            if module.types.has_atomic(data.ty) && !data.access.can_write() {
+                return Err(self.unsayable("an atomic in a buffer that is only read"));
+            }
             let (name, start) = (self.globals[global].clone(), self.variable_start(data));
             let ty = self.type_name(data.ty)?;
             let first = match data.init {
@@ -60,9 +63,9 @@ impl Writer<'_> {
         for (constant, name) in tables {
             constants += &format!("const {name} = {};\n", self.table(constant)?);
         }
-        let (sizes, interface) = (self.member_sizes()?, self.interface_types());
-        let structs =
-            structs.into_iter().map(|ty| self.structure(ty, &sizes, interface.get(&ty).copied()));
+        self.find_interface_structs();
+        let sizes = self.member_sizes()?;
+        let structs = structs.into_iter().map(|ty| self.structure(ty, &sizes));
         let mut paragraphs = structs.collect::<Result<Vec<_>>>()?;
         paragraphs.extend([constants, overrides, variables]);
         self.at_module_scope = false;
@@ -122,17 +125,18 @@ impl Writer<'_> {
         }
     }
 
-    /// `entry` is the place of an entry point that takes or gives the struct, if one does.
-    fn structure(&mut self, ty: Type, sizes: &MemberSizes, entry: Option<Span>) -> Result<String> {
+    fn structure(&mut self, ty: Type, sizes: &MemberSizes) -> Result<String> {
         let data = self.module.types.as_struct(ty).or_internal("a struct is none")?;
         let names = self.structs[ty].clone().or_internal("a struct has no name")?;
-        self.span = entry.unwrap_or_default();
+        let interface = self.interface_structs.get(&ty).copied();
+        self.span = interface.map_or(Span::NONE, |it| it.span);
         if data.members.len() > MAX_MEMBERS {
             self.wgpu_only(format_args!("a struct of more than {MAX_MEMBERS} members"));
         }
         let mut text = format!("struct {} {{\n", names.name);
         for (index, (member, name)) in data.members.iter().zip(&names.members).enumerate() {
-            let io = self.io_attributes(entry.and(member.io), member.ty, ty)?;
+            let depth_test = interface.and_then(|it| it.depth_test);
+            let io = self.io_attributes(interface.and(member.io), member.ty, depth_test)?;
             let size =
                 sizes.get(&(ty, index)).map(|it| format!("@size({it}) ")).unwrap_or_default();
             text += &format!("    {io}{size}{name}: {},\n", self.type_name(member.ty)?);

@@ -1,16 +1,31 @@
-//! Writes what an entry point shows the pipeline, and checks what its stage may do.
+//! Writes what an entry point shows the pipeline.
 
-use ir_analysis::calls::reachable;
-use ir_analysis::resources::globals_named;
 use ir_core::{
-    Builtin, DepthTest, Dimension, EntryPoint, Func, Function, Interpolation, Io, Location, Op,
-    Sampling, Scalar, Space, Span, Stage, TextureClass, Type, TypeData,
+    Builtin, DepthTest, Dimension, EntryPoint, Function, Interpolation, Io, Location, Sampling,
+    Scalar, Span, Stage, Type,
 };
-use rustc_hash::FxHashMap;
 
 use super::{Result, Writer};
 
 const MAX_CLIP_DISTANCES: u32 = 8;
+
+/// What the entry points that take or give a struct tell about it.
+#[derive(Clone, Copy)]
+pub(super) struct InterfaceStruct {
+    /// The place of the first.
+    pub span: Span,
+    /// The depth test, if they all have the same.
+    pub depth_test: Option<DepthTest>,
+}
+
+/// How `frag_depth` says that a shader moves the depth only one way.
+fn depth_mode(test: DepthTest) -> Option<&'static str> {
+    match test {
+        DepthTest::LessEqual => Some("less"),
+        DepthTest::GreaterEqual => Some("greater"),
+        _ => None,
+    }
+}
 
 impl Writer<'_> {
     /// The line of attributes above an entry point.
@@ -27,6 +42,15 @@ impl Writer<'_> {
         if inputs.any(|io| io == Io::Builtin(Builtin::ClipDistances)) {
             return Err(self.unsayable("clip distances as an input"));
         }
+        let source = |io: &Io| match io {
+            Io::Location(location) => Some((location.index, location.blend_src)),
+            Io::Builtin(_) => None,
+        };
+        let mut colours: Vec<_> = outputs.iter().filter_map(source).collect();
+        colours.sort_unstable();
+        if colours.iter().any(|it| it.1.is_some()) && colours != [(0, Some(0)), (0, Some(1))] {
+            return Err(self.unsayable("blend sources other than a pair at location 0"));
+        }
         Ok(match (entry.stage, entry.early_depth_test) {
             (Stage::Vertex, _) if gives(Builtin::Position) || gives(Builtin::InvariantPosition) => {
                 "@vertex".into()
@@ -37,7 +61,7 @@ impl Writer<'_> {
             (Stage::Fragment, None) => "@fragment".into(),
             (Stage::Fragment, Some(test)) => {
                 if gives(Builtin::FragDepth)
-                    && function.result.and_then(|it| self.depth_mode(it)).is_some()
+                    && self.depth_test_of_result(function).and_then(depth_mode).is_some()
                 {
                     return Ok("@fragment".into());
                 }
@@ -56,7 +80,7 @@ impl Writer<'_> {
     }
 
     /// What a parameter or result means, or each of its members.
-    fn interface(&self, ty: Option<Type>, io: Option<Io>) -> Vec<Io> {
+    pub(super) fn interface(&self, ty: Option<Type>, io: Option<Io>) -> Vec<Io> {
         let members = ty
             .and_then(|ty| self.module.types.as_struct(ty))
             .into_iter()
@@ -64,34 +88,24 @@ impl Writer<'_> {
         members.filter_map(|member| member.io).chain(io).collect()
     }
 
-    /// The way in which all entry points that return this type promise to move the depth.
-    fn depth_mode(&self, result: Type) -> Option<&'static str> {
-        let gives_depth = |it: &&Function| {
-            it.result == Some(result)
-                && self
-                    .interface(it.result, it.result_io)
-                    .contains(&Io::Builtin(Builtin::FragDepth))
-        };
-        let entries =
-            self.module.funcs.values().filter(gives_depth).filter_map(|it| it.entry.as_ref());
-        let mut tests = entries.map(|entry| entry.early_depth_test);
-        let first = tests.next()?;
-        match first.filter(|_| tests.all(|other| other == first))? {
-            DepthTest::LessEqual => Some("less"),
-            DepthTest::GreaterEqual => Some("greater"),
-            _ => None,
+    /// The depth test that an entry point's result can speak for. A struct speaks for all the
+    /// entry points that give it.
+    pub(super) fn depth_test_of_result(&self, function: &Function) -> Option<DepthTest> {
+        match function.result_io {
+            Some(_) => function.entry.as_ref()?.early_depth_test,
+            None => self.interface_structs.get(&function.result?)?.depth_test,
         }
     }
 
-    /// For each type that an entry point takes or gives, the place of one that does.
-    pub(super) fn interface_types(&self) -> FxHashMap<Type, Span> {
-        let mut places = FxHashMap::default();
-        for function in self.module.funcs.values().filter(|it| it.entry.is_some()) {
+    pub(super) fn find_interface_structs(&mut self) {
+        for function in self.module.funcs.values() {
+            let Some(entry) = &function.entry else { continue };
+            let own = InterfaceStruct { span: function.span, depth_test: entry.early_depth_test };
             for ty in function.params().iter().map(|&it| function.ty(it)).chain(function.result) {
-                places.entry(ty).or_insert(function.span);
+                let known = self.interface_structs.entry(ty).or_insert(own);
+                known.depth_test.take_if(|&mut test| Some(test) != own.depth_test);
             }
         }
-        places
     }
 
     fn subgroup_size(&mut self, entry: &EntryPoint) -> Result<String> {
@@ -126,17 +140,16 @@ impl Writer<'_> {
         Ok(sizes.join(", "))
     }
 
-    /// The attributes of an input or output, each followed by a space. `whole` is the type of the
-    /// parameter or result that holds it.
+    /// The attributes of an input or output, each followed by a space.
     pub(super) fn io_attributes(
         &mut self,
         io: Option<Io>,
         ty: Type,
-        whole: Type,
+        depth_test: Option<DepthTest>,
     ) -> Result<String> {
         match io {
             None => Ok(String::new()),
-            Some(Io::Builtin(builtin)) => self.builtin(builtin, ty, whole),
+            Some(Io::Builtin(builtin)) => self.builtin(builtin, ty, depth_test),
             Some(Io::Location(location)) => self.location(location, ty),
         }
     }
@@ -181,11 +194,16 @@ impl Writer<'_> {
         Ok(text)
     }
 
-    fn builtin(&mut self, builtin: Builtin, ty: Type, whole: Type) -> Result<String> {
+    fn builtin(
+        &mut self,
+        builtin: Builtin,
+        ty: Type,
+        depth_test: Option<DepthTest>,
+    ) -> Result<String> {
         use Builtin as B;
         let name = match builtin {
             B::InvariantPosition => return Ok("@builtin(position) @invariant ".into()),
-            B::FragDepth if let Some(mode) = self.depth_mode(whole) => {
+            B::FragDepth if let Some(mode) = depth_test.and_then(depth_mode) => {
                 self.directives.insert("requires fragment_depth".into());
                 return Ok(format!("@builtin(frag_depth, {mode}) "));
             }
@@ -226,54 +244,5 @@ impl Writer<'_> {
             self.wgpu_only(format_args!("the built-in value `{name}`"));
         }
         Ok(format!("@builtin({name}) "))
-    }
-
-    /// Warns of what browsers keep from vertex shaders.
-    pub(super) fn check_vertex_shaders(&mut self) {
-        let module = self.module;
-        let is_vertex = |&func: &Func| {
-            module.funcs[func].entry.as_ref().is_some_and(|it| it.stage == Stage::Vertex)
-        };
-        let roots: Vec<Func> = module.entry_points().filter(is_vertex).collect();
-        let has_subgroup_input = |&func: &Func| {
-            let function = &module.funcs[func];
-            let inputs = function.params().iter();
-            let mut inputs =
-                inputs.flat_map(|&it| self.interface(Some(function.ty(it)), function.param(it).io));
-            inputs.any(|io| {
-                matches!(io, Io::Builtin(Builtin::SubgroupSize | Builtin::SubgroupInvocationId))
-            })
-        };
-        let mut with_subgroups = roots.iter().copied().find(has_subgroup_input);
-        let reached = reachable(module, roots);
-        for func in reached.iter() {
-            let function = &module.funcs[func];
-            let is_subgroup =
-                |op| matches!(op, Op::SubgroupBallot | Op::Subgroup(..) | Op::SubgroupGather(_));
-            if function.all_insts().any(|inst| is_subgroup(function.op(inst))) {
-                with_subgroups = with_subgroups.or(Some(func));
-            }
-        }
-        if let Some(func) = with_subgroups {
-            self.span = module.funcs[func].span;
-            self.wgpu_only("subgroups in a vertex shader");
-        }
-        for data in reached
-            .iter()
-            .flat_map(|func| globals_named(&module.funcs[func]))
-            .map(|global| &module.globals[global])
-        {
-            let is_writable = match module.types[data.ty] {
-                TypeData::Texture(texture) => match texture.class {
-                    TextureClass::Storage(_, access) => access.can_write(),
-                    class => matches!(class, TextureClass::Atomic(_)),
-                },
-                _ => data.space == Space::Storage && data.access.can_write(),
-            };
-            if is_writable {
-                self.span = data.span;
-                self.wgpu_only("a writable buffer or texture in a vertex shader");
-            }
-        }
     }
 }

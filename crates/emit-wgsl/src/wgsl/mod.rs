@@ -10,6 +10,7 @@ mod identifiers;
 mod interface;
 mod intrinsics;
 mod layout;
+mod resources;
 mod statement;
 mod textures;
 mod types;
@@ -22,7 +23,7 @@ use ir_analysis::uniformity::{Need, Uniformity};
 use ir_core::{
     Const, Diagnostic, EntitySet, Func, Global, Module, Override, SecondaryMap, Span, Type,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::early::Operand;
 use crate::Output;
@@ -78,6 +79,7 @@ struct Writer<'m> {
     /// The constants that are declared, and not written where they are used.
     tables: SecondaryMap<Const, Option<String>>,
     structs: SecondaryMap<Type, Option<types::StructNames>>,
+    interface_structs: FxHashMap<Type, interface::InterfaceStruct>,
     /// First values that WGSL cannot spell at module scope, which each entry point assigns.
     late_first_values: Vec<(Global, Const)>,
     locals: SecondaryMap<Local, Option<Operand>>,
@@ -103,6 +105,7 @@ impl<'m> Writer<'m> {
             overrides: SecondaryMap::new(),
             tables: SecondaryMap::new(),
             structs: SecondaryMap::new(),
+            interface_structs: FxHashMap::default(),
             late_first_values: Vec::new(),
             locals: SecondaryMap::new(),
             at_module_scope: false,
@@ -121,6 +124,7 @@ impl<'m> Writer<'m> {
             paragraphs.push(self.function(*func, body)?);
         }
         paragraphs.extend(std::mem::take(&mut self.helpers).into_values());
+        self.check_slots()?;
         self.check_vertex_shaders();
 
         let mut directives: String = self.directives.iter().map(|it| format!("{it};\n")).collect();

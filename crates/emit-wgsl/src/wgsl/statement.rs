@@ -84,7 +84,7 @@ impl Printer<'_, '_> {
         let mut params = Vec::new();
         for (&local, &param) in body.params.iter().zip(function.params()) {
             let ty = function.ty(param);
-            let io = self.writer.io_attributes(function.param(param).io, ty, ty)?;
+            let io = self.writer.io_attributes(function.param(param).io, ty, None)?;
             params.push(format!(
                 "{io}{}: {}",
                 self.declare(local, "arg"),
@@ -93,7 +93,8 @@ impl Printer<'_, '_> {
         }
         let mut result = String::new();
         if let Some(ty) = function.result {
-            let io = self.writer.io_attributes(function.result_io, ty, ty)?;
+            let depth_test = self.writer.depth_test_of_result(function);
+            let io = self.writer.io_attributes(function.result_io, ty, depth_test)?;
             result = format!(" -> {io}{}", self.writer.type_name(ty)?);
         }
         let (name, mut list) = (&self.writer.funcs[func], params.join(", "));

@@ -19,6 +19,8 @@ struct Sources {
     is_varying: bool,
     on_control_flow: bool,
     params: Vec<usize>,
+    /// The function pointer parameters on whose contents it depends.
+    pointees: Vec<usize>,
 }
 
 #[derive(Clone, Default)]
@@ -47,6 +49,8 @@ pub(super) struct Analysis<'a> {
     pub open: Vec<Construct>,
     needs: [Vec<(Site, Node)>; 3],
     pub result: Node,
+    /// What each function pointer parameter holds on entry, and on return.
+    on_entry: SecondaryMap<Value, Option<Node>>,
     pub on_return: Merge,
 }
 
@@ -68,6 +72,7 @@ pub(super) fn analyze(found: &mut Uniformity, module: &Module, func: Func) -> Su
         open: Vec::new(),
         needs: Default::default(),
         result,
+        on_entry: SecondaryMap::new(),
         on_return: Merge::new(),
     };
     analysis.survey();
@@ -107,7 +112,8 @@ impl Analysis<'_> {
             let node = self.found.graph.add(self.is_varying_input(param).then_some(Node::VARYING));
             self.values[param] = node;
             if self.variable(param).is_some() {
-                self.contents[param] = node;
+                self.contents[param] = self.found.graph.add([]);
+                self.on_entry[param] = Some(self.contents[param]);
                 self.on_return.push((param, self.found.graph.add([])));
             }
         }
@@ -243,6 +249,7 @@ impl Analysis<'_> {
             self.found.graph.link(node, self.control);
             if variable != pointer {
                 self.found.graph.link(node, self.contents[variable]);
+                self.found.graph.link(node, self.values[pointer]);
             }
             self.write(variable, node);
         }
@@ -252,14 +259,15 @@ impl Analysis<'_> {
     fn at_call(&mut self, sources: &Sources, args: &[Value]) -> Node {
         let node = self.found.graph.add(sources.is_varying.then_some(Node::VARYING));
         self.found.graph.set_origin(node, sources.node);
-        if sources.on_control_flow {
+        // An argument is only as uniform as the control flow that it is evaluated in.
+        if sources.on_control_flow || !sources.params.is_empty() || !sources.pointees.is_empty() {
             self.found.graph.link(node, self.control);
         }
-        for arg in sources.params.iter().map(|&index| args[index]) {
-            let contents = self.variable(arg).map_or(Node::UNIFORM, |it| self.contents[it]);
-            for source in [self.values[arg], contents, self.control] {
-                self.found.graph.link(node, source);
-            }
+        for &index in sources.params.iter().chain(&sources.pointees) {
+            self.found.graph.link(node, self.values[args[index]]);
+        }
+        for &index in &sources.pointees {
+            self.found.graph.link(node, self.contents[root_of(self.function, args[index])]);
         }
         node
     }
@@ -301,6 +309,9 @@ impl Analysis<'_> {
             on_control_flow: graph.is_reached(start),
             params: (0..params.len())
                 .filter(|&i| graph.is_reached(self.values[params[i]]))
+                .collect(),
+            pointees: (0..params.len())
+                .filter(|&i| self.on_entry[params[i]].is_some_and(|it| graph.is_reached(it)))
                 .collect(),
         }
     }

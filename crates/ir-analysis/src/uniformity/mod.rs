@@ -35,6 +35,7 @@ impl Need {
             Op::Barrier(fences) if fences == Fences::default().subgroup(true) => None,
             Op::Barrier(_) | Op::WorkgroupUniformLoad => Some(Self::Barrier),
             Op::SubgroupBallot | Op::Subgroup(..) | Op::SubgroupGather(_) => Some(Self::Subgroup),
+            Op::TextureSample(sample) if sample.gather.is_some() => None,
             Op::SubgroupBallotFirst | Op::SubgroupBallotLast => None,
             _ => op.effects().intersects(Effects::CONVERGENT).then_some(Self::Derivative),
         }
