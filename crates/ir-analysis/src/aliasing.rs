@@ -73,12 +73,14 @@ impl Place {
         Self { root, path, absolute: Axes::NONE }
     }
 
-    /// What a load or store of any kind touches. An access to raw bytes may touch all of them.
+    /// What a load or store of any kind touches, or a `var` sets. An access to raw bytes may touch
+    /// all of them.
     pub fn touched_by(function: &Function, inst: Inst) -> Self {
         let args = function.args(inst);
         let (absolute, indices) = match function.op(inst) {
             Op::FieldLoad(absolute) => (absolute, &args[1..]),
             Op::FieldStore(absolute) => (absolute, &args[1..args.len() - 1]),
+            Op::Var => return Self::behind(function, function.results(inst)[0]),
             _ => return Self::behind(function, args[0]),
         };
         let path = indices.iter().map(|&index| function.resolve(index)).collect();

@@ -130,8 +130,8 @@ impl Writes {
         }
     }
 
-    /// Whether what the load or store `earlier` touched may have changed by the time that `later`
-    /// runs. `earlier` must stand before `later`, in its region or one around it.
+    /// Whether what the load, store or `var` `earlier` touched may have changed by the time that
+    /// `later` runs. `earlier` must stand before `later`, in its region or one around it.
     pub fn may_change(
         &self,
         module: &Module,
@@ -174,7 +174,10 @@ impl Writes {
         access: Inst,
         Range { start: from, end: until }: Range<u32>,
     ) -> bool {
-        let root = root_of(function, function.args(access)[0]);
+        let root = match function.op(access) {
+            Op::Var => function.results(access)[0],
+            _ => root_of(function, function.args(access)[0]),
+        };
         let Some(class) = Class::of(module, function, root) else { return true };
         let first = self.writes.partition_point(|w| (w.class, w.position) <= (class, from));
         let between =

@@ -53,7 +53,7 @@ impl Pass for ForwardLoads {
 }
 
 struct Sweep<'a> {
-    /// The latest store to each place, or load of an aggregate from it.
+    /// The latest store to each place, a `var` with a value counting as one, or load of an aggregate from it.
     known: FxHashMap<Place, Inst>,
     open: OpenRegions,
     writes: Option<Writes>,
@@ -75,6 +75,9 @@ impl<'a> Sweep<'a> {
                 Event::Leave(region) => self.open.leave(region),
                 Event::Inst(inst) => match function.op(inst) {
                     Op::Store | Op::FieldStore(_) => self.remember(module, function, inst),
+                    Op::Var if !function.args(inst).is_empty() => {
+                        self.remember(module, function, inst)
+                    }
                     Op::Load | Op::FieldLoad(_) => {
                         forwarded.extend(self.forward(module, func, inst)?)
                     }
@@ -137,8 +140,9 @@ impl<'a> Sweep<'a> {
                 && !(self.writes.get_or_insert_with(|| Writes::of(module, function, self.calls)))
                     .may_change(module, function, earlier, load)
             {
-                let value =
-                    function.first_result(earlier).or(function.args(earlier).last().copied());
+                let loaded =
+                    function.first_result(earlier).filter(|_| function.op(earlier) != Op::Var);
+                let value = loaded.or(function.args(earlier).last().copied());
                 return Some((function.resolve(value?), path));
             }
             path.insert(0, place.pop().filter(|&index| function.as_const(index).is_some())?);
