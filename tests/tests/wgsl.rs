@@ -227,3 +227,102 @@ fn glsl_functions_that_wgsl_lacks_are_supplied() {
     let after = [-0.5, 1.5, -7.5, -5.0, 1.0, 0.0, 0.0, 1.0].map(f32::to_bits);
     expect_words(GLSL, shader, &before, &after);
 }
+
+const WORDS: &str = "@group(0) @binding(0) var<storage, read_write> o: array<u32>;";
+
+#[test]
+fn a_continuing_block_sees_the_variables_of_the_body() {
+    if !require_vulkan() {
+        return;
+    }
+    let text = format!(
+        "{WORDS} @compute @workgroup_size(1) fn main() {{
+             var turn = 0u;
+             loop {{
+                 var fresh: u32;
+                 var tens = turn * 10;
+                 let slot = &o[turn + 1];
+                 let next = turn + o[0];
+                 if turn == 1 {{ continue; }}
+                 fresh += 3;
+                 continuing {{ *slot = fresh + tens; turn = next; break if turn == 3; }}
+             }}
+         }}"
+    );
+    expect_words(Language::Wgsl, &text, &[1, 0, 0, 0], &[1, 3, 10, 23]);
+}
+
+#[test]
+fn operands_are_evaluated_from_left_to_right_and_only_if_needed() {
+    if !require_vulkan() {
+        return;
+    }
+    let text = format!(
+        "{WORDS} var<private> n: u32;
+         fn next() -> u32 {{ n++; return n; }}
+         @compute @workgroup_size(1) fn main() {{
+             o[next()] = next();
+             n += next();
+             o[2] = n * 100 + next() * 10 + n;
+             o[3] = u32(o[0] == 0 && next() > 0) + u32(o[0] == 1 || next() > 0) + u32(false && next() > 0);
+             o[4] = u32(o[0] == 0 || next() == 7) + n;
+         }}"
+    );
+    expect_words(Language::Wgsl, &text, &[1, 0, 0, 0, 0], &[1, 2, 566, 1, 8]);
+}
+
+#[test]
+fn an_assignment_to_a_swizzle_sets_the_components_that_it_names() {
+    if !require_vulkan() {
+        return;
+    }
+    let text = "@group(0) @binding(0) var<storage, read_write> o: array<vec4u, 2>;
+         @compute @workgroup_size(1) fn main() {
+             o[0].zx += o[0].xy;
+             o[1].ywxz = o[0];
+             o[0].wy[o[1].w - 2] = 9;
+         }";
+    expect_words(Language::Wgsl, text, &[1, 2, 3, 4, 0, 0, 0, 0], &[3, 2, 4, 9, 4, 3, 4, 2]);
+}
+
+#[test]
+fn a_buffer_view_reaches_the_bytes_of_its_type() {
+    if !require_vulkan() {
+        return;
+    }
+    let text = "@group(0) @binding(0) var<storage, read_write> o: buffer;
+         struct Item { weight: f32, at: vec2i }
+         @compute @workgroup_size(1) fn main() {
+             let first = *bufferView<u32>(&o, 0);
+             let items = bufferView<array<Item>>(&o, first + 1);
+             items[1] = Item(1, items[0].at.yx);
+             items[0].at.y = i32(arrayLength(items));
+             *bufferView<u32>(&o, 4) = bufferLength(&o) + arrayLength(bufferArrayView<array<u32>>(&o, 8, 12));
+         }";
+    let (before, after) =
+        ([8, 0, 0, 7, 5, 6, 0, 7, 0, 0], [8, 43, 0, 7, 5, 2, 0x3f80_0000, 7, 6, 5]);
+    expect_words(Language::Wgsl, text, &before, &after);
+}
+
+#[test]
+fn linear_indices_count_along_x_first() {
+    if !require_vulkan() {
+        return;
+    }
+    let text = format!(
+        "{WORDS} @compute @workgroup_size(2, 1, 3) fn main(
+             @builtin(global_invocation_index) at: u32,
+             @builtin(workgroup_index) group: u32,
+             @builtin(global_invocation_id) id: vec3u,
+         ) {{ o[at] = group * 1000 + id.z * 100 + id.y * 10 + id.x; }}"
+    );
+    let expected = |at: u32| {
+        let (x, y, z) = (at % 4, at / 4 % 3, at / 12);
+        (x / 2 + 2 * y + 6 * (z / 3)) * 1000 + z * 100 + y * 10 + x
+    };
+    let expected: Vec<u8> = (0..72).map(expected).flat_map(u32::to_le_bytes).collect();
+    for spirv in every_way(Language::Wgsl, &text) {
+        let job = Job::new(&spirv).storage(0, 0, vec![0; 72 * 4]).dispatch("main", [2, 3, 2]);
+        assert_eq!(job.run().unwrap()[0], expected);
+    }
+}

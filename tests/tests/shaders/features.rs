@@ -196,7 +196,7 @@ fn what_is_left_out_is_refused_by_name() {
             "enable wgpu_cooperative_matrix; fn f() { var m: coop_mat8x8<f32, A>; }",
             "cooperative matrix",
         ),
-        ("enable wgpu_ray_tracing_pipeline; @ray_generation fn main() {}", "RayGeneration"),
+        ("enable wgpu_ray_tracing_pipeline; @ray_generation fn main() {}", "ray-tracing pipeline"),
     ];
     for (source, name) in cases {
         let fault = refusal(&wgsl(source), Target::Wgsl, &Options::default());

@@ -1,18 +1,26 @@
 //! What naga refuses is told in the shader's own words, with its place.
 
-use reglet::{Options, Target};
+use reglet::{Diagnostic, Options, Target};
 
 use crate::{refusal, wgsl};
 
-/// Checks the end of the message, and the text that it points at.
-#[track_caller]
-fn check(target: Target, declarations: &str, body: &str, message: &str, place: &str) {
-    let source = format!(
+fn shader(declarations: &str, body: &str) -> String {
+    format!(
         "{declarations}
         @group(0) @binding(0) var<storage, read_write> n: u32;
         @compute @workgroup_size(1) fn main() {{ {body} }}"
-    );
-    let fault = refusal(&wgsl(&source), target, &Options::default());
+    )
+}
+
+#[track_caller]
+fn check(target: Target, declarations: &str, body: &str, message: &str, place: &str) {
+    let source = shader(declarations, body);
+    check_fault(&refusal(&wgsl(&source), target, &Options::default()), &source, message, place);
+}
+
+/// Checks the end of the message, and the text that it points at.
+#[track_caller]
+fn check_fault(fault: &Diagnostic, source: &str, message: &str, place: &str) {
     assert!(fault.message.ends_with(message), "{fault}");
     assert!(source[fault.span.range().unwrap()].contains(place), "{fault}");
 }
@@ -40,7 +48,7 @@ fn a_feature_that_the_target_lacks_is_named_where_it_is_declared() {
 }
 
 #[test]
-fn an_invalid_shader_is_explained_without_nagas_handles() {
+fn an_invalid_naga_module_is_explained_without_nagas_handles() {
     let cases = [
         (
             "",
@@ -65,6 +73,9 @@ fn an_invalid_shader_is_explained_without_nagas_handles() {
         ),
     ];
     for (declarations, body, message, place) in cases {
-        check(Target::Spirv, declarations, body, message, place);
+        let source = shader(declarations, body);
+        let module = reglet::naga::front::wgsl::parse_str(&source).unwrap();
+        let fault = reglet::compile_naga(&module, &Options::default()).unwrap_err();
+        check_fault(&fault, &source, message, place);
     }
 }

@@ -32,7 +32,7 @@ fn a_loop_that_may_not_end_counts_its_turns() {
         [Op::Phi, Op::BranchConditional],
         [3, 1],
     );
-    check("loop { a[0] ^= 1; }", [Op::Phi, Op::BranchConditional], [2, 1]);
+    check("while true { a[0] ^= 1; }", [Op::Phi, Op::BranchConditional], [2, 1]);
 }
 
 #[test]
