@@ -54,7 +54,8 @@ def main() -> None:
     fields: dict[str, Any] = {name: rng.random(shape) for name in ("a", "b", "after")}
     fields["counts"] = rng.integers(0, 9, shape, dtype=np.int32)
     print(
-        "| Kernel | pystencils, ms | Reglet, relative | with `reassociate=False` |\n|---|---:|---:|---:|"
+        "| Kernel | pystencils, ms | Reglet, relative | with `reassociate=False` |\n"
+        "|---|---:|---:|---:|"
     )
     for name, assignments in kernels().items():
         contenders = [

@@ -68,8 +68,9 @@ class Program:
         """
         self._load(version or self._usual, wait=False)
 
-    def entry(self, version: Version) -> int:
+    def entry(self, version: Version | None = None) -> int:
         """The address of the compiled kernel, which is built if need be."""
+        version = version or self._usual
         self._load(version, wait=True)
         return self._entries[version]
 

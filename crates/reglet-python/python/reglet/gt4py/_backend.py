@@ -219,10 +219,11 @@ def _options(given: dict[str, Any]) -> Options:
     flags = ["-O0", "-g"] if debug else ["-g"] if given.get("add_profile_info") else []
     level = "0" if debug else str(given.get("opt_level", "2"))
     switches = ("verify", "vector_math", "contract", "threads")
+    chosen: dict[str, Any] = {name: bool(given[name]) for name in switches if name in given}
     return Options(
         optimize={"0": 0, "1": 1}.get(level, 2),
         cflags=" ".join([*flags, given.get("extra_opt_flags", "")]),
-        **{name: bool(given[name]) for name in switches if name in given},
+        **chosen,
     )
 
 

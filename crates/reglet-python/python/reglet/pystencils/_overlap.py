@@ -1,6 +1,5 @@
 """Decides whether a kernel may be given one array for several of its fields."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -43,10 +42,9 @@ def _parts(source: Source, operand: Operand, passed: Passed, ranges: Sequence[ra
         if access.offset is None or not access.is_static:
             return whole
         offsets: tuple[Any, ...] = (*access.offset, *access.index)
+        turns = [*ranges, *(range(1) for _ in access.index)]
         slices = []
-        for offset, steps, (low, high) in itertools.zip_longest(
-            offsets, ranges, passed.limits, fillvalue=range(1)
-        ):
+        for offset, steps, (low, high) in zip(offsets, turns, passed.limits, strict=True):
             first, last = steps[0] + offset, steps[-1] + offset
             if first < low or last >= high:
                 return whole
