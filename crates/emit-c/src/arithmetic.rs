@@ -23,7 +23,7 @@ impl Writer<'_, '_> {
             let (from, to) =
                 (self.unit.types.value(self.function.ty(first))?, self.unit.types.value(ty)?);
             let operand = self.operand(first)?;
-            return self.define(result, reinterpret(&from, &to, &operand));
+            return self.define(result, reinterpret(self.unit.dialect, &from, &to, &operand));
         }
         // Only a select's first operand is of another kind than what it computes with.
         let leading = self.function.ty(if op == Op::Select { result } else { first });

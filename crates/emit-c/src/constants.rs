@@ -2,6 +2,8 @@
 
 use ir_core::{Const, ConstData, Diagnostic, Scalar};
 
+use crate::Dialect;
+use crate::types::scalar_name;
 use crate::unit::Unit;
 
 /// A literal that converts to the scalar exactly, in parentheses unless it is one token.
@@ -42,6 +44,14 @@ fn nan(scalar: Scalar, bits: u64) -> String {
     format!("{sign}__builtin_{kind}{suffix}(\"{:#x}\")", bits & (quiet - 1))
 }
 
+/// CUDA has no literal for a NaN or a half, so those are given by their bits.
+fn cuda_literal(scalar: Scalar, bits: u64) -> String {
+    if scalar != Scalar::F16 && !(scalar.is_float() && scalar.float_value(bits).is_nan()) {
+        return literal(scalar, bits);
+    }
+    format!("__builtin_bit_cast({}, (uint{}_t){bits:#x})", scalar_name(scalar), scalar.bits())
+}
+
 impl Unit<'_> {
     /// A scalar's literal, or the name of an aggregate's one copy at file level.
     pub fn constant(&mut self, constant: Const) -> Result<String, Diagnostic> {
@@ -57,7 +67,8 @@ impl Unit<'_> {
         }
         let name = format!("rg_constant_{}", self.constants.len());
         let (ty, braces) = (self.types.stored(ty)?, self.constant_initializer(constant)?);
-        self.data += &format!("static const {ty} {name} = {braces};\n");
+        let linkage = self.dialect.local_linkage();
+        self.data += &format!("{linkage} const {ty} {name} = {braces};\n");
         self.constants.insert(constant, name.clone());
         Ok(name)
     }
@@ -65,11 +76,18 @@ impl Unit<'_> {
     pub fn constant_initializer(&mut self, constant: Const) -> Result<String, Diagnostic> {
         let consts = &self.module.consts;
         let ty = consts.ty(constant);
+        let dialect = self.dialect;
+        let literal = |scalar, bits| match dialect {
+            Dialect::Cuda => cuda_literal(scalar, bits),
+            Dialect::C => literal(scalar, bits),
+        };
         let scalar_of = |constant| consts.as_scalar(constant).map_or(0, |(_, bits)| bits);
         if let Some(scalar) = ty.as_scalar() {
             return Ok(literal(scalar, scalar_of(constant)));
         }
-        let ConstData::Composite(parts) = &consts[constant] else { return Ok("{0}".into()) };
+        let ConstData::Composite(parts) = &consts[constant] else {
+            return Ok(dialect.zeros().into());
+        };
         if let Some(matrix) = self.module.types.as_matrix(ty) {
             return self.types.matrix_initializer(ty, matrix, |column, row| {
                 match &consts[parts[column]] {

@@ -69,6 +69,7 @@ impl Writer<'_, '_> {
     fn write_directive(&mut self, inst: Inst, wanted: ForMode, start: &str, end: &str) {
         let function = self.function;
         if !(wanted.parallel || wanted.simd)
+            || self.is_cuda()
             || self.in_simd_loop()
             || !function.results(inst).is_empty()
         {
@@ -151,8 +152,17 @@ impl Writer<'_, '_> {
             (Op::Loop, 0) => {
                 let continuing = function.region_params(function.regions(owner)[1]);
                 continuing.iter().try_for_each(|&param| self.declare(param, None))?;
+                // In C++ no `goto` may pass a declaration that is in scope at its label.
+                if self.is_cuda() {
+                    self.indent("{".into());
+                }
             }
-            (Op::Loop, _) => self.place_label(owner, "next"),
+            (Op::Loop, _) => {
+                if self.is_cuda() {
+                    self.outdent("}");
+                }
+                self.place_label(owner, "next");
+            }
             _ => {}
         }
         Ok(())
@@ -234,7 +244,7 @@ impl Writer<'_, '_> {
     /// Writes a `return`. A kernel returns its status, and its value through a pointer.
     pub fn give_back(&mut self, value: Option<Value>) -> Result<(), Diagnostic> {
         let text = value.map(|value| self.operand(value)).transpose()?;
-        match (self.function.entry.is_some(), text.as_deref().map(bare)) {
+        match (self.function.entry.is_some() && !self.is_cuda(), text.as_deref().map(bare)) {
             (true, Some(text)) => self.line(format!("*rg_result = {text}; return 0;")),
             (true, None) => self.line("return 0;".into()),
             (false, Some(text)) => self.line(format!("return {text};")),

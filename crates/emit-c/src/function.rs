@@ -1,7 +1,9 @@
 //! One function: its values' names, and a statement per instruction.
 
 use ir_analysis::uses::UseCounts;
-use ir_core::{Consts, Diagnostic, Event, Function, Inst, Op, SecondaryMap, Type, Value, ValueDef};
+use ir_core::{
+    Consts, Diagnostic, Event, Function, Global, Inst, Op, SecondaryMap, Type, Value, ValueDef,
+};
 use rustc_hash::FxHashMap;
 
 use crate::control::Directive;
@@ -9,7 +11,7 @@ use crate::memory::changed_global;
 use crate::names::Namer;
 use crate::scalar::{bare, call};
 use crate::unit::Unit;
-use crate::unsupported;
+use crate::{Dialect, unsupported};
 
 /// The longest expression that is written where it is used, and not given a variable.
 const LONGEST_INLINE: usize = 60;
@@ -25,6 +27,8 @@ pub(crate) struct Writer<'u, 'm> {
     pub texts: SecondaryMap<Value, String>,
     /// Whether a pointer that an `access` made leads into a global.
     pub in_global: SecondaryMap<Value, bool>,
+    /// What stands for each buffer that a CUDA kernel takes.
+    pub buffers: FxHashMap<Global, String>,
     pub labels: FxHashMap<(Inst, &'static str), String>,
     pub directives: Vec<Directive>,
     pub scratch_slots: usize,
@@ -38,9 +42,10 @@ impl<'u, 'm> Writer<'u, 'm> {
     pub fn new(unit: &'u mut Unit<'m>, function: &'m Function) -> Self {
         let inlined = find_inlined(&unit.module.consts, function);
         Self {
+            namer: Namer::new(unit.dialect),
             unit,
             function,
-            namer: Namer::default(),
+            buffers: FxHashMap::default(),
             texts: SecondaryMap::new(),
             in_global: SecondaryMap::new(),
             labels: FxHashMap::default(),
@@ -53,13 +58,18 @@ impl<'u, 'm> Writer<'u, 'm> {
         }
     }
 
+    pub fn is_cuda(&self) -> bool {
+        self.unit.dialect == Dialect::Cuda
+    }
+
     /// Declares the function's parameters.
     pub fn params(&mut self) -> Result<Vec<String>, Diagnostic> {
         let function = self.function;
         let declare = |&param: &Value| {
             let ty = self.variable_type(param)?;
+            let keyword = if self.is_cuda() { "__restrict__ " } else { "restrict " };
             let restrict =
-                if function.param(param).noalias && ty.ends_with('*') { "restrict " } else { "" };
+                if function.param(param).noalias && ty.ends_with('*') { keyword } else { "" };
             Ok(format!("{ty}{restrict}{}", self.bind(param)))
         };
         function.params().iter().map(declare).collect()
@@ -102,6 +112,15 @@ impl<'u, 'm> Writer<'u, 'm> {
                 }
                 self.call(&self.unit.function_names[callee].clone(), results, args)
             }
+            (
+                op @ (Op::CallExternal(..)
+                | Op::Scratch
+                | Op::Prefetch
+                | Op::Stream
+                | Op::ToCacheLine
+                | Op::MemoryBarrier(_)),
+                ..,
+            ) if self.is_cuda() => Err(unsupported(format!("`{op}`"))),
             (Op::CallExternal(callee, _), results, args) => {
                 self.call_external(callee, results, args)
             }
@@ -167,7 +186,9 @@ impl<'u, 'm> Writer<'u, 'm> {
     pub fn text(&mut self, value: Value) -> Result<String, Diagnostic> {
         match self.function.def(value) {
             ValueDef::Const(constant) => self.unit.constant(constant),
-            ValueDef::Global(global) => self.unit.global(global),
+            ValueDef::Global(global) => {
+                self.buffers.get(&global).cloned().map_or_else(|| self.unit.global(global), Ok)
+            }
             ValueDef::Override(which) => self.unit.override_value(which),
             _ => Ok(self.texts[value].clone()),
         }
@@ -207,7 +228,7 @@ impl<'u, 'm> Writer<'u, 'm> {
             return Err(not_lowered("a field"));
         }
         // GCC vectorises no select whose condition is a `bool` from outside the loop.
-        let name = if ty == Type::BOOL && !self.in_simd_loop() {
+        let name = if ty == Type::BOOL && !self.in_simd_loop() && !self.is_cuda() {
             "int".into()
         } else {
             self.unit.types.value(ty)?

@@ -1,4 +1,5 @@
-//! Writes Reglet's lowered IR as C that has no undefined behaviour, and that GCC vectorises.
+//! Writes Reglet's lowered IR as C that has no undefined behaviour, and that GCC vectorises, or as
+//! CUDA with the same meaning.
 //!
 //! ```
 //! let module = ir_text::parse(
@@ -25,6 +26,7 @@
 mod arithmetic;
 mod constants;
 mod control;
+mod cuda;
 mod externals;
 mod function;
 mod linear;
@@ -71,9 +73,55 @@ pub struct Kernel {
 /// # Errors
 /// `unsupported-in-c` names the first thing that C has no meaning for.
 pub fn emit(module: &Module, options: &Options) -> Result<Output, Diagnostic> {
-    unit::Unit::new(module, *options).write()
+    unit::Unit::new(module, *options, Dialect::C).write()
 }
 
+/// Writes the compute entry points of a valid module as CUDA C++ that needs no header.
+///
+/// Each becomes an `extern "C"` kernel of the name that [`cuda_symbol`] gives. Its parameters are
+/// the buffers that it uses, in the order of their bindings: a uniform one by value, and a storage
+/// one as a pointer. Of the options only [`Options::contract`] counts.
+///
+/// # Errors
+/// `unsupported-in-cuda` names the first thing that cannot be written.
+pub fn emit_cuda(module: &Module, options: &Options) -> Result<String, Diagnostic> {
+    let written = unit::Unit::new(module, *options, Dialect::Cuda).write();
+    written.map(|output| output.source).map_err(|mut error| {
+        if let Some(what) = error.message.strip_suffix(NO_MEANING) {
+            error.message = format!("{what} cannot be written as CUDA");
+            error.code = "unsupported-in-cuda";
+        }
+        error
+    })
+}
+
+/// The name of the CUDA kernel for an entry point of the GPU lowering.
+pub fn cuda_symbol(entry: &str) -> String {
+    format!("reglet_{entry}")
+}
+
+/// The language of the file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Dialect {
+    #[default]
+    C,
+    Cuda,
+}
+
+impl Dialect {
+    /// The initializer of an aggregate that is all zero.
+    fn zeros(self) -> &'static str {
+        if self == Self::C { "{0}" } else { "{}" }
+    }
+
+    /// What a definition at file level starts with.
+    fn local_linkage(self) -> &'static str {
+        if self == Self::C { "static" } else { "static __device__" }
+    }
+}
+
+const NO_MEANING: &str = " has no meaning in C";
+
 fn unsupported(what: String) -> Diagnostic {
-    Diagnostic::error("unsupported-in-c", format!("{what} has no meaning in C"))
+    Diagnostic::error("unsupported-in-c", format!("{what}{NO_MEANING}"))
 }

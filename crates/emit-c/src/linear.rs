@@ -2,6 +2,7 @@
 
 use ir_core::{Op, Scalar};
 
+use crate::Dialect;
 use crate::constants::float;
 use crate::scalar::{Scalars, cast};
 
@@ -98,12 +99,10 @@ impl Algebra<'_> {
             }
             (Op::FaceForward, [normal, incident, reference]) => {
                 let facing = self.dot(incident, reference)?;
-                Some(
-                    normal
-                        .iter()
-                        .map(|lane| format!("({facing} < 0 ? {lane} : -{lane})"))
-                        .collect(),
-                )
+                let mut turn = |lane: &String| {
+                    Some(format!("({facing} < 0 ? {lane} : {})", self.one(Op::Neg, &[lane])?))
+                };
+                normal.iter().map(&mut turn).collect()
             }
             (Op::Reflect, [incident, normal]) => {
                 let along = self.dot(normal, incident)?;
@@ -132,7 +131,8 @@ impl Algebra<'_> {
         let along = self.fold(Op::Add, &terms)?;
         let (through, back) = (self.scale(incident, ratio)?, self.scale(normal, &along)?);
         let lanes = self.zip(Op::Sub, &through, &back)?;
-        Some(lanes.iter().map(|lane| format!("({k} < 0 ? 0 : {lane})")).collect())
+        let zero = float(self.scalar, 0.0);
+        Some(lanes.iter().map(|lane| format!("({k} < 0 ? {zero} : {lane})")).collect())
     }
 
     fn product(&mut self, a: &Grid, b: &Grid) -> Option<Grid> {
@@ -217,9 +217,12 @@ impl Algebra<'_> {
             Op::Pack4xI8Clamp | Op::Pack4xU8Clamp => {
                 self.one(Op::Clamp, &[lane, if signed { "-128" } else { "0" }, &most.to_string()])
             }
-            Op::Pack2x16Float => {
-                Some(reinterpret("_Float16", "uint16_t", &cast(Scalar::F16, lane)))
-            }
+            Op::Pack2x16Float => Some(reinterpret(
+                self.scalars.dialect,
+                "_Float16",
+                "uint16_t",
+                &cast(Scalar::F16, lane),
+            )),
             _ => {
                 let unit = self.one(Op::Clamp, &[lane, if signed { "-1" } else { "0" }, "1"])?;
                 let steps = format!("__builtin_floor(0.5 + {most} * {unit})");
@@ -232,7 +235,9 @@ impl Algebra<'_> {
         let most = field.mask() >> u32::from(field.is_signed());
         match op {
             Op::Unpack4xI8 | Op::Unpack4xU8 => Some(bits.into()),
-            Op::Unpack2x16Float => Some(reinterpret("uint16_t", "_Float16", bits)),
+            Op::Unpack2x16Float => {
+                Some(reinterpret(self.scalars.dialect, "uint16_t", "_Float16", bits))
+            }
             _ => {
                 self.scalars.apply(Op::Max, Scalar::F32, &[&format!("({bits} / {most}.0f)"), "-1"])
             }
@@ -241,6 +246,9 @@ impl Algebra<'_> {
 }
 
 /// The bytes of a value of one C type as another.
-pub(crate) fn reinterpret(from: &str, to: &str, operand: &str) -> String {
-    format!("((union {{ {from} from; {to} to; }}){{.from = {operand}}}.to)")
+pub(crate) fn reinterpret(dialect: Dialect, from: &str, to: &str, operand: &str) -> String {
+    match dialect {
+        Dialect::C => format!("((union {{ {from} from; {to} to; }}){{.from = {operand}}}.to)"),
+        Dialect::Cuda => format!("__builtin_bit_cast({to}, ({from}){operand})"),
+    }
 }

@@ -39,7 +39,7 @@ impl Writer<'_, '_> {
         let first = match first {
             Some(first) => self.operand(first)?,
             None if ty.as_scalar().is_some() => "0".into(),
-            None => "{0}".into(),
+            None => self.unit.dialect.zeros().into(),
         };
         let (ty, name) = (self.unit.types.stored(ty)?, self.fresh_name(pointer));
         self.line(format!("{ty} {name} = {};", bare(&first)));
@@ -89,8 +89,11 @@ impl Writer<'_, '_> {
         Ok(())
     }
 
+    /// Whether a pointer leads into a constant at file level.
     pub fn is_in_global(&self, pointer: Value) -> bool {
-        self.in_global[pointer] || matches!(self.function.def(pointer), ValueDef::Global(_))
+        let def = self.function.def(pointer);
+        self.in_global[pointer]
+            || matches!(def, ValueDef::Global(global) if !self.buffers.contains_key(&global))
     }
 
     pub fn define_from_memory(&mut self, result: Value, place: String) -> Result<(), Diagnostic> {

@@ -2,6 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::Dialect;
+
 /// Keywords up to C23 and GNU C, and the lower-case macros of compilers and of our headers.
 const RESERVED: &str = "alignas alignof asm auto bool break case char const constexpr continue \
     default do double else enum extern false float for goto i386 if inline int linux long mips \
@@ -17,7 +19,12 @@ const LONGEST: usize = 96;
 
 /// The name with `_` for each character that an identifier cannot hold.
 pub(crate) fn word(name: &str) -> String {
-    name.chars().take(LONGEST).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
+    whole_word(&name.chars().take(LONGEST).collect::<String>())
+}
+
+/// The same at its full length, where a host must be able to tell the symbol from the name.
+pub(crate) fn whole_word(name: &str) -> String {
+    name.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect()
 }
 
 /// Whether a name could be taken for one at file level.
@@ -31,9 +38,14 @@ pub(crate) struct Namer {
     taken: FxHashSet<String>,
     last_number: FxHashMap<String, u32>,
     temporaries: u32,
+    dialect: Dialect,
 }
 
 impl Namer {
+    pub fn new(dialect: Dialect) -> Self {
+        Self { dialect, ..Self::default() }
+    }
+
     /// `wanted`, or that with a number if it is taken.
     pub fn unique(&mut self, wanted: String) -> String {
         let mut name = wanted.clone();
@@ -55,6 +67,9 @@ impl Namer {
         let like_a_macro = word.contains('_') && !word.contains(|c: char| c.is_ascii_lowercase());
         if is_ours(&word) || like_a_macro || !word.starts_with(|c: char| c.is_ascii_alphabetic()) {
             self.unique(format!("v_{word}"))
+        } else if self.dialect == Dialect::Cuda {
+            // No keyword of C++, and no function or macro of CUDA, ends in this way.
+            self.unique(word + "_")
         } else if word.ends_with("_t") || RESERVED.split(' ').any(|reserved| reserved == word) {
             self.unique(word + "_")
         } else {

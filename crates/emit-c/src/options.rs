@@ -40,6 +40,11 @@ impl Options {
         flags
     }
 
+    /// The flags that NVRTC needs for CUDA output, beside the architecture.
+    pub fn nvrtc_flags(&self) -> Vec<&'static str> {
+        vec!["--std=c++20", if self.contract { "--fmad=true" } else { "--fmad=false" }]
+    }
+
     /// The libraries to name after the source file.
     pub fn libraries(&self) -> Vec<&'static str> {
         vec!["-lm", "-pthread"]

@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 
 use crate::constants::float;
 use crate::types::scalar_name;
+use crate::{Dialect, Options};
 
 /// The maths functions that libmvec has had since glibc 2.22. The rest came with 2.35.
 const EARLY_VECTOR_MATH: [&str; 5] = ["cos", "exp", "log", "pow", "sin"];
@@ -34,7 +35,9 @@ pub(crate) fn cast(to: Scalar, operand: &str) -> String {
 /// Writes scalar expressions, and collects the helpers that they need.
 #[derive(Default)]
 pub(crate) struct Scalars {
+    pub dialect: Dialect,
     vector_math: bool,
+    contract: bool,
     defined: FxHashSet<String>,
     pub helpers: String,
     /// One section per function that comes from libmvec.
@@ -43,8 +46,9 @@ pub(crate) struct Scalars {
 }
 
 impl Scalars {
-    pub fn new(vector_math: bool) -> Self {
-        Self { vector_math, ..Self::default() }
+    pub fn new(options: Options, dialect: Dialect) -> Self {
+        let vector_math = options.vector_math && dialect == Dialect::C;
+        Self { dialect, vector_math, contract: options.contract, ..Self::default() }
     }
 
     /// A lanewise operation on one lane, or `None` if it is no such operation.
@@ -124,12 +128,19 @@ impl Scalars {
         // C may keep `_Float16` arithmetic in `float` until it is cast.
         let round = |text: String| if scalar == Scalar::F16 { cast(scalar, &text) } else { text };
         let number = |value| float(scalar, value);
-        let builtin = |name: &str| round(call(&fill(&format!("__builtin_{name}$F"), scalar), args));
+        let is_cuda = self.dialect == Dialect::Cuda;
+        let prefix = if is_cuda { "" } else { "__builtin_" };
+        let builtin = |name: &str| round(call(&fill(&format!("{prefix}{name}$F"), scalar), args));
         Some(match (op, args) {
             (Op::Add, [a, b]) => round(format!("({a} + {b})")),
             (Op::Sub, [a, b]) => round(format!("({a} - {b})")),
+            // These are never fused, whatever the compiler's flags.
+            (Op::Mul, _) if is_cuda && !self.contract => {
+                round(call(if scalar == Scalar::F64 { "__dmul_rn" } else { "__fmul_rn" }, args))
+            }
             (Op::Mul, [a, b]) => round(format!("({a} * {b})")),
             (Op::Div, [a, b]) => round(format!("({a} / {b})")),
+            (Op::Neg, [a]) if is_cuda => round(format!("(-{a})")),
             (Op::Neg, [a]) => format!("(-{a})"),
             (Op::IsNan, [a]) => format!("({a} != {a})"),
             (Op::IsInf, _) => format!("({} == {})", builtin("fabs"), number(f64::INFINITY)),
@@ -211,7 +222,8 @@ impl Scalars {
             }
             _ if from.is_float() && to.is_int() => {
                 let [low, high] = convertible_range(from, to);
-                let (low, high, source) = (float(from, low), float(from, high), scalar_name(from));
+                let held = if from == Scalar::F16 { Scalar::F32 } else { from };
+                let (low, high, source) = (float(held, low), float(held, high), scalar_name(held));
                 // All between -1 and 1 goes to zero with NaN: GCC 12 makes a conversion there and
                 // back a `trunc`, which would give a negative zero.
                 let body = format!(

@@ -4,12 +4,13 @@
 //! their parts in an array `e`. Where a stride leaves a gap, each part is the `v` of a padded cell.
 
 use ir_core::{
-    ArrayLen, Diagnostic, Major, MatrixType, Module, Scalar, StructType, Type, TypeData, Types,
+    Access, ArrayLen, Diagnostic, Major, MatrixType, Module, Scalar, StructType, Type, TypeData,
+    Types,
 };
 use rustc_hash::FxHashMap;
 
 use crate::names::{Namer, word};
-use crate::unsupported;
+use crate::{Dialect, unsupported};
 
 /// The C type of a scalar in a variable.
 pub(crate) fn scalar_name(scalar: Scalar) -> &'static str {
@@ -32,6 +33,7 @@ pub(crate) fn scalar_name(scalar: Scalar) -> &'static str {
 /// The C types of one file, declared as they are first needed.
 pub(crate) struct CTypes<'m> {
     types: &'m Types,
+    dialect: Dialect,
     /// Whether some scalar may lie off its alignment. Then none in memory is taken to be aligned,
     /// as a function's pointer parameter could be to any of them.
     unaligned: bool,
@@ -43,9 +45,10 @@ pub(crate) struct CTypes<'m> {
 }
 
 impl<'m> CTypes<'m> {
-    pub fn new(module: &'m Module) -> Self {
+    pub fn new(module: &'m Module, dialect: Dialect) -> Self {
         Self {
             types: &module.types,
+            dialect,
             unaligned: has_unaligned_scalars(module),
             stored: FxHashMap::default(),
             cells: FxHashMap::default(),
@@ -61,11 +64,15 @@ impl<'m> CTypes<'m> {
             return Ok(scalar_name(scalar).into());
         }
         let Some(pointer) = self.types.as_pointer(ty) else { return self.stored(ty) };
-        let pointee = match self.types.as_array(pointer.pointee) {
+        self.pointer_to(pointer.pointee, pointer.access)
+    }
+
+    pub fn pointer_to(&mut self, pointee: Type, access: Access) -> Result<String, Diagnostic> {
+        let pointee = match self.types.as_array(pointee) {
             Some(array) if array.len == ArrayLen::Runtime => self.cell(array.element, array.stride),
-            _ => self.stored(pointer.pointee),
+            _ => self.stored(pointee),
         }?;
-        Ok(format!("{}{pointee} *", if pointer.access.can_write() { "" } else { "const " }))
+        Ok(format!("{}{pointee} *", if access.can_write() { "" } else { "const " }))
     }
 
     /// The type in memory.
@@ -76,6 +83,10 @@ impl<'m> CTypes<'m> {
         let name = match self.types[ty] {
             // Any byte is a valid `uint8_t`, and GCC does not vectorise loads of `bool`.
             TypeData::Scalar(Scalar::Bool) => "uint8_t".into(),
+            TypeData::Scalar(_) if self.unaligned && self.dialect == Dialect::Cuda => {
+                return Err(unsupported("a type that puts a scalar off its alignment".into())
+                    .with_help("make it an anonymous `record`"));
+            }
             TypeData::Scalar(scalar) if self.unaligned && scalar.size() > 1 => {
                 let name = self.namer.unique(format!("RgUnaligned_{scalar}"));
                 let plain = scalar_name(scalar);
@@ -136,7 +147,7 @@ impl<'m> CTypes<'m> {
 
     fn structure(&mut self, ty: Type, structure: &StructType) -> Result<String, Diagnostic> {
         let (mut namer, mut names, mut body, mut end) =
-            (Namer::default(), vec![], String::new(), 0);
+            (Namer::new(self.dialect), vec![], String::new(), 0);
         let gap = |from: u32, to: u32| match to - from {
             0 => String::new(),
             bytes => format!("    uint8_t rg_gap_{from}[{bytes}];\n"),
@@ -150,9 +161,11 @@ impl<'m> CTypes<'m> {
             }
             body += &gap(end, member.offset);
             body += &match self.types.as_array(member.ty).filter(|a| a.len == ArrayLen::Runtime) {
-                // A flexible array member could not stand alone; GNU C's empty array can.
+                // A flexible array member could not stand alone; GNU C's empty array can. CUDA has
+                // neither, and takes a last array to go on.
                 Some(array) => {
-                    format!("    {} {name}[0];\n", self.cell(array.element, array.stride)?)
+                    let count = u8::from(self.dialect == Dialect::Cuda);
+                    format!("    {} {name}[{count}];\n", self.cell(array.element, array.stride)?)
                 }
                 None => format!("    {} {name};\n", self.stored(member.ty)?),
             };

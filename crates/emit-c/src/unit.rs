@@ -9,15 +9,16 @@ use rustc_hash::FxHashMap;
 
 use crate::function::Writer;
 use crate::linear::reinterpret;
-use crate::names::{Namer, word};
+use crate::names::{Namer, whole_word, word};
 use crate::scalar::Scalars;
 use crate::types::CTypes;
-use crate::{Kernel, Options, Output, gcc_flags, unsupported};
+use crate::{Dialect, Kernel, Options, Output, gcc_flags, unsupported};
 
 /// What the functions of one file share.
 pub(crate) struct Unit<'m> {
     pub module: &'m Module,
     pub options: Options,
+    pub dialect: Dialect,
     pub types: CTypes<'m>,
     pub scalars: Scalars,
     pub constants: FxHashMap<Const, String>,
@@ -34,7 +35,7 @@ pub(crate) struct Unit<'m> {
 }
 
 impl<'m> Unit<'m> {
-    pub fn new(module: &'m Module, options: Options) -> Self {
+    pub fn new(module: &'m Module, options: Options, dialect: Dialect) -> Self {
         let mut namer = Namer::default();
         for ours in ["reglet_arg", "reglet_scratch_pool"] {
             namer.unique(ours.into());
@@ -42,8 +43,9 @@ impl<'m> Unit<'m> {
         Self {
             module,
             options,
-            types: CTypes::new(module),
-            scalars: Scalars::new(options.vector_math),
+            dialect,
+            types: CTypes::new(module, dialect),
+            scalars: Scalars::new(options, dialect),
             constants: FxHashMap::default(),
             function_names: SecondaryMap::new(),
             external_names: SecondaryMap::new(),
@@ -58,12 +60,13 @@ impl<'m> Unit<'m> {
 
     pub fn write(mut self) -> Result<Output, Diagnostic> {
         let module = self.module;
-        let is_library = module.entry_points().next().is_none();
+        let is_cuda = self.dialect == Dialect::Cuda;
+        let is_library = !is_cuda && module.entry_points().next().is_none();
         let is_exported = |function: &Function| function.entry.is_some() || is_library;
         for (func, function) in module.funcs.iter() {
             let prefix = if is_exported(function) { "reglet" } else { "fn" };
-            self.function_names[func] =
-                self.namer.unique(format!("{prefix}_{}", word(function.label())));
+            let label = if is_cuda { whole_word } else { word }(function.label());
+            self.function_names[func] = self.namer.unique(format!("{prefix}_{label}"));
         }
         let (mut prototypes, mut definitions, mut kernels) =
             (String::new(), Vec::new(), Vec::new());
@@ -71,12 +74,17 @@ impl<'m> Unit<'m> {
         for func in self.reachable(is_exported)? {
             let function = &module.funcs[func];
             let (header, body) = self.function(func).map_err(|error| error.at(function.span))?;
+            let linkage = self.dialect.local_linkage();
             let header =
-                if is_exported(function) { header } else { format!("static inline {header}") };
+                if is_exported(function) { header } else { format!("{linkage} inline {header}") };
             if initializers.contains(&func) {
                 prototypes += &format!("{header};\n");
             }
             definitions.push(format!("{header}\n{{\n{body}}}\n"));
+        }
+        if is_cuda {
+            let source = self.assemble_cuda(&prototypes, &definitions.join("\n"));
+            return Ok(Output { source, kernels });
         }
         for func in module.entry_points() {
             let symbol = self.function_names[func].clone();
@@ -100,6 +108,9 @@ impl<'m> Unit<'m> {
     /// A function's header and body.
     fn function(&mut self, func: Func) -> Result<(String, String), Diagnostic> {
         let function = &self.module.funcs[func];
+        if let (Dialect::Cuda, Some(entry)) = (self.dialect, &function.entry) {
+            return self.cuda_entry(func, entry);
+        }
         if let Some(entry) = function.entry.as_ref().filter(|entry| entry.stage != Stage::Kernel) {
             let what = format!("the {} entry point `{}`", entry.stage, function.label());
             return Err(unsupported(what).with_help("only `kernel` entry points become C"));
@@ -120,7 +131,9 @@ impl<'m> Unit<'m> {
     fn uniform_entry(function: &Function, symbol: &str, call_symbol: &str) -> String {
         let argument = |(slot, &param)| match function.ty(param).as_scalar() {
             Some(Scalar::Bool) => format!("args[{slot}].u8 != 0"),
-            Some(Scalar::F16) => reinterpret("uint16_t", "_Float16", &format!("args[{slot}].u16")),
+            Some(Scalar::F16) => {
+                reinterpret(Dialect::C, "uint16_t", "_Float16", &format!("args[{slot}].u16"))
+            }
             Some(scalar) => format!("args[{slot}].{scalar}"),
             None => format!("args[{slot}].pointer"),
         };
@@ -175,14 +188,15 @@ impl<'m> Unit<'m> {
         let label = data.name.as_deref().unwrap_or("unnamed");
         let first = match (data.space, data.init) {
             (Space::Private, Some(Init::Const(constant))) => self.constant_initializer(constant)?,
-            (Space::Private, None) => "{0}".into(),
+            (Space::Private, None) => self.dialect.zeros().into(),
             _ => {
                 let what = format!("the {} global `{label}`", data.space);
                 return Err(unsupported(what).with_help("pass it to the kernel as a parameter"));
             }
         };
         let name = self.namer.unique(format!("rg_global_{}", word(label)));
-        self.data += &format!("static const {} {name} = {first};\n", self.types.stored(data.ty)?);
+        let (linkage, ty) = (self.dialect.local_linkage(), self.types.stored(data.ty)?);
+        self.data += &format!("{linkage} const {ty} {name} = {first};\n");
         self.globals.insert(global, name.clone());
         Ok(name)
     }

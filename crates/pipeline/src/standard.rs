@@ -59,6 +59,10 @@ fn for_gpu(target: Target, level: OptLevel) -> Passes {
     let mut passes: Passes = vec![&ApplyBounds, &EraseStructs];
     passes.extend(standard_stencils::before_gpu(level));
     passes.push(&lower_stencils::gpu::LowerStencilsGpu);
+    if can.has_plain_pointers {
+        // As in C, any layout can be said, and nothing stands between the code and its memory.
+        return [passes, clean_up(target, level), vec![&RoundHalves]].concat();
+    }
     passes.extend(chosen([
         (true, &LowerLayouts),
         (!can.has_combined_samplers, &SeparateSamplerBindings),

@@ -11,9 +11,9 @@ use ir_core::{
 use super::Count;
 use super::entry::Entry;
 use super::narrow::Narrower;
-use super::resources::{LARGEST_INDEX, small, stored};
+use super::resources::{LARGEST_INDEX, small};
 
-/// One dimension of a field in its buffer. All are `i32`.
+/// One dimension of a field in its buffer. All have the type of indices.
 struct Dimension {
     stride: Value,
     /// The valid indices, if this one must be checked.
@@ -21,21 +21,27 @@ struct Dimension {
 }
 
 impl Entry<'_, '_> {
-    /// Lowers all stencil operations. `point` is where the invocation is, as three `i32`.
-    pub fn lower_fields(&mut self, point: [Value; 3]) -> Result<(), Diagnostic> {
+    /// Lowers all stencil operations.
+    pub fn lower_fields(&mut self) -> Result<(), Diagnostic> {
+        let mut point = [self.number(0); 3];
         let (mut walk, mut narrower) = (Walk::new(self.b.function().body()), Narrower::default());
-        let far = i128::from(LARGEST_INDEX);
+        let (far, narrows) = (i128::from(LARGEST_INDEX), self.narrows());
         while let Some(event) = walk.next(self.b.function()) {
             let inst = match event {
                 Event::Inst(inst) => inst,
-                Event::Done(inst) if self.b.function().op(inst) == Op::If => {
+                Event::Done(inst) if narrows && self.b.function().op(inst) == Op::If => {
                     narrower.finish_if(&mut self.b, inst)?;
                     continue;
                 }
                 _ => continue,
             };
+            point = self.points.get(&inst).copied().unwrap_or(point);
             self.b.go_to(Position::Before(inst));
             let replacement = match self.b.function().op(inst) {
+                Op::Position(axis) if !narrows => Some(point[axis as usize]),
+                Op::DomainSize(axis) if !narrows => {
+                    Some(self.parameter(LoweredParam::DomainSize(axis))?)
+                }
                 Op::Position(axis) => {
                     Some(narrower.widen(&mut self.b, point[axis as usize], (-far, 2 * far))?)
                 }
@@ -53,7 +59,9 @@ impl Entry<'_, '_> {
                             .function_mut()
                             .set_op(inst, Op::For(ForMode::default().reverse(mode.reverse)));
                     }
-                    self.visit_unless_known(&mut narrower, inst)?;
+                    if narrows {
+                        self.visit_unless_known(&mut narrower, inst)?;
+                    }
                     continue;
                 }
             };
@@ -64,6 +72,11 @@ impl Entry<'_, '_> {
             function.op(inst).effects().is_pure()
         });
         Ok(())
+    }
+
+    /// Whether the IR's indices, which are `i64`, are wider than the target's.
+    fn narrows(&self) -> bool {
+        self.resources.index() != Scalar::I64
     }
 
     /// The widened index of a `for` is met again in its body, and must keep its narrow range.
@@ -107,8 +120,8 @@ impl Entry<'_, '_> {
                     )?,
                     None,
                 ),
-                (_, Some(form)) if form.can_index() => (form.low_bits, None),
-                _ => (self.b.convert(given, Type::I32)?, Some(given)),
+                (_, Some(form)) if self.narrows() && form.can_index() => (form.low_bits, None),
+                _ => (self.b.convert(given, self.index_type())?, Some(given)),
             };
             for (op, edge) in [Op::Ge, Op::Lt].into_iter().zip(valid.into_iter().flatten()) {
                 let tested = *tested.get_or_insert(index);
@@ -118,14 +131,14 @@ impl Entry<'_, '_> {
             let step = self.b.op(Op::Mul, &[index, stride])?;
             address = self.b.op(Op::Add, &[address, step])?;
         }
-        let element = Type::scalar(field.ty.element);
+        let (element, stored) = (Type::scalar(field.ty.element), self.resources.element(field));
         let value =
             matches!(self.b.function().op(inst), Op::FieldStore(_)).then(|| args[args.len() - 1]);
         let transfer = |b: &mut Builder<'_>| {
             let pointer = b.access(args[0], &[address])?;
             match value {
                 Some(value) => b
-                    .convert(value, stored(element))
+                    .convert(value, stored)
                     .and_then(|value| b.store(pointer, value))
                     .map(|()| vec![]),
                 None => b
@@ -151,9 +164,7 @@ impl Entry<'_, '_> {
         }
         let [[west, _], [south, _]] = self.resources.reach[field_id];
         let row = self.temporary_stride(field, field_id, 1)?;
-        let rows = self
-            .b
-            .number(Scalar::I32, if field.ty.axes.contains(Axis::J) { (-south).into() } else { 0 });
+        let rows = self.number(if field.ty.axes.contains(Axis::J) { (-south).into() } else { 0 });
         let below = self.b.op(Op::Mul, &[rows, row])?;
         self.plus(below, if field.ty.axes.contains(Axis::I) { -west } else { 0 })
     }
@@ -190,12 +201,14 @@ impl Entry<'_, '_> {
             (_, Some(axis)) => self.temporary_stride(field, field_id, axis as usize)?,
             (_, None) => {
                 let inner = self.b.u32(field.ty.data[..data].iter().product());
-                let args =
-                    [self.temporary_stride(field, field_id, 3)?, self.b.convert(inner, Type::I32)?];
+                let args = [
+                    self.temporary_stride(field, field_id, 3)?,
+                    self.b.convert(inner, self.index_type())?,
+                ];
                 self.b.op(Op::Mul, &args)?
             }
         };
-        let zero = self.b.zero(Type::I32);
+        let zero = self.number(0);
         let valid = match (field.kind, axis) {
             _ if !checked => None,
             (FieldKind::Argument(index), Some(axis)) => {

@@ -23,6 +23,7 @@ impl Serialize for Plan {
         map.serialize_entry("group", &self.group)?;
         map.serialize_entry("buffers", &self.buffers)?;
         map.serialize_entry("parameters", &self.parameters)?;
+        optional(&mut map, "turn", self.turn)?;
         map.serialize_entry("steps", &self.steps)?;
         map.end()
     }
@@ -42,6 +43,7 @@ impl Serialize for Buffer {
         optional(&mut map, "argument", argument)?;
         optional(&mut map, "element", self.element.map(|element| element.to_string()))?;
         map.serialize_entry("writable", &self.writable)?;
+        optional(&mut map, "may_overlap", self.may_overlap.then_some(true))?;
         optional(&mut map, "bytes", self.size.map(|size| size.bytes))?;
         optional(&mut map, "points", self.size.map(|size| size.points))?;
         map.end()

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use ir_analysis::stencil::{
-    FieldId, FieldKind, Interval, IntervalId, Kernel, References, StageId, Stages,
-};
+use ir_analysis::stencil::{Distance, FieldId, FieldKind, Interval, Kernel, References, Stages};
 use ir_core::{
-    Axis, Diagnostic, Func, Function, Inst, Module, Op, Order, SecondaryMap, Value, ValueDef,
+    Axis, Capabilities, Diagnostic, Func, Function, Inst, Module, Op, Order, SecondaryMap, Value,
+    ValueDef,
 };
 
+use super::fusion::{distribute, group_on_level, is_within_point, references};
 use super::{Count, unsupported};
 
 /// What one entry point does.
@@ -17,14 +17,16 @@ pub(super) enum Work {
     Clear(FieldId),
     /// Code outside all computations, in one invocation.
     Serial(Vec<Inst>),
-    /// A stage on all its levels, an invocation to a point.
-    Stage(StageId),
-    /// An interval, an invocation to a column.
-    Sweep(IntervalId),
+    /// A `for.parallel` outside all computations, with its turns shared out.
+    Turns(Inst),
+    /// Runs of stages, each of one interval and on all its levels, an invocation to a point.
+    Points(Vec<Stages>),
+    /// The same, an invocation to a column.
+    Sweep(Vec<Stages>),
     /// Sets the count of the levels that are done to zero.
     Start,
-    /// A stage on the level that this count names.
-    Level(StageId),
+    /// Stages on the level that this count, or else the host, names.
+    Level(Stages),
     /// Raises the count by one.
     Advance,
 }
@@ -34,7 +36,8 @@ impl Work {
         match self {
             Self::Clear(_) => "clear",
             Self::Serial(_) => "serial",
-            Self::Stage(_) => "stage",
+            Self::Turns(_) => "loop",
+            Self::Points(_) => "stage",
             Self::Sweep(_) => "sweep",
             Self::Start => "start",
             Self::Level(_) => "level",
@@ -43,7 +46,7 @@ impl Work {
     }
 }
 
-pub(super) struct Launch {
+pub(super) struct Job {
     pub work: Work,
     /// The instructions outside all stages that it runs, in order: its own, and the pure ones that
     /// it needs, which are worked out anew.
@@ -53,11 +56,11 @@ pub(super) struct Launch {
 }
 
 pub(super) struct Schedule {
-    pub steps: Vec<(Count, Vec<Launch>)>,
+    pub steps: Vec<(Count, Vec<Job>)>,
 }
 
 impl Schedule {
-    pub fn launches(&self) -> impl Iterator<Item = &Launch> {
+    pub fn launches(&self) -> impl Iterator<Item = &Job> {
         self.steps.iter().flat_map(|step| &step.1)
     }
 }
@@ -66,11 +69,14 @@ pub(super) fn schedule(
     module: &Module,
     func: Func,
     kernel: &Kernel,
+    can: &Capabilities,
 ) -> Result<Schedule, Diagnostic> {
     let function = &module.funcs[func];
-    let mut steps: Vec<(Count, Vec<Work>)> =
-        vec![(Count::ONE, unset_temporaries(kernel).map(Work::Clear).collect())];
-    let (mut intervals, mut returns) = (kernel.intervals.iter().peekable(), None);
+    let steps = vec![(Count::ONE, unset_temporaries(kernel).map(Work::Clear).collect())];
+    let (latest, is_flat) = Default::default();
+    let mut cutter = Cutter { module, function, kernel, can, steps, latest, is_flat };
+    let (mut intervals, mut returns) = (kernel.intervals.values().peekable(), None);
+    let shares_loops = can.has_plain_pointers && can_cut_anywhere(function);
     for inst in function.insts(function.body()) {
         match function.op(inst) {
             Op::Computation(_) if returns.is_some() => {
@@ -80,10 +86,8 @@ pub(super) fn schedule(
                     .with_help("put the condition inside the stages"));
             }
             Op::Computation(_) => {
-                while let Some((index, interval)) =
-                    intervals.next_if(|(_, next)| next.computation == inst)
-                {
-                    add_interval(&mut steps, module, function, kernel, (index, interval));
+                while let Some(interval) = intervals.next_if(|next| next.computation == inst) {
+                    cutter.add_interval(interval);
                 }
             }
             Op::Return if !function.args(inst).is_empty() => {
@@ -91,12 +95,15 @@ pub(super) fn schedule(
                     .with_help("store it through a pointer"));
             }
             op if op.effects().is_pure() || op.is_terminator() || op == Op::Temporary => {}
+            Op::For(mode) if shares_loops && mode.parallel && function.results(inst).is_empty() => {
+                cutter.add_once(Work::Turns(inst));
+            }
             _ => {
                 let early = within(function, inst).find(|&inner| function.op(inner) == Op::Return);
                 returns = returns.or(early.map(|early| function.inst_span(early)));
-                match steps.last_mut().and_then(|step| step.1.last_mut()) {
+                match cutter.last() {
                     Some(Work::Serial(insts)) => insts.push(inst),
-                    _ => add_once(&mut steps, Work::Serial(vec![inst])),
+                    _ => cutter.add_once(Work::Serial(vec![inst])),
                 }
             }
         }
@@ -106,7 +113,7 @@ pub(super) fn schedule(
     let launches = |works: Vec<Work>| {
         works.into_iter().map(|work| launch(function, kernel, &order, work)).collect()
     };
-    let steps = steps.into_iter().filter(|step| !step.1.is_empty());
+    let steps = cutter.steps.into_iter().filter(|step| !step.1.is_empty());
     Ok(Schedule { steps: steps.map(|(repeat, works)| (repeat, launches(works))).collect() })
 }
 
@@ -123,39 +130,110 @@ fn unset_temporaries(kernel: &Kernel) -> impl Iterator<Item = FieldId> {
     fields.into_iter()
 }
 
-fn add_once(steps: &mut Vec<(Count, Vec<Work>)>, work: Work) {
-    match steps.last_mut() {
-        Some((Count::ONE, works)) => works.push(work),
-        _ => steps.push((Count::ONE, vec![work])),
-    }
+/// Whether no variable or early `return` ties the code outside computations to one invocation.
+fn can_cut_anywhere(function: &Function) -> bool {
+    function.insts(function.body()).all(|inst| {
+        function.op(inst) != Op::Var
+            && within(function, inst).skip(1).all(|inner| function.op(inner) != Op::Return)
+    })
 }
 
-fn add_interval(
-    steps: &mut Vec<(Count, Vec<Work>)>,
-    module: &Module,
-    function: &Function,
-    kernel: &Kernel,
-    (index, interval): (IntervalId, &Interval),
-) {
-    let (stages, levels) = (interval.stages, most_levels(module, function, interval));
-    let references: References = kernel
-        .stages_in(stages)
-        .iter()
-        .flat_map(|stage| &stage.accesses)
-        .map(|a| a.reference)
-        .collect();
-    if stages.is_empty() {
-        return;
+/// Gathers the steps.
+struct Cutter<'a> {
+    module: &'a Module,
+    function: &'a Function,
+    kernel: &'a Kernel,
+    can: &'a Capabilities,
+    steps: Vec<(Count, Vec<Work>)>,
+    /// What the stages of the last work access.
+    latest: References,
+    /// Whether all those stages are on one level each, so that a column costs them no parallelism.
+    is_flat: bool,
+}
+
+impl Cutter<'_> {
+    fn last(&mut self) -> Option<&mut Work> {
+        self.steps.last_mut()?.1.last_mut()
     }
-    if interval.order != Order::Parallel
-        && references.distances_to(&references).all(|step| step.is_within_column())
-    {
-        add_once(steps, Work::Sweep(index));
-    } else if interval.order == Order::Parallel || levels == Count::ONE {
-        stages.iter().for_each(|stage| add_once(steps, Work::Stage(stage)));
-    } else {
-        add_once(steps, Work::Start);
-        steps.push((levels, stages.iter().map(Work::Level).chain([Work::Advance]).collect()));
+
+    fn add_once(&mut self, work: Work) {
+        match self.steps.last_mut() {
+            Some((Count::ONE, works)) => works.push(work),
+            _ => self.steps.push((Count::ONE, vec![work])),
+        }
+    }
+
+    fn add_interval(&mut self, interval: &Interval) {
+        let levels = most_levels(self.module, self.function, interval);
+        let is_cut = self.can.has_plain_pointers
+            && interval.order != Order::Parallel
+            && !self.keeps_to(interval.stages, Distance::is_within_column);
+        let runs = match is_cut {
+            true => distribute(self.kernel, interval.stages, interval.order),
+            false => vec![interval.stages],
+        };
+        for run in runs.into_iter().filter(|run| !run.is_empty()) {
+            let is_parallel = interval.order == Order::Parallel
+                || is_cut && self.keeps_to(run, Distance::is_within_level);
+            if !is_parallel && self.keeps_to(run, Distance::is_within_column) {
+                self.add_part(run, true, false);
+            } else if is_parallel || levels == Count::ONE {
+                let is_flat = levels == Count::ONE;
+                run.iter().for_each(|stage| self.add_part(Stages::single(stage), false, is_flat));
+            } else {
+                self.add_levels(run, levels);
+            }
+        }
+    }
+
+    /// Whether all that passes between these stages goes no further than `reach` allows.
+    fn keeps_to(&self, stages: Stages, reach: fn(Distance) -> bool) -> bool {
+        let all = references(self.kernel, stages);
+        all.distances_to(&all).all(reach)
+    }
+
+    /// Adds stages to the last work if they can join it, and else as a work of their own.
+    fn add_part(&mut self, part: Stages, is_sweep: bool, is_flat: bool) {
+        let (own, kernel) = (references(self.kernel, part), self.kernel);
+        let joins = |reach: fn(Distance) -> bool| {
+            self.can.has_plain_pointers && self.latest.distances_to(&own).all(reach)
+        };
+        let (by_point, by_column) = (joins(is_within_point), joins(Distance::is_within_column));
+        let (by_column, were_flat) = (by_column && (is_sweep || is_flat), self.is_flat);
+        match self.last() {
+            Some(Work::Sweep(parts)) if by_column => parts.push(part),
+            Some(Work::Points(parts)) if by_point && !is_sweep && !(by_column && were_flat) => {
+                let interval = |stages: &Stages| kernel.stages[stages.start].interval;
+                match parts.last_mut().filter(|last| interval(last) == interval(&part)) {
+                    Some(last) => last.end = part.end,
+                    None => parts.push(part),
+                }
+            }
+            Some(Work::Points(parts)) if by_column && were_flat => {
+                let parts = [std::mem::take(parts), vec![part]].concat();
+                self.steps.last_mut().and_then(|step| step.1.pop());
+                self.add_once(Work::Sweep(parts));
+            }
+            _ => {
+                self.add_once(if is_sweep { Work::Sweep } else { Work::Points }(vec![part]));
+                (self.latest, self.is_flat) = (References::default(), true);
+            }
+        }
+        self.is_flat &= is_flat;
+        self.latest.extend(own.iter().copied());
+    }
+
+    fn add_levels(&mut self, stages: Stages, levels: Count) {
+        let groups = match self.can.has_plain_pointers {
+            true => group_on_level(self.kernel, stages),
+            false => stages.iter().map(Stages::single).collect(),
+        };
+        let mut works: Vec<Work> = groups.into_iter().map(Work::Level).collect();
+        if !self.can.has_launch_parameters {
+            self.add_once(Work::Start);
+            works.push(Work::Advance);
+        }
+        self.steps.push((levels, works));
     }
 }
 
@@ -183,19 +261,22 @@ fn launch(
     kernel: &Kernel,
     order: &SecondaryMap<Inst, usize>,
     work: Work,
-) -> Launch {
-    let (stages, own): (_, &[Inst]) = match &work {
-        Work::Stage(stage) | Work::Level(stage) => (kernel.stages_in(Stages::single(*stage)), &[]),
-        Work::Sweep(interval) => (kernel.stages_in(kernel.intervals[*interval].stages), &[]),
-        Work::Serial(insts) => (&[][..], insts),
-        Work::Clear(_) | Work::Start | Work::Advance => (&[][..], &[]),
+) -> Job {
+    let (parts, own): (&[Stages], &[Inst]) = match &work {
+        Work::Points(parts) | Work::Sweep(parts) => (parts, &[]),
+        Work::Level(stages) => (std::slice::from_ref(stages), &[]),
+        Work::Turns(inst) => (&[], std::slice::from_ref(inst)),
+        Work::Serial(insts) => (&[], insts),
+        Work::Clear(_) | Work::Start | Work::Advance => (&[], &[]),
     };
-    let roots = stages.iter().map(|stage| stage.inst).chain(own.iter().copied());
+    let stages = parts.iter().flat_map(|&part| kernel.stages_in(part));
+    let roots = stages.map(|stage| stage.inst).chain(own.iter().copied());
     let mut copied: BTreeSet<Inst> = roots.flat_map(|root| within(function, root)).collect();
-    let bounds = stages.first().map(|stage| kernel.intervals[stage.interval].inst);
+    let bounds: Vec<Inst> = parts.iter().map(|part| kernel.interval_of(part.start).inst).collect();
     let mut wanted: Vec<Value> =
         copied.iter().chain(&bounds).flat_map(|&inst| function.args(inst)).copied().collect();
-    let (mut preamble, mut inputs) = (own.to_vec(), BTreeSet::new());
+    let mut preamble = if let Work::Serial(insts) = &work { insts.clone() } else { Vec::new() };
+    let mut inputs = BTreeSet::new();
     while let Some(value) = wanted.pop() {
         match function.def(value) {
             ValueDef::Result(inst) if copied.contains(&inst) => {}
@@ -210,5 +291,5 @@ fn launch(
         }
     }
     preamble.sort_unstable_by_key(|&inst| order[inst]);
-    Launch { work, preamble, inputs }
+    Job { work, preamble, inputs }
 }

@@ -2,7 +2,8 @@
 //!
 //! Invocations of one dispatch cannot wait for each other, so a kernel is cut wherever one point
 //! needs what another wrote. A parallel stage is one dispatch. A sweep whose columns are independent
-//! is one too, with a loop over the levels; any other sweep is dispatched level by level.
+//! is one too, with a loop over the levels; any other sweep is dispatched level by level. Where
+//! a dispatch may take any number of buffers, as in CUDA, neighbours share one if they can.
 //!
 //! ```
 //! use lower_stencils::gpu;
@@ -28,18 +29,22 @@
 mod entry;
 mod fields;
 mod functions;
+mod fusion;
+mod grid;
 mod json;
 mod launch;
 mod narrow;
 mod plan;
 mod resources;
+mod strides;
 mod support;
 
 use ir_analysis::stencil::Kernel;
 use ir_core::{Changed, Diagnostic, Func, Module, Pass, PassContext, Stage, Target};
-pub use plan::{Buffer, Count, Dispatch, Parameter, Plan, Role, Size, Step};
+pub use plan::{Buffer, Count, Dispatch, Launch, Parameter, Plan, Role, Size, Step};
 use resources::Resources;
 use rustc_hash::FxHashSet;
+pub use strides::assume_unit_strides;
 
 /// Leaves compute entry points in place of each kernel.
 #[derive(Clone, Copy, Debug, Default)]
@@ -87,7 +92,9 @@ pub fn lower(module: &mut Module, target: Target) -> Result<Vec<Plan>, Diagnosti
         );
     }
     module.retain_funcs(|func| kernels.binary_search(&func).is_err());
-    module.funcs.keys().try_for_each(|func| functions::expand(module, func))?;
+    if !target.capabilities().has_c_math {
+        module.funcs.keys().try_for_each(|func| functions::expand(module, func))?;
+    }
     Ok(plans)
 }
 
@@ -98,7 +105,7 @@ fn lower_kernel(
     names: &mut FxHashSet<String>,
 ) -> Result<Plan, Diagnostic> {
     let kernel = Kernel::of(module, func)?;
-    let schedule = launch::schedule(module, func, &kernel)?;
+    let schedule = launch::schedule(module, func, &kernel, target.capabilities())?;
     let resources = Resources::declare(module, func, &kernel, &schedule, (target, group))?;
     let name = module.funcs[func].label().to_owned();
     let (mut steps, mut number) = (Vec::new(), 0);
@@ -123,6 +130,7 @@ fn lower_kernel(
         group,
         buffers: resources.buffers,
         parameters: resources.parameters,
+        turn: resources.turn_offset,
         steps,
     })
 }

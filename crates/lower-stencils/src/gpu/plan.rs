@@ -11,10 +11,13 @@ pub struct Plan {
     pub kernel: String,
     /// The bind group, or descriptor set, of all its buffers.
     pub group: u32,
-    /// Its buffers, in the order of their bindings. None may overlap another.
+    /// Its buffers, in the order of their bindings. None may overlap another, unless both say so.
     pub buffers: Vec<Buffer>,
     /// What the uniform buffer holds.
     pub parameters: Vec<Parameter>,
+    /// Where in that buffer the host also writes, before each dispatch, how many times its step has
+    /// run so far. It has the type of the domain's sizes. Only CUDA has it.
+    pub turn: Option<u32>,
     /// What to dispatch, in order. Each dispatch must see the stores of those before it.
     pub steps: Vec<Step>,
 }
@@ -29,10 +32,12 @@ pub struct Buffer {
     pub name: String,
     /// What it is for.
     pub role: Role,
-    /// For a field, the type of its elements in the buffer: `bool` is stored as `u32`.
+    /// For a field, the type of its elements in the buffer: in a shader `bool` is `u32`.
     pub element: Option<Scalar>,
     /// Whether it is bound for writing too.
     pub writable: bool,
+    /// Whether it may overlap other such buffers, as far as the kernel's own rules let it.
+    pub may_overlap: bool,
     /// How large the host must make it, unless it is an argument.
     pub size: Option<Size>,
 }
@@ -57,7 +62,7 @@ pub struct Parameter {
     pub name: String,
     /// Bytes from the start of the buffer.
     pub offset: u32,
-    /// `i32`, but for a scalar parameter of the kernel: that keeps its type, with `bool` as `u32`.
+    /// The target's type of indices. A scalar parameter keeps its type, with `bool` as `u32`.
     pub ty: Scalar,
     /// What it stands for. An origin counts elements from the start of the field's buffer.
     pub value: LoweredParam,
@@ -128,20 +133,38 @@ pub struct Dispatch {
     pub workgroup_size: [u32; 3],
 }
 
+/// A dispatch on one domain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Launch<'a> {
+    /// What runs.
+    pub dispatch: &'a Dispatch,
+    /// The number of workgroups along X, Y and Z, of which none is zero.
+    pub workgroups: [u32; 3],
+    /// The value for [`Plan::turn`].
+    pub turn: u32,
+}
+
 impl Plan {
     /// Every dispatch for a domain, in order, with its number of workgroups along X, Y and Z.
     pub fn dispatches(&self, domain: [u32; 3]) -> Vec<(&Dispatch, [u32; 3])> {
-        let all = self
+        self.launches(domain).map(|launch| (launch.dispatch, launch.workgroups)).collect()
+    }
+
+    /// The same, each with its turn.
+    pub fn launches(&self, domain: [u32; 3]) -> impl Iterator<Item = Launch<'_>> {
+        let turns = self
             .steps
             .iter()
-            .flat_map(|step| (0..step.repeat.on(domain)).flat_map(|_| &step.dispatches));
-        let groups = |dispatch: &Dispatch| {
-            [0, 1, 2].map(|axis| {
-                dispatch.invocations[axis].on(domain).div_ceil(dispatch.workgroup_size[axis])
+            .flat_map(move |step| (0..step.repeat.on(domain)).map(move |turn| (step, turn)));
+        let all = turns.flat_map(move |(step, turn)| {
+            step.dispatches.iter().map(move |dispatch| {
+                let workgroups = [0, 1, 2].map(|axis| {
+                    dispatch.invocations[axis].on(domain).div_ceil(dispatch.workgroup_size[axis])
+                });
+                Launch { dispatch, workgroups, turn }
             })
-        };
-        all.map(|dispatch| (dispatch, groups(dispatch)))
-            .filter(|(_, groups)| !groups.contains(&0))
-            .collect()
+        });
+        all.filter(|launch| !launch.workgroups.contains(&0))
     }
 }

@@ -31,6 +31,9 @@ pub(super) struct Resources {
     pub saved: FxHashMap<Value, u32>,
     /// For each field, how far its accesses reach past the start and the end of I and J.
     pub reach: SecondaryMap<FieldId, [[i32; 2]; 2]>,
+    /// The member of the uniform buffer in which the host counts the levels, and its offset.
+    pub turn: Option<u32>,
+    pub turn_offset: Option<u32>,
     target: Target,
     group: u32,
 }
@@ -58,6 +61,19 @@ fn place_of(function: &Function, value: Value) -> Span {
 }
 
 impl Resources {
+    /// The type of positions, sizes and addresses.
+    pub fn index(&self) -> Scalar {
+        self.target.capabilities().stencil_index
+    }
+
+    /// The type of a field's elements in its buffer.
+    pub fn element(&self, field: &Field) -> Type {
+        match Type::scalar(field.ty.element) {
+            Type::BOOL if self.target.capabilities().has_plain_pointers => Type::U8,
+            element => stored(element),
+        }
+    }
+
     pub fn declare(
         module: &mut Module,
         func: Func,
@@ -69,7 +85,9 @@ impl Resources {
         let used: BTreeSet<Value> =
             schedule.launches().flat_map(|launch| &launch.inputs).copied().collect();
         let function = module.funcs[func].clone();
-        resources.add_parameters(module, func, &used)?;
+        let has_turn = target.capabilities().has_launch_parameters
+            && schedule.launches().any(|launch| matches!(launch.work, Work::Level(_)));
+        resources.add_parameters(module, func, &used, has_turn)?;
         let temporaries =
             kernel.fields.values().filter(|field| matches!(field.kind, FieldKind::Temporary(_)));
         let values = function.params().iter().copied().chain(temporaries.map(|field| field.value));
@@ -100,6 +118,7 @@ impl Resources {
         let space = if buffer.role == Role::Parameters { Space::Uniform } else { Space::Storage };
         let mut data = GlobalData::new(&buffer.name, space, ty).bound(self.group, buffer.binding);
         data.access = if buffer.writable { Access::ReadWrite } else { Access::Read };
+        data.aliased = buffer.may_overlap;
         let global = module.globals.push(data);
         self.buffers.push(buffer);
         self.globals.push(global);
@@ -108,7 +127,15 @@ impl Resources {
 
     fn buffer(&self, name: &str, role: Role, size: Option<Size>) -> Buffer {
         let (binding, writable) = (self.buffers.len() as u32, role != Role::Parameters);
-        Buffer { binding, name: name.into(), role, element: None, writable, size }
+        Buffer {
+            binding,
+            name: name.into(),
+            role,
+            element: None,
+            writable,
+            may_overlap: false,
+            size,
+        }
     }
 
     /// Adds a buffer that holds one struct, and gives the members' offsets too.
@@ -147,6 +174,7 @@ impl Resources {
         module: &mut Module,
         func: Func,
         used: &BTreeSet<Value>,
+        has_turn: bool,
     ) -> Result<(), Diagnostic> {
         let function = &module.funcs[func];
         for value in lowered_params(module, func) {
@@ -168,7 +196,7 @@ impl Resources {
             let param = index.map(|index| function.params()[index]);
             let ty = param
                 .filter(|_| suffix.is_empty())
-                .map_or(Type::I32, |param| stored(function.ty(param)));
+                .map_or(Type::scalar(self.index()), |param| stored(function.ty(param)));
             if let Some(ty) =
                 ty.as_scalar().filter(|_| param.is_none_or(|param| used.contains(&param)))
             {
@@ -182,8 +210,11 @@ impl Resources {
             .parameters
             .iter()
             .map(|each| Member::new(&each.name, Type::scalar(each.ty)))
+            .chain(has_turn.then(|| Member::new("turn", Type::scalar(self.index()))))
             .collect();
         let (_, offsets) = self.add_struct(module, "parameters", Role::Parameters, members)?;
+        self.turn = has_turn.then_some(self.parameters.len() as u32);
+        self.turn_offset = offsets.get(self.parameters.len()).copied();
         self.parameters
             .iter_mut()
             .zip(offsets)
@@ -198,10 +229,13 @@ impl Resources {
         kernel: &Kernel,
         (index, value): (usize, Value),
     ) -> Result<(), Diagnostic> {
-        let argument = self.buffer(&name_of(function, value), Role::Argument(index), None);
+        let mut argument = self.buffer(&name_of(function, value), Role::Argument(index), None);
+        argument.may_overlap = self.target.capabilities().has_plain_pointers
+            && function.def_inst(value).is_none()
+            && !function.param(value).noalias;
         let global = if let Some(field_id) = kernel.field_of(value) {
             let field = &kernel.fields[field_id];
-            let element = stored(Type::scalar(field.ty.element));
+            let element = self.element(field);
             let mut buffer =
                 Buffer { element: element.as_scalar(), writable: field.written, ..argument };
             if let FieldKind::Temporary(_) = field.kind {
@@ -241,7 +275,7 @@ impl Resources {
         function: &Function,
         saved: &[Value],
     ) -> Result<(), Diagnostic> {
-        let mut members = vec![Member::new("levels_done", Type::I32)];
+        let mut members = vec![Member::new("levels_done", Type::scalar(self.index()))];
         for &value in saved {
             let (name, ty) = (name_of(function, value), stored(function.ty(value)));
             if !module.types.is_constructible(ty) {

@@ -6,10 +6,12 @@ use rustc_hash::FxHashSet;
 
 use super::unsupported;
 
-fn has_function(op: Op, operand: Option<Scalar>) -> bool {
+fn has_function(op: Op, operand: Option<Scalar>, target: Target) -> bool {
     use Op::*;
     match op {
-        Erf | Erfc | Gamma | Scratch => false,
+        Scratch => false,
+        _ if target.capabilities().has_c_math => true,
+        Erf | Erfc | Gamma => false,
         Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Sinh | Cosh | Tanh | Asinh | Acosh
         | Atanh | Exp | Exp2 | Log | Log2 | Log10 | Pow | Cbrt | Radians | Degrees => {
             operand != Some(Scalar::F64)
@@ -63,7 +65,7 @@ pub(super) fn check(module: &Module, entry: Func, target: Target) -> Result<(), 
                     .map_err(|error| error.at(span))?;
             }
             let scalar = types.clone().next().and_then(Type::shape).map(|shape| shape.0);
-            if !has_function(op, scalar) {
+            if !has_function(op, scalar, target) {
                 let of = scalar.map(|scalar| format!(" of {scalar}")).unwrap_or_default();
                 return Err(unsupported(format!("{target} output has no `{op}`{of}")).at(span));
             }

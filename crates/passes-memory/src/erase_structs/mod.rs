@@ -1,4 +1,4 @@
-//! Replaces arrays of anonymous records by arrays of bytes, or of 32-bit words on a GPU.
+//! Replaces arrays of anonymous records by arrays of bytes, or of 32-bit words in a shader.
 //!
 //! A record's layout is the host's, and often one that the target cannot declare. Each pointer into
 //! such an array becomes the array's base and an offset, and only scalars and vectors are moved.
@@ -43,7 +43,8 @@ impl Pass for EraseStructs {
     }
 
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
-        let Some(erasure) = Erasure::plan(module, context.target.is_gpu())? else {
+        let in_words = context.target.is_gpu() && !context.capabilities().has_plain_pointers;
+        let Some(erasure) = Erasure::plan(module, in_words)? else {
             return Ok(Changed::No);
         };
         for global in module.globals.keys() {
