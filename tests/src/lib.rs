@@ -6,6 +6,7 @@ pub mod glsl_layouts;
 pub mod shaders;
 pub mod spirv_tools;
 pub mod stencils;
+pub mod tint;
 pub mod tools;
 pub mod vulkan;
 

@@ -5,8 +5,8 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use reglet::{Language, Module, Pipeline, Source, Target};
-use reglet_tests::fuzz::{self, Campaign, Check, FAMILIES, Family};
-use reglet_tests::tools;
+use reglet_tests::fuzz::{self, Campaign, Check, FAMILIES, Family, WGSL_ROUND_TRIP};
+use reglet_tests::{tint, tools};
 
 use crate::Outcome;
 
@@ -33,6 +33,15 @@ pub struct Fuzz {
     /// Give mangled .rir text to the parser instead, and run what it accepts
     #[arg(long, conflicts_with = "passes")]
     parser: bool,
+    /// Give mutated WGSL to the reader instead, which must accept just what Tint accepts
+    #[arg(long, conflicts_with_all = ["passes", "parser", "family"])]
+    wgsl_reader: bool,
+    /// Mutate the .wgsl files under this folder, and not generated shaders
+    #[arg(long, value_name = "FOLDER", requires = "wgsl_reader")]
+    corpus: Option<PathBuf>,
+    /// Only write each module as WGSL, have Tint check that, read it again and run it
+    #[arg(long, conflicts_with_all = ["passes", "parser", "wgsl_reader"])]
+    wgsl_round_trip: bool,
     /// Print the module of --seed for the first --family, and stop
     #[arg(long, requires = "family")]
     print: bool,
@@ -61,11 +70,9 @@ pub struct Reduce {
 }
 
 fn family(name: &str) -> Result<&'static Family, String> {
-    let names = || FAMILIES.iter().map(|family| family.name).collect::<Vec<_>>().join(", ");
-    FAMILIES
-        .iter()
-        .find(|family| family.name == name)
-        .ok_or_else(|| format!("choose from {}", names()))
+    let all = || FAMILIES.iter().chain(WGSL_ROUND_TRIP);
+    let names = || all().map(|family| family.name).collect::<Vec<_>>().join(", ");
+    all().find(|family| family.name == name).ok_or_else(|| format!("choose from {}", names()))
 }
 
 /// The checks catch panics and report them, once.
@@ -84,6 +91,9 @@ impl Fuzz {
         campaign.modules = self.modules.unwrap_or(u64::MAX);
         let seconds = self.seconds.or(self.modules.is_none().then_some(60));
         campaign.time = seconds.map_or(Duration::MAX, Duration::from_secs);
+        if self.wgsl_round_trip {
+            (campaign.families, campaign.passes) = (WGSL_ROUND_TRIP.iter().collect(), Vec::new());
+        }
         if !self.family.is_empty() {
             campaign.families = self.family.clone();
         }
@@ -105,6 +115,14 @@ impl Fuzz {
             let fates = silence_panics_in(|| campaign.mangle_text())?;
             println!("{fates}");
             return Ok(());
+        }
+        if let Some(reason) =
+            tint::unavailable().filter(|_| self.wgsl_reader || self.wgsl_round_trip)
+        {
+            return Err(reason.into());
+        }
+        if self.wgsl_reader {
+            return self.mutate_wgsl(&campaign);
         }
         let backends = campaign.families.iter().flat_map(|family| family.backends);
         backends.filter_map(|backend| (backend.unavailable)()).for_each(tools::skip);
@@ -131,6 +149,36 @@ impl Fuzz {
                 Err(format!("{found} different faults were found").into())
             }
         })
+    }
+
+    fn mutate_wgsl(&self, campaign: &Campaign) -> Outcome {
+        let files = self.corpus.iter().flat_map(|folder| tools::files_under(folder, &["wgsl"]));
+        let corpus = files.map(std::fs::read_to_string).collect::<Result<Vec<_>, _>>()?;
+        if let Some(folder) = self.corpus.as_ref().filter(|_| corpus.is_empty()) {
+            return Err(format!("there is no .wgsl file under {}", folder.display()).into());
+        }
+        let mut found = 0;
+        let fates = silence_panics_in(|| {
+            campaign.mutate_wgsl(&corpus, |finding| {
+                found += 1;
+                let (failure, seed) = (&finding.failure, finding.seed);
+                let name = format!(
+                    "{}-{}-{seed}-{found}.wgsl",
+                    failure.culprit.replace(' ', "-"),
+                    failure.kind
+                );
+                let place = match save(&self.findings, &name, &finding.text) {
+                    Ok(path) => format!("saved as {}", path.display()),
+                    Err(error) => format!("it cannot be saved ({error}):\n{}", finding.text),
+                };
+                println!(
+                    "FAULT in {} (--seed {seed}): {}\n  {place}",
+                    failure.culprit, failure.message
+                );
+            })
+        });
+        println!("{fates}");
+        if found == 0 { Ok(()) } else { Err(format!("{found} different faults were found").into()) }
     }
 }
 

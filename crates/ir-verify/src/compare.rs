@@ -91,14 +91,20 @@ fn result_difference(
     before: &Outcome,
     after: &Outcome,
 ) -> Option<String> {
-    if before.result.len() != after.result.len() {
+    let mut result = after.result.clone();
+    // Without a size, a point has size 1. A size of 0 is undefined, and may become that too.
+    if let (Some(index), None) = (before.point_size, after.point_size) {
+        let size = before.result[index].filter(|&size| size == 0).unwrap_or(1f32.to_bits().into());
+        result.insert(index.min(result.len()), Some(size));
+    }
+    if before.result.len() != result.len() {
         return Some("its result has another shape".into());
     }
     let mut scalars = Vec::new();
     for_each_leaf(types, call.result?, 0, |leaf| {
         scalars.extend((!leaf.filler).then_some(leaf.scalar))
     });
-    let pairs = before.result.iter().zip(&after.result).zip(scalars);
+    let pairs = before.result.iter().zip(&result).zip(scalars);
     pairs.enumerate().find_map(|(index, ((&old, &new), scalar))| {
         Some(format!("scalar {index} of its result {}", scalar_difference(scalar, old, new)?))
     })

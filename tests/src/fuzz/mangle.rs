@@ -59,6 +59,22 @@ impl Campaign {
     }
 }
 
+/// A shader after those of many slips that leave it valid. They bring in operations and operands
+/// that no generator would choose.
+pub(super) fn valid_mutant(mut module: Module, seed: u64) -> Module {
+    let (mut text, mut rng) = (module.to_string(), Rng::new(seed));
+    let is_valid = |mutant: &Module| {
+        ir_validate::validate(mutant).is_ok() && mutant.entry_points().next().is_some()
+    };
+    for _ in 0..5 * MUTANTS {
+        let mangled = mangle(&text, &mut rng);
+        if let Some(mutant) = ir_text::parse(&mangled).ok().filter(is_valid) {
+            (module, text) = (mutant, mangled);
+        }
+    }
+    module
+}
+
 fn try_text(text: &str, fates: &mut Fates) -> Result<(), String> {
     let Ok(source) = Source::new("mutant.rir", Language::Rir, text.as_bytes()) else {
         fates.unparsed += 1;

@@ -7,6 +7,7 @@ mod mangle;
 mod reduce;
 mod round_trip;
 mod statistics;
+mod wgsl;
 
 use std::time::{Duration, Instant};
 
@@ -19,6 +20,7 @@ pub use self::families::{FAMILIES, Family};
 pub use self::mangle::Fates;
 pub use self::reduce::reduce;
 pub use self::statistics::Statistics;
+pub use self::wgsl::{WGSL_ROUND_TRIP, WgslFates, WgslFinding};
 use crate::rng::Rng;
 
 /// One run of the fuzzer. Module `n` follows from `seed + n` and its family alone.

@@ -19,8 +19,8 @@ mod show;
 use ir_analysis::resources::resources_used;
 use ir_analysis::stencil::{LoweredParam, lowered_params};
 use ir_core::{
-    Axis, Binding, Diagnostic, Func, Global, GlobalData, Module, Override, Space, Stage, Type,
-    TypeData, Types,
+    Axis, Binding, Builtin, Diagnostic, Func, Global, GlobalData, Io, Module, Override, Space,
+    Stage, Type, TypeData, Types,
 };
 use ir_interp::{Argument, BufferId, Field, Machine, for_each_leaf};
 pub use ir_interp::{
@@ -103,6 +103,8 @@ pub struct Outcome {
     pub buffers: Vec<Buffer>,
     /// The bits of each scalar of the result, without fillers; `None` where one is unspecified.
     pub result: Vec<Option<u64>>,
+    /// Which scalar of the result is a point size, if one is.
+    pub point_size: Option<usize>,
     /// The calls of external functions that are declared as `writes`, in order.
     pub external_events: Vec<ExternalEvent>,
     /// The texels that it stored or updated.
@@ -218,6 +220,7 @@ impl Call {
         Ok(Outcome {
             buffers: buffers.iter().map(|&buffer| machine.buffer(buffer).clone()).collect(),
             result: result.into_iter().zip(is_data).filter(|pair| pair.1).map(|p| p.0).collect(),
+            point_size: module.funcs[func].result.and_then(|ty| point_size(&module.types, ty)),
             external_events: machine.external_events(),
             texels: machine.texels().clone(),
             discarded: machine.discarded(),
@@ -293,6 +296,13 @@ fn data_mask(types: &Types, ty: Type) -> Vec<bool> {
     let mut mask = Vec::new();
     for_each_leaf(types, ty, 0, |leaf| mask.push(!leaf.filler));
     mask
+}
+
+fn point_size(types: &Types, outputs: Type) -> Option<usize> {
+    let members = &types.as_struct(outputs)?.members;
+    let index = members.iter().position(|it| it.io == Some(Io::Builtin(Builtin::PointSize)))?;
+    let earlier = members[..index].iter().filter(|member| !member.filler);
+    Some(earlier.flat_map(|member| data_mask(types, member.ty)).filter(|&is_data| is_data).count())
 }
 
 /// The size of a buffer that holds a type, if its runtime-sized array has this many elements.
