@@ -50,7 +50,7 @@ impl CallEffects {
         let effects = op.effects();
         self.synchronizes |= effects.intersects(Effects::SYNCHRONIZES);
         match op {
-            Op::Loop | Op::Keep | Op::Discard => self.must_run = true,
+            Op::Loop | Op::Keep | Op::Discard | Op::DebugPrintf(_) => self.must_run = true,
             Op::TextureSample(_) => self.samples = true,
             Op::CallExternal(..) => {
                 self.must_run |= external_must_run(module, function, inst);

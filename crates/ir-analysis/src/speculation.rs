@@ -4,7 +4,7 @@
 //! Having no effects is not enough: an `access` has none, but the branch around it may be all that
 //! keeps its index in bounds.
 
-use ir_core::{Function, Inst, Module, Op, Space, TypeData, Value, ValueDef};
+use ir_core::{Function, Guard, Inst, Module, Op, Scalar, Space, TypeData, Value, ValueDef};
 
 use crate::aliasing::{Place, space_of};
 use crate::operands::is_safe_divisor;
@@ -23,6 +23,12 @@ pub fn may_speculate(module: &Module, function: &Function, inst: Inst) -> bool {
         Op::Div | Op::Rem => {
             let is_int = function.ty(args[1]).shape().is_some_and(|(scalar, _)| scalar.is_int());
             !is_int || is_safe_divisor(module, function, args[1])
+        }
+        Op::Convert if !module.guards(Guard::Conversions) => {
+            let is = |value, kind: fn(_) -> bool| {
+                function.ty(value).shape().is_some_and(|it| kind(it.0))
+            };
+            !(is(args[0], Scalar::is_float) && is(function.results(inst)[0], Scalar::is_int))
         }
         // These ask about a resource, or a level, that may not be there.
         Op::ArrayLength => !Place::behind(function, args[0]).is_in_binding_array(module, function),

@@ -161,6 +161,8 @@ impl Builder<'_> {
             *arg = self.mapped(from, *arg, map);
         }
         let copy = self.function_mut().create_inst(op, &args, &[], span);
+        let hints = self.module.funcs[from].hints(inst);
+        self.function_mut().set_hints(copy, hints);
         for original in results {
             self.copy_value(from, original, map, |b, ty| b.function_mut().add_result(copy, ty));
         }

@@ -58,7 +58,13 @@ impl EntryPoint {
     /// An entry point with a workgroup of one invocation.
     pub fn new(stage: Stage) -> Self {
         let workgroup_size = [Dimension::Fixed(1); 3];
-        Self { stage, workgroup_size, subgroup_size: None, early_depth_test: None, invariant: false }
+        Self {
+            stage,
+            workgroup_size,
+            subgroup_size: None,
+            early_depth_test: None,
+            invariant: false,
+        }
     }
 
     /// A compute entry point.
@@ -109,6 +115,7 @@ keywords! {
         SubgroupId "subgroup_id",
         SubgroupSize "subgroup_size",
         SubgroupInvocationId "subgroup_invocation_id",
+        ShadingRate "shading_rate",
     }
 }
 
@@ -149,6 +156,8 @@ pub struct Location {
     pub blend_src: Option<u32>,
     /// Whether there is one value per primitive.
     pub per_primitive: bool,
+    /// Whether a driver may hold it in 16 bits.
+    pub relaxed: bool,
 }
 
 impl Location {

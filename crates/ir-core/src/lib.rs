@@ -22,6 +22,7 @@ mod diagnostic;
 mod external;
 mod function;
 pub mod guarantee;
+mod hint;
 mod interface;
 mod module;
 mod op;
@@ -37,18 +38,21 @@ pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 pub use diagnostic::{Diagnostic, OrInternal, Severity, Span};
 pub use external::{External, ExternalData, ExternalEffects};
 pub use function::{Case, Function, Inst, Param, Position, Region, Value, ValueDef};
+pub use hint::{Hint, Hints};
 pub use interface::{
     Binding, Builtin, DepthTest, Dimension, EntryPoint, Filter, FilterLevel, Interpolation, Io,
     Location, Sampling, Stage,
 };
-pub use module::{Bounds, Func, Global, GlobalData, Init, Module, Override, OverrideData};
+pub use module::{
+    Bounds, Format, Func, Global, GlobalData, Guard, Init, Module, Override, OverrideData,
+};
 pub use op::{
-    Anchor, AtomicOp, Axes, Axis, Component, Control, Effects, Fences, ForMode, Gather, Level, Op,
-    Order, Reduction, Sample, Scan, Side, Swizzle,
+    Alignment, Anchor, AtomicOp, Axes, Axis, Component, Control, Effects, Fences, ForMode, Gather,
+    Level, Op, Order, Reduction, Sample, Scan, Side, Swizzle,
 };
 pub use pass::{Changed, Invariant, Pass, PassContext};
 pub use print::{Listing, Site};
-pub use target::{Capabilities, Device, Gaps, Target};
+pub use target::{Capabilities, Device, Feature, Gaps, Target};
 pub use types::{
     Access, ArrayLen, ArrayType, FieldType, LayoutRules, Major, MatrixType, Member, PointerType,
     Scalar, Space, StructType, TexelFormat, TextureClass, TextureDim, TextureType, Type, TypeData,

@@ -1,5 +1,7 @@
 //! A module: types, constants, overrides, globals and functions.
 
+use std::collections::BTreeSet;
+
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 
 use crate::{
@@ -22,6 +24,11 @@ entity_impl!(Global, "global");
 pub struct Override(u32);
 entity_impl!(Override, "override");
 
+/// The format string of a `debug_printf`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Format(u32);
+entity_impl!(Format, "format");
+
 pub(crate) fn name(text: &str) -> Option<Name> {
     (!text.is_empty()).then(|| text.into())
 }
@@ -38,6 +45,23 @@ keywords! {
         Restrict "restrict",
         /// Reads give zero, and writes do nothing.
         Zero "zero",
+    }
+}
+
+keywords! {
+    /// An edge at which the IR has a meaning that a GPU gives only through added code.
+    #[non_exhaustive]
+    Guard {
+        /// A driver cannot assume that a loop ends, and so drop a check.
+        Loops "loops",
+        /// An integer divisor of zero, or a quotient that overflows.
+        Division "division",
+        /// A shift or a bit field beyond the width.
+        Shifts "shifts",
+        /// A float that the integer type cannot hold.
+        Conversions "conversions",
+        /// `clamp` and `smoothstep` with their ends reversed, and a cube's direction that is NaN.
+        Builtins "builtins",
     }
 }
 
@@ -74,6 +98,14 @@ pub struct GlobalData {
     pub volatile: bool,
     /// Whether a driver must be told that another resource may reach the same bytes.
     pub aliased: bool,
+    /// Whether a driver may be told that no other resource reaches the same bytes.
+    pub restrict: bool,
+    /// Whether a driver may hold it, or its texels, in 16 bits.
+    pub relaxed: bool,
+    /// For a binding array: all invocations that index it together use the same index.
+    pub uniformly_indexed: bool,
+    /// For a subpass texture: which of the render pass's input attachments it is.
+    pub attachment: Option<u32>,
     /// Its declaration.
     pub span: Span,
 }
@@ -92,6 +124,10 @@ impl GlobalData {
             coherent: false,
             volatile: false,
             aliased: false,
+            restrict: false,
+            relaxed: false,
+            uniformly_indexed: false,
+            attachment: None,
             span: Span::NONE,
         }
     }
@@ -111,6 +147,8 @@ pub struct OverrideData {
     pub name: Option<Name>,
     /// The number by which the host sets it.
     pub id: Option<u32>,
+    /// Whether an earlier override has the same id. Each has its own default, and the host sets both.
+    pub shares_id: bool,
     /// A scalar type.
     pub ty: Type,
     /// Its default, which may use earlier overrides.
@@ -122,7 +160,14 @@ pub struct OverrideData {
 impl OverrideData {
     /// An override with no default. An empty name is no name.
     pub fn new(name: &str, ty: Type) -> Self {
-        Self { name: self::name(name), id: None, ty, init: None, span: Span::NONE }
+        Self {
+            name: self::name(name),
+            id: None,
+            shares_id: false,
+            ty,
+            init: None,
+            span: Span::NONE,
+        }
     }
 
     /// The error for a target that needs a value for an override that has none.
@@ -162,6 +207,13 @@ pub struct Module {
     pub clamps_bias: bool,
     /// Whether a fragment's depth is handed on as it is. Otherwise it is held to 0..1, as in WGSL.
     pub unclamped_depth: bool,
+    /// The edges at which the input's language promises nothing, so that a writer adds no code for
+    /// them. Passes and the interpreter keep the IR's meaning, which is one of those allowed.
+    pub unguarded: BTreeSet<Guard>,
+    /// The major and minor version that SPIR-V output has, if not the writer's own choice.
+    pub spirv_version: Option<(u8, u8)>,
+    /// The format strings of its `debug_printf` instructions.
+    pub formats: PrimaryMap<Format, Name>,
     /// WGSL diagnostic filters for the whole module.
     pub filters: Vec<Filter>,
 }
@@ -170,6 +222,11 @@ impl Module {
     /// An empty module.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Whether a writer must give the IR's meaning at this edge.
+    pub fn guards(&self, guard: Guard) -> bool {
+        !self.unguarded.contains(&guard)
     }
 
     /// The functions that can be called from outside.

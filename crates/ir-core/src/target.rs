@@ -133,6 +133,25 @@ pub enum Gaps {
     Fillers,
 }
 
+keywords! {
+    /// Something that Vulkan has, and most targets lack.
+    #[non_exhaustive]
+    Feature {
+        /// An override as the length of an array outside workgroup memory.
+        OverrideSizedArrays "arrays outside workgroup memory whose length is an override",
+        SharedOverrideIds "two overrides with one id",
+        DeviceAddresses "buffer device addresses",
+        TexelBuffers "texel buffers",
+        SubpassInputs "subpass inputs",
+        OpenTexelFormats "storage textures without a format",
+        TextureAtomicResults "the results of texture atomics",
+        ClusteredSubgroups "clustered subgroup operations",
+        SubgroupVotes "`subgroup_elect` and `subgroup_all_equal`",
+        DebugPrintf "`debug_printf`",
+        ShadingRate "the shading rate as an input",
+    }
+}
+
 /// What a target can do. To describe a back end, copy the nearest preset and set what differs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -149,6 +168,10 @@ pub struct Capabilities {
     /// The scalars that it has only through an extension, which no pass may bring in.
     pub extension_scalars: &'static [Scalar],
 
+    /// Which of Vulkan's own features it has.
+    pub features: &'static [Feature],
+    /// An entry point can ask for subgroups of one size.
+    pub has_subgroup_size: bool,
     /// How it leaves a gap in a struct.
     pub gaps: Gaps,
     /// An array in a buffer may have any stride.
@@ -241,6 +264,8 @@ impl Capabilities {
         is_shader_text: false,
         missing_scalars: &[],
         extension_scalars: &[],
+        features: Feature::ALL,
+        has_subgroup_size: true,
         gaps: Gaps::Fillers,
         has_array_strides: true,
         has_wide_vec3: false,
@@ -285,6 +310,7 @@ impl Capabilities {
     pub const C: Self = Self {
         name: "c",
         device: Device::Cpu,
+        features: &[],
         gaps: Gaps::Offsets,
         has_aliased_bindings: false,
         has_overrides: false,
@@ -309,7 +335,6 @@ impl Capabilities {
     pub const SPIRV: Self = Self {
         name: "spv",
         device: Device::Gpu,
-        missing_scalars: &[I8, U8],
         gaps: Gaps::Offsets,
         has_buffer_pointer_params: false,
         has_external_functions: false,
@@ -322,6 +347,9 @@ impl Capabilities {
     /// What the shading languages have in common.
     const SHADER_TEXT: Self = Self {
         is_shader_text: true,
+        missing_scalars: &[I8, U8],
+        features: &[],
+        has_subgroup_size: false,
         gaps: Gaps::Fillers,
         has_array_strides: false,
         indexes_values: true,
@@ -339,6 +367,7 @@ impl Capabilities {
     /// [`Target::Wgsl`].
     pub const WGSL: Self = Self {
         name: "wgsl",
+        has_subgroup_size: true,
         copies_pointer_arguments: true,
         has_point_size: false,
         checks_uniformity: true,
@@ -422,6 +451,11 @@ impl Capabilities {
         has_exact_packing: false,
         ..Self::SHADER_TEXT
     };
+
+    /// Whether it has a feature.
+    pub fn has(&self, feature: Feature) -> bool {
+        self.features.contains(&feature)
+    }
 
     /// Whether a pass may make values of this scalar.
     pub fn has_standard_scalar(&self, scalar: Scalar) -> bool {

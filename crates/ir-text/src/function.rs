@@ -1,8 +1,8 @@
 //! Parsing functions. Open regions are kept on a stack of our own, so nesting costs no recursion.
 
 use ir_core::{
-    Case, DepthTest, Diagnostic, Dimension, EntryPoint, Func, Function, Inst, Op, Position, Region,
-    Stage, Type, Value, ValueDef,
+    Case, DepthTest, Diagnostic, Dimension, EntryPoint, Func, Function, Hint, Inst, Op, Position,
+    Region, Stage, Type, Value, ValueDef,
 };
 use rustc_hash::FxHashMap;
 
@@ -75,6 +75,11 @@ impl<'a> Parser<'a> {
                 _ => Err(self.expected("a function")),
             };
         }
+        if self.eat("debug_printf") {
+            let format = self.take(Kind::Quoted, "a format string")?.name()?;
+            self.eat(",");
+            return Ok(Op::DebugPrintf(self.module.formats.push(format.into())));
+        }
         let word = self.take(Kind::Word, "an operation")?;
         Op::from_mnemonic(word.text).ok_or_else(|| {
             let name = word.text.split('.').next().unwrap_or_default();
@@ -122,12 +127,13 @@ impl<'a> Body<'_, 'a> {
     }
 
     fn header(&mut self) -> Parsed<()> {
-        let params =
-            self.parser.parenthesized(|p| Ok((p.definition()?, p.io()?, p.eat("noalias"))))?;
-        for (definition, io, noalias) in params {
+        let params = self.parser.parenthesized(|p| {
+            Ok((p.definition()?, p.io()?, [p.eat("noalias"), p.eat("relaxed")]))
+        })?;
+        for (definition, io, [noalias, relaxed]) in params {
             let value = self.bind_param(definition)?;
             let param = self.function().param_mut(value);
-            (param.io, param.noalias) = (io, noalias);
+            (param.io, param.noalias, param.relaxed) = (io, noalias, relaxed);
         }
         if self.parser.eat("->") {
             self.function().result = Some(self.parser.ty()?);
@@ -186,11 +192,14 @@ impl<'a> Body<'_, 'a> {
             results = self.parser.list(Parser::definition)?;
             self.parser.expect("=")?;
         }
+        let hints =
+            self.parser.attribute("hint", |p| p.list(|p| p.keyword("a hint", Hint::from_name)))?;
         let op = self.parser.operation()?;
         let args = self.operands(op)?;
         let (span, end) = (self.parser.span_from(first), Position::End(self.current.region));
         let inst = self.function().create_inst(op, &args, &[], span);
         self.function().insert(inst, end);
+        self.function().set_hints(inst, hints.into_iter().flatten().collect());
         if op.has_regions() {
             return self.open_region(inst, results);
         }

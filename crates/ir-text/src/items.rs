@@ -2,8 +2,8 @@
 
 use ir_core::{
     Access, Binding, Bounds, Builtin, Diagnostic, ExternalData, ExternalEffects, FORMAT_VERSION,
-    Filter, FilterLevel, Function, GlobalData, Init, Interpolation, Io, LayoutRules, Location,
-    Member, Module, OverrideData, Sampling, Space, Span, StructType, TypeData,
+    Filter, FilterLevel, Function, GlobalData, Guard, Init, Interpolation, Io, LayoutRules,
+    Location, Member, Module, OverrideData, Sampling, Space, Span, StructType, TypeData,
 };
 
 use crate::lexer::{Kind, syntax};
@@ -52,6 +52,17 @@ impl Parser<'_> {
                 _ if self.eat("demotes") => self.module.demotes = true,
                 _ if self.eat("clamps_bias") => self.module.clamps_bias = true,
                 _ if self.eat("unclamped_depth") => self.module.unclamped_depth = true,
+                _ if self.eat("unguarded") => {
+                    let guards = self.list(|p| p.keyword("a guard", Guard::from_name))?;
+                    self.module.unguarded.extend(guards);
+                }
+                "spirv" => {
+                    self.module.spirv_version = self.attribute("spirv", |p| {
+                        let major = p.number()?;
+                        p.expect(",")?;
+                        Ok((major, p.number()?))
+                    })?;
+                }
                 _ if self.eat("bounds") => {
                     self.module.bounds = self.keyword("a bounds policy", Bounds::from_name)?;
                 }
@@ -99,6 +110,7 @@ impl Parser<'_> {
             location.sampling = p.optional(Sampling::from_name);
             location.blend_src = if p.option("blend_src") { Some(p.number()?) } else { None };
             location.per_primitive = p.option("per_primitive");
+            location.relaxed = p.option("relaxed");
             Ok(Io::Location(location))
         })
     }
@@ -181,6 +193,7 @@ impl Parser<'_> {
         self.expect(":")?;
         let mut data = OverrideData::new(&symbol.name()?, self.ty()?);
         data.id = self.attribute("id", Self::number)?;
+        data.shares_id = self.eat("shared");
         data.span = self.span_from(keyword);
         data.init = self.init()?;
         let which = self.module.overrides.push(data);
@@ -212,10 +225,14 @@ impl Parser<'_> {
             p.expect(",")?;
             Ok(Binding { group, binding: p.number()? })
         })?;
+        data.attachment = self.attribute("attachment", Self::number)?;
         data.uninitialized = self.eat("uninitialized");
         data.coherent = self.eat("coherent");
         data.volatile = self.eat("volatile");
         data.aliased = self.eat("aliased");
+        data.restrict = self.eat("restrict");
+        data.relaxed = self.eat("relaxed");
+        data.uniformly_indexed = self.eat("uniformly_indexed");
         data.span = self.span_from(keyword);
         data.init = self.init()?;
         let global = self.module.globals.push(data);

@@ -122,7 +122,8 @@ impl Parser<'_> {
     }
 
     fn texture(&mut self) -> Parsed<TextureType> {
-        let dim = self.keyword("`d1`, `d2`, `d3` or `cube`", TextureDim::from_name)?;
+        let dim =
+            self.keyword("`d1`, `d2`, `d3`, `cube`, `buffer` or `subpass`", TextureDim::from_name)?;
         self.expect(",")?;
         let class = match self.eat_keyword(TexelFormat::from_name) {
             Some(format) if self.option("atomic") => TextureClass::Atomic(format),

@@ -31,7 +31,7 @@ fn exists(builtin: Builtin, place: (Stage, Direction)) -> bool {
         PointSize => place == (Vertex, Output),
         ViewIndex => matches!(place, (Vertex | Fragment, Input)),
         PointCoord | FrontFacing | PrimitiveIndex | Barycentric | LinearBarycentric
-        | SampleIndex => place == (Fragment, Input),
+        | SampleIndex | ShadingRate => place == (Fragment, Input),
         FragDepth => place == (Fragment, Output),
         SampleMask => place.0 == Fragment,
         SubgroupSize | SubgroupInvocationId => place.1 == Input,

@@ -2,7 +2,7 @@
 
 use ir_core::{
     Access, ArrayLen, Func, GlobalData, Init, Module, Op, Override, OverrideData, Site, Space,
-    Type, TypeData, ValueDef,
+    TextureDim, Type, TypeData, ValueDef,
 };
 use rustc_hash::FxHashSet;
 
@@ -30,7 +30,7 @@ fn check_override(module: &Module, data: &OverrideData, ids: &mut FxHashSet<u32>
         module.types.display(data.ty)
     );
     ensure!(
-        data.id.is_none_or(|id| ids.insert(id)),
+        data.id.is_none_or(|id| ids.insert(id) || data.shares_id),
         "override-id",
         "two overrides have the same id"
     );
@@ -57,8 +57,13 @@ fn check_global(module: &Module, data: &GlobalData) -> Checked {
     };
     let overridden = if let Some(ArrayLen::Override(which)) = len { Some(which) } else { None };
     overridden.map_or(Ok(()), |which| check_size_override(module, which))?;
+    let trailing = types.trailing_override(ty);
+    trailing.map_or(Ok(()), |which| check_size_override(module, which))?;
+    let is_plain = types.is_constructible(ty) || trailing.is_some() && !types.has_atomic(ty);
+    let is_block = types.as_struct(ty).is_some();
     let fits = match space {
-        Space::Private => types.is_constructible(ty),
+        Space::Private => types.is_constructible(ty) || is_plain && !is_block,
+        Space::Uniform if is_block => is_plain && !types.has_bool(ty),
         Space::Workgroup => types.is_sized(ty) || overridden.is_some(),
         Space::Uniform | Space::Immediate => types.is_constructible(ty) && !types.has_bool(ty),
         Space::Storage => {
@@ -96,6 +101,12 @@ fn check_global(module: &Module, data: &GlobalData) -> Checked {
         !data.uninitialized || space == Space::Workgroup,
         "global-access",
         "a global in {space} space cannot be uninitialized"
+    );
+    let is_subpass = matches!(types[ty], TypeData::Texture(it) if it.dim == TextureDim::Subpass);
+    ensure!(
+        data.attachment.is_some() == is_subpass,
+        "global-binding",
+        "a subpass texture needs an attachment, and nothing else takes one"
     );
     let is_bound = matches!(space, Space::Uniform | Space::Storage | Space::Handle);
     let verb = if is_bound { "needs a" } else { "takes no" };

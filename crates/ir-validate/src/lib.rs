@@ -15,6 +15,7 @@
 mod builtins;
 mod control;
 mod externals;
+mod features;
 mod globals;
 mod guarantees;
 mod interface;

@@ -15,6 +15,7 @@ pub fn check(module: &Module, target: Target, report: &mut Report) {
         report.check(Site::Func(func), check_function(module, function, target));
         check_operations(module, func, target, report);
     }
+    crate::features::check(module, target, report);
     if target.is_gpu() {
         stages::check(module, report);
         guarantees::check(module, target, report);

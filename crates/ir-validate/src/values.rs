@@ -45,6 +45,12 @@ fn check_inst(module: &Module, function: &Function, inst: Inst) -> Checked {
     if op.is_terminator() {
         control::check_terminator(module, function, inst)?;
     }
+    if let (Op::Var, &[pointer]) = (op, results)
+        && let Some(which) =
+            module.types.override_length(module.types.content(function.ty(pointer)))
+    {
+        crate::globals::check_size_override(module, which)?;
+    }
     if let Op::Call(callee) = op {
         let callee = &module.funcs[callee];
         ensure!(

@@ -13,8 +13,8 @@
 use bumpalo::Bump;
 use bumpalo::collections::Vec as BumpVec;
 use ir_core::{
-    Access, Changed, Diagnostic, Func, Function, Inst, Module, Name, Op, OrInternal, Pass,
-    PassContext, Position, Scalar, Space, Type, TypeData, Value,
+    Access, Changed, ConstData, Diagnostic, Func, Function, Inst, Module, Name, Op, OrInternal,
+    Pass, PassContext, Position, Scalar, Space, Type, TypeData, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -82,6 +82,10 @@ impl Variable {
     }
 }
 
+fn is_undefined(module: &Module, function: &Function, value: Value) -> bool {
+    function.as_const(value).is_some_and(|constant| module.consts[constant] == ConstData::Undef)
+}
+
 fn aggregate_behind(module: &Module, function: &Function, pointer: Value) -> Option<(Type, u32)> {
     let ty = module.types.as_pointer(function.ty(pointer))?.pointee;
     Some((ty, module.types.part_count(ty)?))
@@ -107,7 +111,7 @@ fn survey<'a>(
                     ty,
                     part_count,
                     is_written_in_part: false,
-                    is_copied: !args.is_empty(),
+                    is_copied: args.iter().any(|&first| !is_undefined(module, function, first)),
                     needs_one_piece: false,
                 });
                 variable_of[pointer] = variables.len() as u32;
@@ -197,7 +201,13 @@ impl Split<'_> {
             return Ok((part, ty));
         }
         let whole = self.function().args(declaration).first().copied();
-        let first = whole.map(|whole| self.extract(declaration, whole, index)).transpose()?;
+        let first = match whole {
+            Some(whole) if is_undefined(self.module, &self.module.funcs[self.func], whole) => {
+                let undefined = self.module.consts.undef(ty);
+                Some(self.module.const_value(self.func, undefined))
+            }
+            _ => whole.map(|whole| self.extract(declaration, whole, index)).transpose()?,
+        };
         let pointer = self.module.types.pointer(ty, Space::Function, Access::ReadWrite);
         let part = insert_before(self.function(), declaration, Op::Var, first.as_slice(), pointer);
         let name = self.part_name(variable, index);

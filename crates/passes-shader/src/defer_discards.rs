@@ -119,7 +119,8 @@ fn uses_neighbours(op: Op) -> bool {
 
 fn is_seen_outside(module: &Module, function: &Function, inst: Inst) -> bool {
     match function.op(inst) {
-        Op::TextureStore | Op::TextureAtomic(_) => true,
+        Op::TextureStore | Op::TextureAtomic(_) | Op::TextureAtomicFetch(_) => true,
+        Op::DeviceStore(_) => true,
         Op::Store | Op::StoreAt | Op::AtomicStore | Op::Atomic(_) | Op::AtomicCompareExchange => {
             space_of(module, function, function.args(inst)[0]) == Some(Space::Storage)
         }

@@ -131,7 +131,7 @@ fn signals_by_function(module: &Module) -> SecondaryMap<Func, Signals> {
 
 fn signal_of(module: &Module, function: &Function, inst: Inst) -> Signals {
     match function.op(inst) {
-        Op::TextureAtomic(_) => Signals::AcrossDevice,
+        Op::TextureAtomic(_) | Op::TextureAtomicFetch(_) => Signals::AcrossDevice,
         Op::AtomicLoad | Op::AtomicStore | Op::Atomic(_) | Op::AtomicCompareExchange => {
             match space_of(module, function, function.args(inst)[0]) {
                 Some(Space::Workgroup) => Signals::InWorkgroup,

@@ -5,7 +5,7 @@ use cranelift_entity::EntityList;
 use super::{
     Case, Function, Inst, InstData, Param, Region, RegionData, Value, ValueData, ValueDef,
 };
-use crate::{Const, Consts, Name, Op, Span, Type};
+use crate::{Const, Consts, Hints, Name, Op, Span, Type};
 
 impl Function {
     /// Makes room for this many more instructions.
@@ -18,6 +18,7 @@ impl Function {
     pub fn create_inst(&mut self, op: Op, args: &[Value], results: &[Type], span: Span) -> Inst {
         let inst = self.insts.push(InstData {
             op,
+            hints: Hints::default(),
             args: EntityList::from_slice(args, &mut self.value_lists),
             results: EntityList::new(),
             regions: EntityList::new(),
@@ -126,6 +127,12 @@ impl Function {
     #[inline]
     pub fn set_op(&mut self, inst: Inst, op: Op) {
         self.insts[inst].op = op;
+    }
+
+    /// Changes what a driver is advised about an instruction.
+    #[inline]
+    pub fn set_hints(&mut self, inst: Inst, hints: Hints) {
+        self.insts[inst].hints = hints;
     }
 
     pub(crate) fn for_each_op(&mut self, mut change: impl FnMut(&mut Op)) {

@@ -8,7 +8,9 @@ use cranelift_entity::{EntityList, ListPool, PrimaryMap, SecondaryMap, entity_im
 pub use order::Position;
 use rustc_hash::FxHashMap;
 
-use crate::{Const, Consts, EntryPoint, Filter, Func, Global, Io, Name, Op, Override, Span, Type};
+use crate::{
+    Const, Consts, EntryPoint, Filter, Func, Global, Hints, Io, Name, Op, Override, Span, Type,
+};
 
 /// An SSA value of one function.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -62,6 +64,8 @@ pub struct Param {
     pub io: Option<Io>,
     /// For a kernel's field or pointer: no other argument overlaps it where either is written.
     pub noalias: bool,
+    /// Whether a driver may hold it in 16 bits.
+    pub relaxed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -73,6 +77,7 @@ struct ValueData {
 #[derive(Clone, Debug)]
 struct InstData {
     op: Op,
+    hints: Hints,
     args: EntityList<Value>,
     results: EntityList<Value>,
     regions: EntityList<Region>,
@@ -250,6 +255,12 @@ impl Function {
     #[inline]
     pub fn regions(&self, inst: Inst) -> &[Region] {
         self.insts[inst].regions.as_slice(&self.region_lists)
+    }
+
+    /// What a driver is advised about an instruction.
+    #[inline]
+    pub fn hints(&self, inst: Inst) -> Hints {
+        self.insts[inst].hints
     }
 
     /// An instruction's place in the source.

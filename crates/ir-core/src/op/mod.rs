@@ -6,8 +6,8 @@ mod table;
 
 pub use effects::Effects;
 pub use suffix::{
-    Anchor, AtomicOp, Axes, Axis, Component, Control, Fences, ForMode, Gather, Level, Order,
-    Reduction, Sample, Scan, Side, Swizzle,
+    Alignment, Anchor, AtomicOp, Axes, Axis, Component, Control, Fences, ForMode, Gather, Level,
+    Order, Reduction, Sample, Scan, Side, Swizzle,
 };
 pub use table::Op;
 

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Formatter};
 
+use crate::{EntityRef, Format};
+
 /// The words after an operation's name that have not been read yet.
 pub(super) type Words<'a> = std::iter::Peekable<std::str::Split<'a, char>>;
 
@@ -134,6 +136,43 @@ impl Suffix for Swizzle {
     fn read(words: &mut Words<'_>) -> Option<Self> {
         let lanes = words.next()?.chars().map(|letter| Some("xyzw".find(letter)? as u8));
         Self::new(&lanes.collect::<Option<Vec<_>>>()?)
+    }
+}
+
+/// What an address is known to be a multiple of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Alignment(u8);
+
+impl Alignment {
+    /// The alignment of this many bytes, if that is a power of two.
+    pub fn new(bytes: u32) -> Option<Self> {
+        bytes.is_power_of_two().then(|| Self(bytes.ilog2() as u8))
+    }
+
+    /// The number of bytes.
+    pub fn bytes(self) -> u32 {
+        1 << self.0
+    }
+}
+
+impl Suffix for Alignment {
+    fn write(self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, ".align{}", self.bytes())
+    }
+
+    fn read(words: &mut Words<'_>) -> Option<Self> {
+        Self::new(words.next()?.strip_prefix("align")?.parse().ok()?)
+    }
+}
+
+/// The string is in the module, so the printer and the parser see to it.
+impl Suffix for Format {
+    fn write(self, _: &mut Formatter<'_>) -> fmt::Result {
+        Ok(())
+    }
+
+    fn read(_: &mut Words<'_>) -> Option<Self> {
+        Some(Self::new(0))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::typing::Rule::{self, *};
 use crate::typing::{
     BITS, FLOAT, INT, NUMBER, SCALAR, SIGNED, arithmetic, memory, shader, stencil,
 };
-use crate::{Effects, External, ExternalEffects, Func};
+use crate::{Effects, External, ExternalEffects, Format, Func};
 
 macro_rules! operations {
     ($(
@@ -255,7 +255,8 @@ operations! {
     /// `vector`
     Swizzle(lanes: Swizzle) "swizzle" Custom(memory::swizzle);
     /// `[first value]`: a pointer to function memory that lasts until the region ends.
-    /// Each run sets it anew, to zero if no value is given.
+    /// Each run sets it anew, to zero if no value is given. An array whose length is an override
+    /// takes no first value, and starts unspecified.
     Var "var" Declared(memory::var), ALLOCATES;
     /// `pointer`
     Load "load" Custom(memory::load), READS;
@@ -267,6 +268,10 @@ operations! {
     LoadAt "load_at" Declared(memory::load_at), READS;
     /// `bytes, offset, value`: as `load_at`.
     StoreAt "store_at" Custom(memory::store_at), WRITES;
+    /// `address`: the number or vector at a device address, which is a `u64` or its two words.
+    DeviceLoad(alignment: Alignment) "device_load" Declared(memory::device_load), READS;
+    /// `address, value`: as `device_load`. The bytes may also be those of any storage buffer.
+    DeviceStore(alignment: Alignment) "device_store" Custom(memory::device_store), WRITES, SYNCHRONIZES;
     /// `count`: a storage pointer to a runtime-sized array of this `i64` many unspecified elements,
     /// which lasts until the region ends and overlaps nothing. For kernels.
     Scratch "scratch" Declared(memory::scratch), ALLOCATES;
@@ -308,6 +313,8 @@ operations! {
     /// Throws the fragment away: nothing that it does from here on is seen. It is no terminator.
     Discard "discard" Custom(shader::nothing), WRITES, SYNCHRONIZES;
 
+    /// `"format", values...`: hands numbers to a debugger, if one is listening.
+    DebugPrintf(format: Format) "debug_printf" Custom(shader::debug_printf), WRITES;
     /// Waits for the workgroup, or for the subgroup if only that fence is set, and orders memory
     /// among those that it waits for.
     Barrier(fences: Fences) "barrier" Custom(shader::nothing), SYNCHRONIZES, CONVERGENT;
@@ -334,6 +341,13 @@ operations! {
     SubgroupBallotLast "subgroup_ballot_last" Custom(shader::subgroup), CONVERGENT;
     /// `value`
     Subgroup(scan: Scan, reduction: Reduction) "subgroup" Custom(shader::subgroup), CONVERGENT;
+    /// `value, size`: combines each run of so many invocations, from a multiple of it on. The size is
+    /// a `u32` constant or override, and a power of two.
+    SubgroupClustered(reduction: Reduction) "subgroup_clustered" Custom(shader::subgroup), CONVERGENT;
+    /// Whether this is the lowest active invocation.
+    SubgroupElect "subgroup_elect" Custom(shader::subgroup), CONVERGENT;
+    /// `value`: whether each lane is `eq` in all active invocations.
+    SubgroupAllEqual "subgroup_all_equal" Custom(shader::subgroup), CONVERGENT;
     /// `value, [index]`
     SubgroupGather(from: Gather) "subgroup_gather" Custom(shader::subgroup), CONVERGENT;
     /// `texture, sampler, coordinate, [layer], [reference depth], [level, bias or two gradients],
@@ -345,6 +359,8 @@ operations! {
     TextureStore "texture_store" Custom(shader::texel), WRITES;
     /// `texture, coordinate, [layer], value`
     TextureAtomic(update: AtomicOp) "texture_atomic" Custom(shader::texel), READS, WRITES;
+    /// As `texture_atomic`, and gives the old value.
+    TextureAtomicFetch(update: AtomicOp) "texture_atomic_fetch" Custom(shader::texel), READS, WRITES;
     /// `texture, [level]`
     TextureSize "texture_size" Custom(shader::texture_query);
     TextureLevels "texture_levels" Custom(shader::texture_query);

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter, from_fn};
 use cranelift_entity::SecondaryMap;
 
 use super::listing::{Mark, Site};
-use super::names::Namer;
+use super::names::{Namer, quote};
 use super::types::Speller;
 use super::{filter, io, separated};
 use crate::{
@@ -53,7 +53,8 @@ impl<'a> FunctionPrinter<'a> {
                 let param = self.function.param(value);
                 let ty = self.speller.ty(self.function.ty(value));
                 let noalias = if param.noalias { " noalias" } else { "" };
-                write!(f, "%{}: {ty}{}{noalias}", self.names[value], io(param.io))
+                let relaxed = if param.relaxed { " relaxed" } else { "" };
+                write!(f, "%{}: {ty}{}{noalias}{relaxed}", self.names[value], io(param.io))
             })
         }))
     }
@@ -91,6 +92,10 @@ impl<'a> FunctionPrinter<'a> {
         if let results @ [_, ..] = self.function.results(inst) {
             write!(f, "{} = ", self.definitions(results))?;
         }
+        let hints = self.function.hints(inst);
+        if !hints.is_empty() {
+            write!(f, "hint({}) ", separated(hints.iter()))?;
+        }
         let operands = separated(args.iter().map(|&arg| self.operand(arg)));
         match op {
             Op::Call(callee) => {
@@ -98,6 +103,11 @@ impl<'a> FunctionPrinter<'a> {
             }
             Op::CallExternal(callee, _) => {
                 write!(f, "call @{}({operands})", self.speller.symbols.externals[callee])
+            }
+            Op::DebugPrintf(format) => {
+                let text = self.module.formats.get(format).map_or("", |text| text);
+                write!(f, "{op} {}", quote(text))?;
+                args.iter().try_for_each(|&arg| write!(f, ", {}", self.operand(arg)))
             }
             _ if args.is_empty() => op.fmt(f),
             _ => write!(f, "{op} {operands}"),

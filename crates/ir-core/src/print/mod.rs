@@ -124,7 +124,8 @@ fn io(io: Option<Io>) -> impl Display {
             location.interpolation.map_or(Ok(()), |word| write!(f, ", {word}"))?;
             location.sampling.map_or(Ok(()), |word| write!(f, ", {word}"))?;
             location.blend_src.map_or(Ok(()), |source| write!(f, ", blend_src {source}"))?;
-            f.write_str(if location.per_primitive { ", per_primitive)" } else { ")" })
+            f.write_str(if location.per_primitive { ", per_primitive" } else { "" })?;
+            f.write_str(if location.relaxed { ", relaxed)" } else { ")" })
         }
     })
 }
@@ -173,6 +174,7 @@ fn write_variables(
         mark(Site::Override(which));
         write!(f, "override @{}: {}", speller.symbols.overrides[which], speller.ty(data.ty))?;
         data.id.map_or(Ok(()), |id| write!(f, " id({id})"))?;
+        f.write_str(if data.shares_id { " shared" } else { "" })?;
         finish(f, data.init)?;
     }
     for (global, data) in module.globals.iter() {
@@ -188,10 +190,14 @@ fn write_variables(
             write!(f, " {}", data.access)?;
         }
         data.binding.map_or(Ok(()), |at| write!(f, " binding({}, {})", at.group, at.binding))?;
+        data.attachment.map_or(Ok(()), |index| write!(f, " attachment({index})"))?;
         f.write_str(if data.uninitialized { " uninitialized" } else { "" })?;
         f.write_str(if data.coherent { " coherent" } else { "" })?;
         f.write_str(if data.volatile { " volatile" } else { "" })?;
         f.write_str(if data.aliased { " aliased" } else { "" })?;
+        f.write_str(if data.restrict { " restrict" } else { "" })?;
+        f.write_str(if data.relaxed { " relaxed" } else { "" })?;
+        f.write_str(if data.uniformly_indexed { " uniformly_indexed" } else { "" })?;
         finish(f, data.init)?;
     }
     Ok(())
@@ -234,6 +240,10 @@ fn write_module(f: &mut Formatter<'_>, module: &Module, mark: Mark<'_>) -> fmt::
     f.write_str(if module.demotes { "demotes\n" } else { "" })?;
     f.write_str(if module.clamps_bias { "clamps_bias\n" } else { "" })?;
     f.write_str(if module.unclamped_depth { "unclamped_depth\n" } else { "" })?;
+    if !module.unguarded.is_empty() {
+        writeln!(f, "unguarded {}", separated(module.unguarded.iter()))?;
+    }
+    module.spirv_version.map_or(Ok(()), |(major, minor)| writeln!(f, "spirv({major}, {minor})"))?;
     module.filters.iter().try_for_each(|each| writeln!(f, "{}", filter(each)))?;
     for (ty, data) in structs {
         writeln!(f)?;

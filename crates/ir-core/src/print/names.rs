@@ -13,6 +13,11 @@ pub(super) fn quote_name(name: &str) -> Cow<'_, str> {
     if is_word && name.starts_with(|c: char| !c.is_ascii_digit()) {
         return name.into();
     }
+    quote(name).into()
+}
+
+/// Any text, between quotes.
+pub(super) fn quote(name: &str) -> String {
     let mut quoted = String::from('"');
     for c in name.chars() {
         match c {
@@ -21,7 +26,7 @@ pub(super) fn quote_name(name: &str) -> Cow<'_, str> {
             c => quoted.push(c),
         }
     }
-    (quoted + "\"").into()
+    quoted + "\""
 }
 
 /// Hands out `name`, `name.1`, `name.2` for equal names, and `0`, `1`, `2` for none.

@@ -1,8 +1,8 @@
 //! What is worked out once about each type, and the checks that keep impossible types out.
 
 use super::{
-    ArrayLen, ArrayType, MatrixType, Scalar, StructType, TextureDim, TextureType, Type, TypeData,
-    Types,
+    ArrayLen, ArrayType, MatrixType, Scalar, StructType, TextureClass, TextureDim, TextureType,
+    Type, TypeData, Types,
 };
 use crate::{Diagnostic, MAX_TYPE_DEPTH};
 
@@ -118,8 +118,8 @@ impl Facts {
         let mut end = 0;
         for (index, member) in structure.members.iter().enumerate() {
             let inner = types.facts(member.ty);
-            let is_runtime = types.as_array(member.ty).is_some_and(|a| a.len == ArrayLen::Runtime);
-            if !(inner.sized || is_runtime && index + 1 == structure.members.len()) {
+            let is_array = types.as_array(member.ty).is_some();
+            if !(inner.sized || is_array && index + 1 == structure.members.len()) {
                 return Err(bad_type(format!(
                     "member {index} needs a known size; only the last may be a runtime-sized array"
                 )));
@@ -152,9 +152,11 @@ fn check_texture(texture: TextureType) -> Result<(), Diagnostic> {
     let (dim, channel) = (texture.dim, texture.channel());
     if channel.size() < 4 || channel == Scalar::F64 {
         Err(bad_type(format!("there is no texture of {channel}")))
-    } else if texture.multisampled && dim != TextureDim::D2 {
+    } else if texture.multisampled && !matches!(dim, TextureDim::D2 | TextureDim::Subpass) {
         Err(bad_type(format!("a {dim} texture cannot be multisampled")))
-    } else if texture.arrayed && dim == TextureDim::D3 {
+    } else if dim == TextureDim::Subpass && !matches!(texture.class, TextureClass::Sampled(_)) {
+        Err(bad_type("a subpass texture holds colour that is only read"))
+    } else if texture.arrayed && (dim == TextureDim::D3 || !dim.has_levels()) {
         Err(bad_type(format!("a {dim} texture cannot have layers")))
     } else {
         Ok(())

@@ -17,7 +17,7 @@ pub use rules::LayoutRules;
 pub use scalar::Scalar;
 pub use texture::*;
 
-use crate::Diagnostic;
+use crate::{Diagnostic, Override};
 
 /// A type. Two handles from one [`Types`] are equal exactly when the types are.
 ///
@@ -184,6 +184,17 @@ impl Types {
     #[inline]
     pub fn as_array(&self, ty: Type) -> Option<ArrayType> {
         if let TypeData::Array(array) = self[ty] { Some(array) } else { None }
+    }
+
+    /// The override that gives its length, if this is such an array.
+    pub fn override_length(&self, ty: Type) -> Option<Override> {
+        if let ArrayLen::Override(which) = self.as_array(ty)?.len { Some(which) } else { None }
+    }
+
+    /// The override that gives the length of this array, or of the one that this struct ends in.
+    pub fn trailing_override(&self, ty: Type) -> Option<Override> {
+        let last = self.as_struct(ty).and_then(|structure| structure.members.last());
+        self.override_length(last.map_or(ty, |member| member.ty))
     }
 
     /// The matrix, if this is one.

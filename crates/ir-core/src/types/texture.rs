@@ -10,6 +10,10 @@ keywords! {
         D2 "d2",
         D3 "d3",
         Cube "cube",
+        /// A buffer, seen as a row of texels.
+        Buffer "buffer",
+        /// An attachment of the render pass. A coordinate is an offset from the fragment, and zero.
+        Subpass "subpass",
     }
 }
 
@@ -17,10 +21,15 @@ impl TextureDim {
     /// How many components a coordinate has.
     pub fn coordinates(self) -> u32 {
         match self {
-            Self::D1 => 1,
-            Self::D2 => 2,
+            Self::D1 | Self::Buffer => 1,
+            Self::D2 | Self::Subpass => 2,
             Self::D3 | Self::Cube => 3,
         }
+    }
+
+    /// Whether a texture of this shape can have mip levels and layers, and be sampled.
+    pub fn has_levels(self) -> bool {
+        !matches!(self, Self::Buffer | Self::Subpass)
     }
 }
 
@@ -69,10 +78,19 @@ keywords! {
         Rg16Snorm "rg16snorm",
         Rgba16Unorm "rgba16unorm",
         Rgba16Snorm "rgba16snorm",
+        /// Whichever format the host binds that a shader sees as floats.
+        AnyFloat "any_float",
+        AnySint "any_sint",
+        AnyUint "any_uint",
     }
 }
 
 impl TexelFormat {
+    /// Whether the host chooses the format.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::AnyFloat | Self::AnySint | Self::AnyUint)
+    }
+
     /// The type in which a shader sees each channel.
     pub fn channel(self) -> Scalar {
         match self.name() {

@@ -1,7 +1,9 @@
 //! Typing of aggregates, pointers and calls.
 
-use super::{INT, Inferred, Results, Site, Typed, Wanted, has_lanes, none, one, require};
-use crate::{Access, ArrayLen, Major, Op, PointerType, Space, Type, TypeData, ValueDef};
+use super::{
+    INT, Inferred, NUMBER, Results, Site, Typed, Wanted, has_lanes, none, one, require, shape,
+};
+use crate::{Access, ArrayLen, Major, Op, PointerType, Scalar, Space, Type, TypeData, ValueDef};
 
 impl Site<'_> {
     pub(super) fn pointer(&self, ty: Type) -> Result<PointerType, Wanted> {
@@ -102,9 +104,11 @@ pub fn var(site: &Site<'_>) -> Typed {
     const WANTED: Wanted = "at most a first value, for a function pointer to a constructible type";
     let ty = site.declared()?;
     let PointerType { pointee, space, access } = site.types.as_pointer(ty).ok_or(WANTED)?;
+    let is_opaque = matches!(site.types[pointee], TypeData::RayQuery { .. })
+        || site.types.override_length(pointee).is_some() && !site.types.has_atomic(pointee);
     let holds = site.types.is_constructible(pointee)
         && (site.args.is_empty() || site.args == [pointee])
-        || matches!(site.types[pointee], TypeData::RayQuery { .. }) && site.args.is_empty();
+        || is_opaque && site.args.is_empty();
     require(holds && space == Space::Function && access == Access::ReadWrite, WANTED).and(one(ty))
 }
 
@@ -134,6 +138,21 @@ pub fn load_at(site: &Site<'_>) -> Typed {
 pub fn store_at(site: &Site<'_>) -> Typed {
     let [pointer, offset, value] = site.exactly()?;
     site.byte_access(site.writable(pointer)?, offset, value).and(none())
+}
+
+fn device_access(address: Type, value: Type) -> Result<(), Wanted> {
+    let is_address = address == Type::U64 || address == Type::vector(Scalar::U32, 2);
+    require(is_address && shape(value, NUMBER).is_ok(), "a u64 or vec2<u32> address, for numbers")
+}
+
+pub fn device_load(site: &Site<'_>) -> Typed {
+    let ([address], ty) = (site.exactly()?, site.declared()?);
+    device_access(address, ty).and(one(ty))
+}
+
+pub fn device_store(site: &Site<'_>) -> Typed {
+    let [address, value] = site.exactly()?;
+    device_access(address, value).and(none())
 }
 
 pub fn scratch(site: &Site<'_>) -> Typed {

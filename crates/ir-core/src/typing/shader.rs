@@ -6,13 +6,20 @@ use super::{
 };
 use crate::{
     Access, AtomicOp, Level, Op, Reduction, Sample, Scalar, Space, TexelFormat, TextureClass,
-    TextureDim, TextureType, Type, TypeData,
+    TextureDim, TextureType, Type, TypeData, ValueDef,
 };
 
 const BALLOT: Type = Type::vector(Scalar::U32, 4);
 
 pub fn nothing(site: &Site<'_>) -> Typed {
     site.exactly::<0>().and(none())
+}
+
+pub fn debug_printf(site: &Site<'_>) -> Typed {
+    let has_format =
+        matches!(site.op, Op::DebugPrintf(format) if site.module.formats.is_valid(format));
+    let fits = has_format && site.args.iter().all(|ty| ty.shape().is_some());
+    require(fits, "a format string, and scalars or vectors").and(none())
 }
 
 pub fn uniform_load(site: &Site<'_>) -> Typed {
@@ -65,6 +72,9 @@ pub fn subgroup(site: &Site<'_>) -> Typed {
             let bitwise = matches!(reduction, Reduction::And | Reduction::Or | Reduction::Xor);
             site.same(1, if bitwise { BITS } else { NUMBER }).and_then(|_| one(args[0]))
         }
+        (Op::SubgroupElect, _) => site.exactly::<0>().and(one(Type::BOOL)),
+        (Op::SubgroupAllEqual, _) => site.same(1, SCALAR).and(one(Type::BOOL)),
+        (Op::SubgroupClustered(reduction), _) => clustered(site, reduction),
         (Op::SubgroupGather(from), &[value]) if !from.takes_index() => {
             shape(value, SCALAR).and(one(value))
         }
@@ -75,6 +85,22 @@ pub fn subgroup(site: &Site<'_>) -> Typed {
         }
         (Op::SubgroupGather(_), _) => Err("a value and, for some kinds, an integer index"),
         (_, args) => require(args == [BALLOT], "a vec4<u32>").and(one(Type::U32)),
+    }
+}
+
+fn clustered(site: &Site<'_>, reduction: Reduction) -> Typed {
+    let [value, size_type] = site.exactly()?;
+    let size = site.function.resolve(site.values[1]);
+    let is_size = matches!(site.function.def(size), ValueDef::Override(_))
+        || site
+            .function
+            .as_int(&site.module.consts, size)
+            .is_some_and(|size| size.count_ones() == 1);
+    require(size_type == Type::U32 && is_size, "a u32 size: an override or a power of two")?;
+    match reduction {
+        Reduction::All | Reduction::Any => Err("another reduction"),
+        Reduction::And | Reduction::Or | Reduction::Xor => shape(value, BITS).and(one(value)),
+        _ => shape(value, NUMBER).and(one(value)),
     }
 }
 
@@ -117,6 +143,7 @@ fn storage(texture: TextureType) -> Option<(TexelFormat, Access)> {
 
 fn has_levels(texture: TextureType) -> Result<(), Wanted> {
     let fits = storage(texture).is_none() && !texture.multisampled;
+    require(texture.dim.has_levels(), "a texture that is no buffer or subpass input")?;
     require(fits, "a texture that is neither for storage nor multisampled")
 }
 
@@ -139,7 +166,7 @@ fn can_reach_texel(texture: TextureType, op: Op) -> Result<(), Wanted> {
             require(access.can_read(), "a texture that may be read")
         }
         (_, None | Some((_, Access::Read))) => Err("a texture that may be written"),
-        (Op::TextureAtomic(update), Some((format, _))) => {
+        (Op::TextureAtomic(update) | Op::TextureAtomicFetch(update), Some((format, _))) => {
             let is_word = matches!(format, R32Uint | R32Sint | R32Float | R64Uint);
             require(is_word, "a texture with one channel of 32 or 64 bits")?;
             updates(update, format.channel())
@@ -188,11 +215,13 @@ pub fn texel(site: &Site<'_>) -> Typed {
     rest.take("a value of the texture's channels", |ty| {
         ty == Type::vector(texture.channel(), lanes)
     })?;
-    rest.finish(none())
+    let fetches = matches!(site.op, Op::TextureAtomicFetch(_));
+    rest.finish(if fetches { one(Type::scalar(texture.channel())) } else { none() })
 }
 
 pub fn texture_query(site: &Site<'_>) -> Typed {
     let (texture, mut rest) = texture(site)?;
+    require(texture.dim != TextureDim::Subpass, "a texture that is no subpass input")?;
     match site.op {
         Op::TextureLevels => has_levels(texture)?,
         Op::TextureLayers => require(texture.arrayed, "a texture with layers")?,

@@ -68,6 +68,7 @@ impl Copier<'_> {
         let (callee, caller) = (self.callee, &mut self.module.funcs[self.func]);
         let copy = caller.create_inst(callee.op(inst), args, &[], callee.inst_span(inst));
         caller.insert(copy, position);
+        caller.set_hints(copy, callee.hints(inst));
         self.define(callee.results(inst), |caller, value| {
             caller.add_result(copy, callee.ty(value))
         });

@@ -53,7 +53,7 @@ impl<'a> Seen<'a> {
 
 fn hash(function: &Function, inst: Inst) -> u64 {
     let mut hasher = FxHasher::default();
-    function.op(inst).hash(&mut hasher);
+    (function.op(inst), function.hints(inst)).hash(&mut hasher);
     function.first_result(inst).map(|result| function.ty(result)).hash(&mut hasher);
     match *function.args(inst) {
         // The same in either order, in case the operation commutes.
@@ -67,6 +67,7 @@ fn are_alike(function: &Function, a: Inst, b: Inst) -> bool {
     let (op, ty) = (function.op(a), |inst| function.first_result(inst).map(|v| function.ty(v)));
     op == function.op(b)
         && ty(a) == ty(b)
+        && function.hints(a) == function.hints(b)
         && match (function.args(a), function.args(b)) {
             (left, right) if left == right => true,
             (&[x, y], &[z, w]) if x == w && y == z => match op {

@@ -2,7 +2,7 @@
 
 use ir_analysis::aliasing::space_of;
 use ir_analysis::speculation::{is_always_readable, may_speculate};
-use ir_core::{Function, Inst, Op, Region, Value};
+use ir_core::{Function, Hint, Inst, Op, Region, Value};
 
 use super::Sweep;
 use super::hoist::move_before;
@@ -27,6 +27,7 @@ impl Sweep<'_> {
         };
         let work = function.insts(first).chain(function.insts(second));
         if results.len() > MAX_SELECTS
+            || function.hints(inst).contains(Hint::DontFlatten)
             || results.iter().any(|&result| function.ty(result).shape().is_none())
             || !self.is_worth_speculating(work.filter(|&inner| function.op(inner) != Op::Yield))
         {
@@ -52,6 +53,7 @@ impl Sweep<'_> {
             yielded(function, arm).filter(|_| function.first(arm) == function.last(arm))
         };
         if otherwise(outer).is_none_or(|values| Some(values) != otherwise(inner))
+            || !function.hints(outer).is_empty()
             || yielded(function, arm).as_deref() != Some(function.results(inner))
             || !self.is_worth_speculating(function.insts(arm).take_while(|&before| before != inner))
         {
