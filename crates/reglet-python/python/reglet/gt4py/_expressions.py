@@ -118,16 +118,15 @@ class Expressions:
 
     def _level(self, access: Any) -> Index:
         name, offset = access.name, access.offset
+        if isinstance(offset, common.VariableKOffset):
+            return Index(self.indices.clipped_level(name, self.value(offset.k)), absolute=True)
         level = self.index(offset.k)
         if isinstance(offset, common.AbsoluteKIndex):
             return Index(self.indices.checked_level(name, level), absolute=True)
-        is_variable = isinstance(offset, common.VariableKOffset)
-        if not is_variable and not (self.levels_vary and offset.k):
+        if not (self.levels_vary and offset.k):
             return Index(level)
         level = self._out.op("add", self._out.position("k"), level)
-        if is_variable:
-            level = self.indices.clipped_level(name, level)
-        elif name in self.indices.arguments:
+        if name in self.indices.arguments:
             level = self.indices.checked_level(name, level)
         return Index(level, absolute=True)
 

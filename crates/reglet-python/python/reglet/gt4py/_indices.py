@@ -14,11 +14,13 @@ import numpy as np
 from .._rir import BOOL, I64, Field, Value, Writer
 
 STRAY_CODE = np.dtype(np.int32)
+#: Some shading languages have no wider integer.
+_LEVEL = np.dtype(np.int32)
 
 
 @dataclass(frozen=True)
 class Levels:
-    """Two parameters: the first and the last level of an argument's array, from its origin."""
+    """Two `i32` parameters: the first and last level of an argument's array, from its origin."""
 
     field: str
 
@@ -46,19 +48,25 @@ class Indices:
         self._conditions: list[tuple[Value, bool]] = []
         self._watchers: list[Value] = []
 
-    def clipped_level(self, name: str, level: Value) -> Value:
+    def clipped_level(self, name: str, offset: Value) -> Value:
+        """The offset is clipped first, so that its sum with the point's level cannot overflow."""
+        out, dtype = self._out, np.promote_types(offset.dtype, _LEVEL)
         self.clips = True
-        first, last = self._levels_of(name)
-        return self._out.op("max", self._out.op("min", level, last), first)
+        here = out.cast(out.position("k"), dtype)
+        least, most = (out.op("sub", out.cast(end, dtype), here) for end in self._levels_of(name))
+        clipped = out.op("max", out.op("min", out.cast(offset, dtype), most), least)
+        return out.cast(out.op("add", here, clipped), I64)
 
     def checked_level(self, name: str, level: Value) -> Value:
-        return self._checked(level, *self._levels_of(name), (str(name), "K index"))
+        first, last = (self._out.cast(end, I64) for end in self._levels_of(name))
+        self._check(level, first, last, (str(name), "K index"))
+        return level
 
     def data_index(self, name: str, index: Value, size: int) -> Value:
         out = self._out
-        zero, count, last = (out.constant(number, I64) for number in (0, size, size - 1))
-        wrapped = out.select(out.compare("lt", index, zero), out.op("add", index, count), index)
-        return self._checked(wrapped, zero, last, (str(name), "data index"))
+        zero, count, first, last = (out.constant(n, I64) for n in (0, size, -size, size - 1))
+        self._check(index, first, last, (str(name), "data index"))
+        return out.select(out.compare("lt", index, zero), out.op("add", index, count), index)
 
     @contextlib.contextmanager
     def only_if(self, condition: Value, holds: bool) -> Iterator[None]:
@@ -80,11 +88,11 @@ class Indices:
             return out.constant(0, I64), out.op("sub", out.domain_size("k"), out.constant(1, I64))
         if name not in self._levels:
             self.parameters.append(Levels(str(name)))
-            first = out.scalar_parameter(f"{name}_first_level", I64)
-            self._levels[name] = first, out.scalar_parameter(f"{name}_last_level", I64)
+            first = out.scalar_parameter(f"{name}_first_level", _LEVEL)
+            self._levels[name] = first, out.scalar_parameter(f"{name}_last_level", _LEVEL)
         return self._levels[name]
 
-    def _checked(self, index: Value, first: Value, last: Value, fault: tuple[str, str]) -> Value:
+    def _check(self, index: Value, first: Value, last: Value, fault: tuple[str, str]) -> None:
         out = self._out
         if self._strays is None:
             self.parameters.append(Strays())
@@ -98,4 +106,3 @@ class Indices:
             out.field_store(self._strays, out.centre(self._strays), code)
             for watcher in self._watchers:
                 out.store(watcher, out.constant(False, BOOL))
-        return index
