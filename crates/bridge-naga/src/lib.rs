@@ -39,4 +39,4 @@ pub use options::WriteOptions;
 pub use read::read_glsl;
 pub use stack::with_large_stack;
 pub use validate::validate;
-pub use write::write;
+pub use write::{needed_features, write, write_described};

@@ -36,6 +36,8 @@ pub struct Output {
     /// Each construct in it that wgpu takes and browsers refuse, and each name that the host must
     /// spell differently.
     pub warnings: Vec<Diagnostic>,
+    /// The names by which the host knows its entry points and overrides, and what it needs.
+    pub interface: ir_reflect::Interface,
 }
 
 /// Writes a module that is valid for [`ir_core::Target::Wgsl`], or names what WGSL cannot express.

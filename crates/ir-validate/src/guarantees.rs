@@ -41,12 +41,20 @@ pub fn check(module: &Module, target: Target, report: &mut Report) {
             let what = "an output other than the position is invariant";
             report.check(Site::Func(func), cannot_say(what, WITHOUT_PRECISION));
         }
+        let asks_for_subgroups =
+            function.entry.as_ref().is_some_and(|it| it.subgroup_size.is_some());
+        if asks_for_subgroups && !can.has_subgroup_size {
+            let what = "an entry point needs one subgroup size";
+            let help = "write SPIR-V or WGSL, or remove `@subgroup_size`";
+            report.check(Site::Func(func), cannot_say(what, help));
+        }
         if !function.may_contain(is_lacking) {
             continue;
         }
         for inst in function.all_insts() {
             let is_rounded = |&arg: &_| matches!(function.def(arg), ValueDef::Result(it) if function.op(it) == Op::RoundToF16);
-            let can_round = can.has_rounding_mode && is_buffer_store(module, function, inst);
+            let can_round =
+                can.has_c_math || can.has_rounding_mode && is_buffer_store(module, function, inst);
             if matches!(function.op(inst), Op::MemoryBarrier(_)) && !can.has_memory_barriers {
                 report.check(Site::Inst(func, inst), needs("a fence", "merge-fences"));
             } else if !can_round && function.args(inst).iter().any(is_rounded) {

@@ -6,7 +6,7 @@ use ir_core::{Bounds, Diagnostic, Module, Target};
 use pipeline::{gpu, with_large_stack};
 
 use crate::frozen::Frozen;
-use crate::{Language, Observer, Options, Pipeline, Source, Step, entry};
+use crate::{Language, Observer, Options, Pipeline, Reflection, Source, Step, entry, reflection};
 
 /// What a compilation gives.
 #[derive(Clone, Debug)]
@@ -16,6 +16,8 @@ pub struct Output {
     pub bytes: Vec<u8>,
     /// Warnings, and notes on what the passes decided.
     pub notes: Vec<Diagnostic>,
+    /// What a host must know of the output, if [`Options::reflect`] is set.
+    pub reflection: Option<Reflection>,
 }
 
 /// Compiles a source for a target.
@@ -33,12 +35,10 @@ pub fn compile_with(
     with_large_stack(|| {
         let frozen = Frozen::default();
         let read = || read_for(pipeline.target(), source, options, &frozen);
-        let (module, mut notes) = transform(read, pipeline, options, observers)?;
+        let Transformed { module, declared, notes } =
+            transform(read, pipeline, options, observers)?;
         let options = &frozen.without_their_values(options);
-        let (bytes, warnings) =
-            crate::formats::write_and_warn(&module, pipeline.target(), options)?;
-        notes.extend(warnings);
-        Ok(Output { bytes, notes })
+        crate::formats::write_output(&module, &declared, notes, pipeline.target(), options)
     })
 }
 
@@ -58,6 +58,9 @@ pub fn dispatch_plans(
         }
     }
 
+    if !options.bindings.is_empty() {
+        return Err(Diagnostic::error("unsupported", "a plan does not follow a binding map"));
+    }
     let mut plans = Plans(Vec::new());
     let read = || read_for(pipeline.target(), source, options, &Frozen::default());
     with_large_stack(|| transform(read, pipeline, options, &mut [&mut plans]))?;
@@ -70,12 +73,20 @@ fn read_for(
     options: &Options,
     frozen: &Frozen,
 ) -> Result<(Module, Vec<Diagnostic>), Diagnostic> {
-    let (mut module, warnings) = frozen.read(source, options)?;
+    let (mut module, warnings) = frozen.read(source, target, options)?;
     frozen.require_values(target, &options.overrides)?;
     if source.language() == Language::Wgsl && target.capabilities().checks_bounds {
         module.bounds = Bounds::Unchecked;
     }
     Ok((module, warnings))
+}
+
+/// A module that is ready for its writer.
+pub(crate) struct Transformed {
+    pub module: Module,
+    /// The input's declarations, if the options need them.
+    pub declared: Module,
+    pub notes: Vec<Diagnostic>,
 }
 
 /// Reads a module, applies the options that choose from it, and runs the pipeline. The reader's
@@ -85,15 +96,18 @@ pub(crate) fn transform(
     pipeline: &Pipeline,
     options: &Options,
     observers: &mut [&mut dyn Observer],
-) -> Result<(Module, Vec<Diagnostic>), Diagnostic> {
-    let notes = Cell::default();
+) -> Result<Transformed, Diagnostic> {
+    let (notes, declared) = (Cell::default(), Cell::default());
     let prepare = || {
         let (mut module, warnings) = read()?;
         notes.set(warnings);
+        declared.set(reflection::is_needed(options).then(|| reflection::declarations(&module)));
+        options.guards.iter().for_each(|&(guard, is_on)| guard.set(&mut module, is_on));
         module.bounds = options.bounds.unwrap_or(module.bounds);
         options.entry.as_ref().map_or(Ok(()), |name| entry::keep_only(&mut module, name))?;
         Ok(module)
     };
     let (module, of_passes) = pipeline.run_on(prepare, observers)?;
-    Ok((module, [notes.take(), of_passes].concat()))
+    let declared = declared.take().unwrap_or_default();
+    Ok(Transformed { module, declared, notes: [notes.take(), of_passes].concat() })
 }

@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 
 use ir_core::{Diagnostic, Module, Target};
+use ir_reflect::Interface;
 
-use crate::{Language, Options, Source, overrides};
+use crate::reflection::{self, Origins};
+use crate::{Language, Options, Output, Source, bindings, overrides};
 
 impl Source {
     /// The source as IR. A [`crate::Pipeline`] validates it.
@@ -50,16 +52,22 @@ pub(crate) fn read_wgsl(
 /// Writes a module that a pipeline has prepared for the target. [`crate::compile`] also gives the
 /// writer's warnings.
 pub fn write(module: &Module, target: Target, options: &Options) -> Result<Vec<u8>, Diagnostic> {
-    write_and_warn(module, target, options).map(|(bytes, _)| bytes)
+    write_output(module, module, Vec::new(), target, options).map(|output| output.bytes)
 }
 
-pub(crate) fn write_and_warn(
+/// `declared` has the input's declarations, if [`reflection::is_needed`].
+pub(crate) fn write_output(
     module: &Module,
+    declared: &Module,
+    mut notes: Vec<Diagnostic>,
     target: Target,
     options: &Options,
-) -> Result<(Vec<u8>, Vec<Diagnostic>), Diagnostic> {
+) -> Result<Output, Diagnostic> {
     let _span = tracing::debug_span!("write").entered();
     let mut module = overrides::with_values(module, &options.overrides)?;
+    if options.spirv_version.is_some() {
+        module.to_mut().spirv_version = options.spirv_version;
+    }
     if options.allow_imprecise {
         drop_precision(&mut module, target);
     }
@@ -67,26 +75,42 @@ pub(crate) fn write_and_warn(
     if !target.capabilities().has_overrides {
         overrides::compute_defaults(&mut module)?;
     }
-    let bytes = match target {
-        Target::Rir => Ok(module.to_string().into_bytes()),
+    let origins = Origins::new(declared, &module);
+    #[cfg_attr(
+        not(any(feature = "msl", feature = "hlsl", feature = "glsl")),
+        expect(unused_variables)
+    )]
+    let chosen = bindings::apply(&mut module, &origins, target, &options.bindings, &mut notes)?;
+    let (bytes, interface): (Vec<u8>, Interface) = match target {
+        Target::Rir => (module.to_string().into_bytes(), reflection::unchanged(&module)),
+        Target::C | Target::Cuda | Target::Cuda64 if reflection::is_needed(options) => {
+            let message = format!("{target} output has no bindings to map or to reflect");
+            return Err(Diagnostic::error("unsupported", message));
+        }
         #[cfg(feature = "c")]
-        Target::C => Ok(emit_c::emit(&module, &options.c)?.source.into_bytes()),
+        Target::C => (emit_c::emit(&module, &options.c)?.source.into_bytes(), Interface::default()),
+        #[cfg(feature = "c")]
+        Target::Cuda | Target::Cuda64 => {
+            (emit_c::emit_cuda(&module, &options.c)?.into_bytes(), Interface::default())
+        }
         #[cfg(feature = "spirv")]
-        Target::Spirv => write_spirv(module, options),
+        Target::Spirv => write_spirv(&mut module, options)?,
         #[cfg(feature = "wgsl")]
         Target::Wgsl => {
             let output = emit_wgsl::emit(&module)?;
-            return Ok((output.text.into_bytes(), output.warnings));
+            notes.extend(output.warnings);
+            (output.text.into_bytes(), output.interface)
         }
         #[cfg(feature = "msl")]
-        Target::Msl => write_through_naga(&module, target, options),
+        Target::Msl => write_through_naga(&module, target, options, chosen)?,
         #[cfg(feature = "hlsl")]
-        Target::Hlsl => write_through_naga(&module, target, options),
+        Target::Hlsl => write_through_naga(&module, target, options, chosen)?,
         #[cfg(feature = "glsl")]
-        Target::Glsl => write_through_naga(&module, target, options),
-        _ => Err(no_writer(target)),
+        Target::Glsl => write_through_naga(&module, target, options, chosen)?,
+        _ => return Err(no_writer(target)),
     };
-    Ok((bytes?, Vec::new()))
+    let reflection = reflection::conclude(&module, &origins, target, interface, options)?;
+    Ok(Output { bytes, notes, reflection })
 }
 
 fn no_writer(target: Target) -> Diagnostic {
@@ -94,6 +118,7 @@ fn no_writer(target: Target) -> Diagnostic {
         Target::Naga => "`compile_naga` gives a `naga::Module`",
         Target::Custom(_) => "run the pipeline on the module, and hand that to your own back end",
         Target::Spirv => return feature_is_off("spirv"),
+        Target::Cuda | Target::Cuda64 => return feature_is_off("c"),
         _ => return feature_is_off(target.name()),
     };
     Diagnostic::error("no-writer", format!("Reglet writes no file for `{target}`")).with_help(help)
@@ -113,12 +138,16 @@ fn drop_precision(module: &mut Cow<'_, Module>, target: Target) {
 }
 
 #[cfg(feature = "spirv")]
-fn write_spirv(mut module: Cow<'_, Module>, options: &Options) -> Result<Vec<u8>, Diagnostic> {
-    overrides::fix_unspecializable(&mut module, &options.overrides)?;
+fn write_spirv(
+    module: &mut Cow<'_, Module>,
+    options: &Options,
+) -> Result<(Vec<u8>, Interface), Diagnostic> {
+    overrides::fix_unspecializable(module, &options.overrides)?;
     let mut chosen = emit_spirv::Options::default();
     (chosen.flip_y, chosen.debug_names) = (options.flip_y, options.debug_names);
-    let words = pipeline::with_large_stack(|| emit_spirv::emit(&module, &chosen))?;
-    Ok(words.into_iter().flat_map(u32::to_le_bytes).collect())
+    let words = pipeline::with_large_stack(|| emit_spirv::emit(module, &chosen))?;
+    let interface = reflection::spirv::interface(module, &words);
+    Ok((words.into_iter().flat_map(u32::to_le_bytes).collect(), interface))
 }
 
 #[cfg(any(feature = "msl", feature = "hlsl", feature = "glsl"))]
@@ -126,8 +155,20 @@ fn write_through_naga(
     module: &Module,
     target: Target,
     options: &Options,
-) -> Result<Vec<u8>, Diagnostic> {
+    places: bindings::Chosen,
+) -> Result<(Vec<u8>, Interface), Diagnostic> {
     let mut chosen = bridge_naga::WriteOptions::default();
     chosen.flip_y = options.flip_y;
-    bridge_naga::write(module, target, &chosen)
+    (chosen.slots, chosen.immediates) = (places.slots, places.immediates);
+    chosen.version = match target {
+        Target::Msl => options.msl_version,
+        Target::Hlsl => options.shader_model,
+        _ => options.glsl_es_version,
+    };
+    chosen.host_buffer = places.host_buffer;
+    if !reflection::is_needed(options) {
+        return Ok((bridge_naga::write(module, target, &chosen)?, Interface::default()));
+    }
+    let (text, interface) = bridge_naga::write_described(module, target, &chosen)?;
+    Ok((text.into_bytes(), interface))
 }

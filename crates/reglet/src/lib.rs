@@ -17,14 +17,17 @@
 //! Each format is a Cargo feature, and all are on by default: `wgsl`, `spirv`, `glsl`, `msl`, `hlsl`,
 //! `c`, and `naga` for `naga::Module`. The feature `cli` is the command. `.rir` is always there.
 
+mod bindings;
 mod compile;
 mod entry;
 mod formats;
 mod frozen;
+mod guards;
 #[cfg(feature = "naga")]
 mod naga_modules;
 mod options;
 mod overrides;
+mod reflection;
 mod render;
 mod source;
 
@@ -32,7 +35,9 @@ pub use compile::{Output, compile, compile_with, dispatch_plans};
 #[cfg(feature = "c")]
 pub use emit_c::Options as COptions;
 pub use formats::write;
+pub use guards::Guard;
 pub use ir_core::{self as ir, Bounds, Diagnostic, Module, Pass, Target};
+pub use ir_reflect::{self as reflect, Reflection};
 pub use ir_verify::{self as verify, run};
 #[cfg(feature = "naga")]
 pub use naga;

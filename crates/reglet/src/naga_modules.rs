@@ -3,8 +3,9 @@
 use ir_core::{Diagnostic, Module, Target};
 use pipeline::with_large_stack;
 
-use crate::compile::transform;
-use crate::{Observer, Options, Pipeline};
+use crate::compile::{Transformed, transform};
+use crate::reflection::{self, Origins};
+use crate::{Observer, Options, Pipeline, Reflection, bindings};
 
 /// Compiles a naga module to one that is right for any of naga's writers, and so for wgpu.
 ///
@@ -51,6 +52,8 @@ pub struct NagaOutput {
     pub module: naga::Module,
     /// Warnings, such as of a sampler that has moved, and notes on what the passes decided.
     pub notes: Vec<Diagnostic>,
+    /// What a host must know of the module, if [`Options::reflect`] is set.
+    pub reflection: Option<Reflection>,
 }
 
 /// As [`compile_naga_with`], with the warnings and notes.
@@ -99,8 +102,17 @@ fn to_naga(
     options: &Options,
     observers: &mut [&mut dyn Observer],
 ) -> Result<NagaOutput, Diagnostic> {
-    let (module, notes) = transform(read, pipeline, options, observers)?;
+    let Transformed { module, declared, mut notes } =
+        transform(read, pipeline, options, observers)?;
     ir_validate::validate_for_target(&module, Target::Naga)?;
-    let module = crate::overrides::with_values(&module, &options.overrides)?;
-    Ok(NagaOutput { module: bridge_naga::export(&module, Target::Naga)?, notes })
+    let mut module = crate::overrides::with_values(&module, &options.overrides)?;
+    let origins = Origins::new(&declared, &module);
+    bindings::apply(&mut module, &origins, Target::Naga, &options.bindings, &mut notes)?;
+    let exported = bridge_naga::export(&module, Target::Naga)?;
+    let mut interface = reflection::unchanged(&module);
+    if options.reflect {
+        interface.requirements.features = bridge_naga::needed_features(&exported);
+    }
+    let reflection = reflection::conclude(&module, &origins, Target::Naga, interface, options)?;
+    Ok(NagaOutput { module: exported, notes, reflection })
 }

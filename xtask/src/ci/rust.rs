@@ -88,6 +88,7 @@ pub fn embed() -> Outcome {
     own_passes()?;
     if require_vulkan() {
         finish(&mut cargo(&["run", "--package", "example-wgpu-compute"]))?;
+        finish(&mut cargo(&["run", "--package", "example-wgpu-compute", "--bin", "reflected"]))?;
     }
     first_command_of_the_readme()
 }

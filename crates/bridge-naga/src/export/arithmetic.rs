@@ -3,7 +3,7 @@
 use ir_analysis::operands::{
     are_ordered, constant_lanes, convertible_range, is_below, is_safe_divisor,
 };
-use ir_core::{Inst, Op, Scalar, Target, Type, Value};
+use ir_core::{Guard, Inst, Op, Scalar, Target, Type, Value};
 use naga::{BinaryOperator, Expression, MathFunction, SwizzleComponent, UnaryOperator};
 use smallvec::SmallVec;
 
@@ -209,7 +209,7 @@ impl FunctionExporter<'_, '_> {
         {
             expr = self.add(Expression::As { expr, target: enums::export_scalar(wide)? });
         }
-        if old.is_float() && new.is_int() && self.lacks_guards() {
+        if old.is_float() && new.is_int() && self.must_add(Guard::Conversions) {
             let [low, high] = convertible_range(old, new).map(|end| old.float_bits(end));
             let ends = [expr, self.lanes_of(from, low)?, self.lanes_of(from, high)?];
             expr = self.add(math(MathFunction::Clamp, &ends));
@@ -218,8 +218,8 @@ impl FunctionExporter<'_, '_> {
     }
 
     /// naga's GLSL writer alone guards neither division nor conversion.
-    fn lacks_guards(&self) -> bool {
-        self.parent.target == Target::Glsl && !self.at_module_scope
+    fn must_add(&self, guard: Guard) -> bool {
+        self.parent.target == Target::Glsl && !self.at_module_scope && self.module.guards(guard)
     }
 
     /// A count as naga wants it: unsigned, and below the width unless the target sees to that.
@@ -248,7 +248,9 @@ impl FunctionExporter<'_, '_> {
             Target::Msl | Target::Hlsl => width >= 32,
             _ => false,
         };
-        let fits = wraps || is_below(self.module, self.source, count, width);
+        let fits = wraps
+            || !self.module.guards(Guard::Shifts)
+            || is_below(self.module, self.source, count, width);
         if fits && !self.may_expose(count, &|lane| !(0..width.into()).contains(&lane)) {
             return Ok(expr);
         }
@@ -262,7 +264,7 @@ impl FunctionExporter<'_, '_> {
         if self.may_expose(divisor, &|lane| lane == 0) {
             expr = self.hide(expr, ty)?;
         }
-        if !self.lacks_guards() || is_safe_divisor(self.module, self.source, divisor) {
+        if !self.must_add(Guard::Division) || is_safe_divisor(self.module, self.source, divisor) {
             return Ok(expr);
         }
         let (scalar, _) = self.shape(ty)?;
@@ -286,7 +288,9 @@ impl FunctionExporter<'_, '_> {
     /// Tint refuses it where it can see it.
     fn can_clamp(&self, scalar: Scalar, low: Value, high: Value) -> bool {
         let is_seen = self.known(low).max(self.known(high)) != Known::AtRunTime;
-        let is_defined = scalar.is_int() || self.parent.target == Target::Hlsl;
+        let is_defined = scalar.is_int()
+            || self.parent.target == Target::Hlsl
+            || !self.module.guards(Guard::Builtins);
         is_defined && !is_seen || are_ordered(self.module, self.source, low, high)
     }
 

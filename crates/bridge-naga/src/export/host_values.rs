@@ -4,6 +4,7 @@
 //! `SV_VertexID` and `SV_InstanceID` without that start.
 
 use ir_core::{Builtin, Io, Module, Scalar, Target, Type};
+use ir_reflect::{BuiltinValue, HostInput, Slot};
 use naga::{BinaryOperator, Expression, GlobalVariable, Handle, StructMember, TypeInner};
 
 use super::function::FunctionExporter;
@@ -25,6 +26,12 @@ const SIZE: u32 = 32;
 pub(crate) fn spare_group(module: &Module) -> u32 {
     let groups = module.globals.values().filter_map(|global| Some(global.binding?.group));
     groups.max().map_or(0, |last| last.saturating_add(1))
+}
+
+/// The buffer, as a host is told of it.
+pub(crate) fn described_host_values(slot: Slot) -> HostInput {
+    let values = MEMBERS.map(|(builtin, _, offset)| BuiltinValue { builtin, offset });
+    HostInput::BuiltinValues { slot, size: SIZE, values: values.into() }
 }
 
 /// The member that an input needs, and whether that is added to an index that HLSL has.

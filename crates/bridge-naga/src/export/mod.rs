@@ -20,7 +20,7 @@ use naga::diagnostic_filter::{
 use naga::{Expression, Handle};
 
 use self::function::FunctionExporter;
-pub(crate) use self::host_values::spare_group;
+pub(crate) use self::host_values::{described_host_values, spare_group};
 use crate::error::{Result, malformed, naga_span, unsupported};
 use crate::{enums, with_large_stack};
 

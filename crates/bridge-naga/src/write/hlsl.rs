@@ -1,36 +1,41 @@
 //! HLSL. A group is a register space, and a binding a register.
 
-use ir_core::Target;
+use ir_core::{EntityRef, Target};
+use ir_reflect::{EntryInterface, HostInput, Interface, Place, Slot, Table};
 use naga::back::hlsl::{
-    BindTarget, Error, ExternalTextureBindTarget, Options, PipelineOptions, SamplerIndexBufferKey,
-    Writer,
+    BindTarget, ExternalTextureBindTarget, Options, PipelineOptions, SamplerIndexBufferKey, Writer,
 };
-use naga::valid::ModuleInfo;
+use naga::valid::{FunctionInfo, ModuleInfo};
+use naga::{AddressSpace, ImageClass, StorageAccess, TypeInner};
 
 use super::slots::{Kind, describe};
-use super::{Job, names, refused};
+use super::{Job, names, refused, used, versions};
 use crate::error::{Result, unsupported};
+use crate::export::described_host_values;
 
 const MAX_LISTED_ZEROS: usize = 256;
 
-pub(super) fn write(module: &naga::Module, info: &ModuleInfo, job: &Job) -> Result<String> {
-    let mut options = bindings(module, job.spare_group)?;
-    options.zero_initialize_workgroup_memory = job.zeroes_workgroup_memory;
-    let (mut text, written) = loop {
-        let mut text = String::new();
-        match Writer::new(&mut text, &options, &PipelineOptions::default())
-            .write(module, info, None)
-        {
-            Ok(written) => break (text, written),
-            Err(Error::ShaderModelTooLow(_, needed)) if needed > options.shader_model => {
-                options.shader_model = needed;
-            }
-            Err(error) => return Err(refused(Target::Hlsl, &error)),
-        }
-    };
-    for (entry, name) in module.entry_points.iter().zip(written.entry_point_names) {
-        text = names::restore(text, &entry.name, &name.map_err(|e| refused(Target::Hlsl, &e))?);
+pub(super) fn write(
+    module: &mut naga::Module,
+    info: &ModuleInfo,
+    job: &Job<'_>,
+) -> Result<(String, Interface)> {
+    let host_values = module.global_variables.iter_mut().nth(job.own_globals);
+    if let Some(((_, buffer), Place { group, index })) = host_values.zip(job.options.host_buffer) {
+        let group = group.unwrap_or(job.spare_group);
+        buffer.binding = Some(naga::ResourceBinding { group, binding: index });
     }
+    let module = &*module;
+    let mut options = bindings(module, job)?;
+    options.shader_model = versions::shader_model(job.version);
+    options.force_loop_bounding = job.guards_loops;
+    // The pass `apply-bounds` has clamped every index that is to be.
+    options.restrict_indexing = false;
+    options.zero_initialize_workgroup_memory = job.zeroes_workgroup_memory;
+    let mut text = String::new();
+    let written = Writer::new(&mut text, &options, &PipelineOptions::default())
+        .write(module, info, None)
+        .map_err(|error| refused(Target::Hlsl, &error))?;
     let mut resources =
         module.global_variables.iter().map(|(_, global)| (global, describe(module, global).0));
     let has_sampler_array = resources.any(|(global, kind)| {
@@ -39,21 +44,95 @@ pub(super) fn write(module: &naga::Module, info: &ModuleInfo, job: &Job) -> Resu
             (Kind::Sampler { .. }, naga::TypeInner::BindingArray { .. })
         )
     });
+    let mut interface = Interface::default();
+    for (index, name) in written.entry_point_names.into_iter().enumerate() {
+        let uses = info.get_entry_point(index);
+        let mut described = registers(module, uses, job, &options, has_sampler_array);
+        let name = name.map_err(|e| refused(Target::Hlsl, &e))?;
+        described.name = names::restore(&mut text, &module.entry_points[index].name, &name);
+        interface.entry_points.push(described);
+    }
     let text = with_braced_zeros(&with_braced_tables(&text));
-    Ok(if has_sampler_array { text } else { without_sampler_heaps(&text) })
+    Ok((if has_sampler_array { text } else { without_sampler_heaps(&text) }, interface))
+}
+
+/// The registers that naga's writer gives an entry point's resources under these options.
+fn registers(
+    module: &naga::Module,
+    uses: &FunctionInfo,
+    job: &Job<'_>,
+    options: &Options,
+    has_heaps: bool,
+) -> EntryInterface {
+    let slot =
+        |table, at: BindTarget| Slot { table, group: Some(at.space.into()), index: at.register };
+    let mut described = EntryInterface::default();
+    for (id, global) in used(module, uses) {
+        let target = match global.space {
+            AddressSpace::Immediate => options.immediates_target,
+            _ => global.binding.and_then(|at| options.binding_map.get(&at).copied()),
+        };
+        let Some(target) = target else { continue };
+        let frame = global.binding.and_then(|at| options.external_texture_binding_map.get(&at));
+        let slots = match (describe(module, global).0, frame) {
+            _ if id.index() >= job.own_globals => {
+                described.host_inputs.push(described_host_values(slot(Table::B, target)));
+                continue;
+            }
+            (Kind::ExternalTexture, Some(frame)) => {
+                let planes = frame.planes.iter().map(|&plane| slot(Table::T, plane));
+                planes.chain([slot(Table::B, frame.params)]).collect()
+            }
+            (Kind::Sampler { comparison }, _) if has_heaps => {
+                let (heaps, group) = (&options.sampler_heap_target, target.space.into());
+                let heap =
+                    if comparison { heaps.comparison_samplers } else { heaps.standard_samplers };
+                let indices = options.sampler_buffer_binding_map[&SamplerIndexBufferKey { group }];
+                for needed in [
+                    HostInput::SamplerHeap { slot: slot(Table::S, heap), comparison },
+                    HostInput::SamplerIndices { slot: slot(Table::T, indices), group },
+                ] {
+                    if !described.host_inputs.contains(&needed) {
+                        described.host_inputs.push(needed);
+                    }
+                }
+                vec![slot(Table::SamplerIndex, target)]
+            }
+            _ => vec![slot(register_class(module, global), target)],
+        };
+        described.slots.insert(id, slots);
+    }
+    described
+}
+
+fn register_class(module: &naga::Module, global: &naga::GlobalVariable) -> Table {
+    let held = match module.types[global.ty].inner {
+        TypeInner::BindingArray { base, .. } => base,
+        _ => global.ty,
+    };
+    match (global.space, &module.types[held].inner) {
+        (AddressSpace::Uniform | AddressSpace::Immediate, _) => Table::B,
+        (AddressSpace::Storage { access }, _) if access.contains(StorageAccess::STORE) => Table::U,
+        (_, TypeInner::Image { class: ImageClass::Storage { .. }, .. }) => Table::U,
+        (_, TypeInner::Sampler { .. }) => Table::S,
+        _ => Table::T,
+    }
 }
 
 /// What naga adds to the shader's own resources goes into the spaces after the last group.
-fn bindings(module: &naga::Module, spare: u32) -> Result<Options> {
+fn bindings(module: &naga::Module, job: &Job<'_>) -> Result<Options> {
+    let spare = job.spare_group;
     let bound =
         || module.global_variables.iter().filter_map(|(_, global)| Some((global, global.binding?)));
-    if spare > u32::from(u8::MAX) - 3 {
+    let immediates = job.options.immediates.unwrap_or(Place { group: None, index: 0 });
+    let chosen = [immediates.group, job.options.host_buffer.and_then(|place| place.group)];
+    if spare > u32::from(u8::MAX) - 3 || chosen.into_iter().flatten().any(|group| group > 251) {
         return Err(unsupported("in HLSL, a group above 251"));
     }
     let at =
         |space: u32, register| BindTarget { space: space as u8, register, ..BindTarget::default() };
     let mut options = Options { fake_missing_bindings: false, ..Options::default() };
-    options.immediates_target = Some(at(spare, 0));
+    options.immediates_target = Some(at(immediates.group.unwrap_or(spare), immediates.index));
     options.sampler_heap_target.standard_samplers = at(spare, 0);
     options.sampler_heap_target.comparison_samplers = at(spare + 1, 0);
     for (global, binding) in bound() {

@@ -7,8 +7,8 @@ const TAKEN_STEMS: &[&str] = &[
 ];
 
 /// naga adds `_` to every name that ends in a digit, and the host looks an entry point up by name.
-/// A name that the language reserves stays as naga changed it.
-pub(super) fn restore(text: String, name: &str, written: &str) -> String {
+/// A name that the language reserves stays as naga changed it. Gives the name that the text has.
+pub(super) fn restore(text: &mut String, name: &str, written: &str) -> String {
     let is_word = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
     let stem = name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == 'x');
     let is_taken = TAKEN_STEMS.contains(&stem)
@@ -18,7 +18,7 @@ pub(super) fn restore(text: String, name: &str, written: &str) -> String {
         written.strip_suffix('_') == Some(name) && name.ends_with(|l: char| l.is_ascii_digit());
     if !only_suffixed || is_taken || text.split(|letter| !is_word(letter)).any(|word| word == name)
     {
-        return text;
+        return written.into();
     }
     let mut restored = String::with_capacity(text.len());
     for piece in text.split_inclusive(|letter| !is_word(letter)) {
@@ -27,5 +27,6 @@ pub(super) fn restore(text: String, name: &str, written: &str) -> String {
             None => restored.push_str(piece),
         }
     }
-    restored
+    *text = restored;
+    name.into()
 }

@@ -6,6 +6,7 @@ mod declarations;
 mod early;
 mod expression;
 mod helpers;
+mod host;
 mod identifiers;
 mod interface;
 mod intrinsics;
@@ -41,7 +42,7 @@ pub(crate) fn write(module: &Module) -> Result<Output> {
         writer = Writer::new(module, writer.words);
         text = writer.module(&program)?;
     }
-    Ok(Output { text, warnings: writer.warnings })
+    Ok(Output { text, interface: writer.for_host(), warnings: writer.warnings })
 }
 
 /// All that is worked out before any name is chosen.

@@ -3,9 +3,12 @@
 mod bad_input;
 mod kernels;
 mod layout;
+mod many_inputs;
 mod outputs;
+mod reflection;
 mod run;
 mod saved_files;
+mod switches;
 mod usage;
 
 use std::io::Write;

@@ -25,22 +25,27 @@ impl Input {
     }
 
     pub fn load(&self) -> Result<Source, Failure> {
-        let is_stdin = self.input == Path::new("-");
-        let name = if is_stdin { "<stdin>".into() } else { self.input.to_string_lossy() };
+        self.load_from(&self.input)
+    }
+
+    /// Loads this or another file, with the same `--from`.
+    pub fn load_from(&self, path: &Path) -> Result<Source, Failure> {
+        let is_stdin = path == Path::new("-");
+        let name = if is_stdin { "<stdin>".into() } else { path.to_string_lossy() };
         let mut bytes = Vec::new();
         // One byte past the limit is enough to have an endless input refused.
         let mut read =
             |from: &mut dyn Read| from.take(Source::MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
         let outcome = match is_stdin {
             true => read(&mut io::stdin()),
-            false => File::open(&self.input).and_then(|mut file| read(&mut file)),
+            false => File::open(path).and_then(|mut file| read(&mut file)),
         };
         outcome
             .map_err(|cause| Failure::Input(format!("error[io]: cannot read {name}: {cause}")))?;
         let language = match &self.from {
             Some(extension) => Language::from_extension(extension),
             None if is_stdin => Language::guess(&bytes),
-            None => Language::from_path(&self.input),
+            None => Language::from_path(path),
         };
         let language = language.ok_or_else(|| {
             let known = EXTENSIONS.join(", ");

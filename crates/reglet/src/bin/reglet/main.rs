@@ -1,5 +1,6 @@
 //! The `reglet` command.
 
+mod batch;
 mod compile;
 mod failure;
 mod input;
@@ -27,8 +28,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Compile a shader or a kernel
-    Compile(compile::Arguments),
+    /// Compile shaders or kernels
+    Compile(Box<compile::Arguments>),
     /// Run an entry point in the reference interpreter, and print its results
     Run(run::Arguments),
     /// Draw the offsets, sizes and padding of each buffer

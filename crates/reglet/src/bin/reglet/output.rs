@@ -1,9 +1,11 @@
 //! Writing, so that a failed run leaves an existing file as it was.
 
 use std::fs;
+use std::hash::BuildHasher;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use same_file::Handle;
 
 use crate::failure::Failure;
@@ -39,29 +41,50 @@ pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Failure> {
     written.map_err(|cause| cannot_write(&path.to_string_lossy(), &cause))
 }
 
-/// Refuses an output that would take the place of the input, or of another output.
+/// Refuses an output that would take the place of an input, or of another output.
 pub fn check_distinct<'a>(
-    input: &Path,
+    inputs: &[&Path],
     outputs: impl Iterator<Item = &'a PathBuf>,
 ) -> Result<(), Failure> {
-    let mut earlier = Vec::new();
+    let (mut read, mut written) = (Files::default(), Files::default());
+    let reads_stdin = inputs.contains(&Path::new("-"));
+    inputs.iter().for_each(|input| read.insert(input));
     for path in outputs.filter(|&path| path != Path::new("-")) {
         let Ok(Destination::File(file)) = Destination::of(path) else { continue };
-        let is_same = |other: &Path| file == other || is_same_file(&file, other);
-        let is_input = match input == Path::new("-") {
-            true => is_open_as(&file, Handle::stdin),
-            false => is_same(input),
-        };
-        if is_input || earlier.iter().map(PathBuf::as_path).any(is_same) {
-            let what = if is_input { "the input" } else { "another output" };
-            let name = path.display();
+        let is_input = read.contains(&file) || reads_stdin && is_open_as(&file, Handle::stdin);
+        if is_input || written.contains(&file) {
+            let input = if inputs.len() == 1 { "the input" } else { "an input" };
+            let (name, what) = (path.display(), if is_input { input } else { "another output" });
             return Err(Failure::Input(format!(
                 "error[io]: writing {name} would overwrite {what}"
             )));
         }
-        earlier.push(file);
+        written.insert(&file);
     }
     Ok(())
+}
+
+/// A set of files, which knows one by any of its names and keeps none of them open.
+#[derive(Default)]
+struct Files(FxHashMap<u64, Vec<PathBuf>>);
+
+impl Files {
+    /// Only plain files are opened: a pipe would wait for its other end.
+    fn key(path: &Path) -> u64 {
+        match path.is_file().then(|| Handle::from_path(path)) {
+            Some(Ok(file)) => FxBuildHasher.hash_one(file),
+            _ => FxBuildHasher.hash_one(path),
+        }
+    }
+
+    fn insert(&mut self, path: &Path) {
+        self.0.entry(Self::key(path)).or_default().push(path.into());
+    }
+
+    fn contains(&self, path: &Path) -> bool {
+        let mut alike = self.0.get(&Self::key(path)).into_iter().flatten();
+        alike.any(|other| other == path || is_same_file(path, other))
+    }
 }
 
 enum Destination {
@@ -94,7 +117,6 @@ impl Destination {
     }
 }
 
-/// Only plain files are compared: opening a pipe to ask would wait for its other end.
 fn is_same_file(a: &Path, b: &Path) -> bool {
     a.is_file() && b.is_file() && same_file::is_same_file(a, b).unwrap_or(false)
 }
@@ -103,7 +125,7 @@ fn is_open_as(path: &Path, stream: fn() -> io::Result<Handle>) -> bool {
     path.is_file() && Handle::from_path(path).is_ok_and(|file| stream().is_ok_and(|it| it == file))
 }
 
-fn cannot_write(name: &str, cause: &io::Error) -> Failure {
+pub fn cannot_write(name: &str, cause: &io::Error) -> Failure {
     Failure::Input(format!("error[io]: cannot write {name}: {cause}"))
 }
 

@@ -85,7 +85,7 @@ fn find_memory(call: &Call, name: &str) -> Result<usize, Failure> {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let source = arguments.input.load()?;
-    output::check_distinct(arguments.input.path(), arguments.save.iter().map(|(_, path)| path))?;
+    output::check_distinct(&[arguments.input.path()], arguments.save.iter().map(|(_, path)| path))?;
     let fault = input::fault(&source);
     let mut module = source.read().map_err(&fault)?;
     // A stray index is a slip that its author wants to be shown, though WGSL makes it harmless.
