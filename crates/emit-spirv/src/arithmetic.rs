@@ -1,7 +1,7 @@
 //! Arithmetic, comparison, conversion and the standard functions.
 
 use ir_analysis::operands::{are_ordered, convertible_range, is_safe_divisor};
-use ir_core::{Op, Scalar, Type, Value};
+use ir_core::{Guard, Op, Scalar, Type, Value};
 use spirv::{Decoration, FPRoundingMode, GlslStd450Op as Ext, Op as Spv};
 
 use crate::constants::{like, shape};
@@ -140,7 +140,9 @@ impl FunctionWriter<'_, '_> {
             (Op::Mul, &[a, b]) if a.ty != b.ty => w.scale(if a.ty == ty { [a, b] } else { [b, a] }),
             (Op::MatMul, &[a, b]) => w.matrix_product(a, b, ty),
             (Op::Div | Op::Rem, &[a, b]) if scalar.is_int() => {
-                w.divide(op, a, b.id, is_safe_divisor(module, self.f, args[1]))
+                let is_safe =
+                    !module.guards(Guard::Division) || is_safe_divisor(module, self.f, args[1]);
+                w.divide(op, a, b.id, is_safe)
             }
             (Op::All | Op::Any, &[a]) if a.ty == ty => a.id,
             (Op::Abs, &[a]) if scalar.is_unsigned() => a.id,
@@ -158,7 +160,9 @@ impl FunctionWriter<'_, '_> {
             }
             // SPIR-V leaves a clamp undefined unless its ends are in order.
             (Op::Clamp, &[a, low, high])
-                if w.specializing || !are_ordered(module, self.f, args[1], args[2]) =>
+                if w.specializing
+                    || module.guards(Guard::Builtins)
+                        && !are_ordered(module, self.f, args[1], args[2]) =>
             {
                 let raised = Typed { id: w.direct(Op::Max, ty, &[a, low]), ty };
                 w.direct(Op::Min, ty, &[raised, high])
@@ -262,6 +266,9 @@ impl Writer<'_> {
         if value.ty == to {
             return value.id;
         }
+        if self.narrow.is_only_stored(shape(to).0) {
+            return self.change_sign(value, to);
+        }
         if !self.specializing {
             return self.op(Spv::Bitcast, to, &[value.id]);
         }
@@ -295,8 +302,13 @@ impl Writer<'_> {
                 &[value.id],
             ),
             _ if old.is_float() => {
-                let [low, high] = convertible_range(old, new).map(|end| self.number(value.ty, end));
-                let clamped = self.extended(Ext::FClamp, value.ty, &[value.id, low, high]);
+                let clamped = if self.module.guards(Guard::Conversions) {
+                    let [low, high] =
+                        convertible_range(old, new).map(|end| self.number(value.ty, end));
+                    self.extended(Ext::FClamp, value.ty, &[value.id, low, high])
+                } else {
+                    value.id
+                };
                 self.op(
                     if new.is_signed() { Spv::ConvertFToS } else { Spv::ConvertFToU },
                     to,
@@ -304,7 +316,9 @@ impl Writer<'_> {
                 )
             }
             _ if old.size() == new.size() => self.bitcast(value, to),
-            _ if old.is_signed() => self.op(Spv::SConvert, to, &[value.id]),
+            _ if old.is_signed() || new.is_signed() && new.size() < old.size() => {
+                self.op(Spv::SConvert, to, &[value.id])
+            }
             // The result of `OpUConvert` must be unsigned.
             _ => {
                 let ty = like(to, Scalar::int(new.size(), false).unwrap_or(new));

@@ -1,7 +1,7 @@
 //! Shifts, bit counts, bit fields and packed bytes.
 
 use ir_analysis::operands::{constant_lanes, is_below};
-use ir_core::{Op, Scalar, Type, Value};
+use ir_core::{Guard, Op, Scalar, Type, Value};
 use spirv::{Capability, GlslStd450Op as Ext, Op as Spv, PackedVectorFormat};
 
 use crate::constants::shape;
@@ -78,7 +78,8 @@ impl FunctionWriter<'_, '_> {
     /// SPIR-V leaves a shift by the width or more undefined.
     fn shift_count(&mut self, count: Value, width: u32) -> Id {
         let (module, typed) = (self.w.module, self.typed(count));
-        if is_below(module, self.f, count, width) {
+        let is_free = !module.guards(Guard::Shifts) && self.f.as_const(count).is_none();
+        if is_free || is_below(module, self.f, count, width) {
             return typed.id;
         }
         let mask = u64::from(width - 1);
@@ -93,6 +94,9 @@ impl FunctionWriter<'_, '_> {
 
     /// An offset and a count, cut down to fit in 32 bits.
     fn bit_field(&mut self, offset: Value, count: Value) -> [Id; 2] {
+        if !self.w.module.guards(Guard::Shifts) {
+            return [self.id(offset), self.id(count)];
+        }
         let known =
             |value| self.f.as_int(&self.w.module.consts, value).map(|number| number.min(32) as u32);
         let (known_offset, known_count) = (known(offset), known(count));

@@ -1,6 +1,6 @@
 //! Regions as blocks, and `if` and `switch`.
 
-use ir_core::{Case, Inst, Op, Region, Type, Value};
+use ir_core::{Case, Hint, Hints, Inst, Op, Region, Type, Value};
 use spirv::Op as Spv;
 
 use crate::constants::{literal, shape};
@@ -23,12 +23,18 @@ pub(crate) struct Construct {
     /// Where in the code the loop's declaration names that block.
     pub declared_at: usize,
     pub guard: Option<Guard>,
+    pub hints: Hints,
 }
 
 impl Construct {
     pub fn new(exit: Join, next: Option<Join>) -> Self {
-        Self { exit, next, declared_at: 0, guard: None }
+        Self { exit, next, declared_at: 0, guard: None, hints: Hints::default() }
     }
+}
+
+/// A loop's or a selection's control mask: a wish in the lowest bit, or its opposite in the next.
+fn control_mask(hints: Hints, [wish, opposite]: [Hint; 2]) -> u32 {
+    if hints.contains(opposite) { 2 } else { hints.contains(wish).into() }
 }
 
 impl FunctionWriter<'_, '_> {
@@ -44,11 +50,12 @@ impl FunctionWriter<'_, '_> {
     /// Ends the open block with a branch that declares no selection, and gives its label.
     pub fn branch(&mut self, op: Spv, operands: &[u32]) -> Id {
         if std::mem::take(&mut self.in_header)
-            && let Some(Construct { exit, next: Some(next), declared_at, .. }) =
+            && let Some(Construct { exit, next: Some(next), declared_at, hints, .. }) =
                 self.constructs.last_mut()
         {
             *declared_at = self.w.section(Section::Code).len() + 2;
-            self.w.code(Spv::LoopMerge, &[exit.label, next.label, 0]);
+            let mask = control_mask(*hints, [Hint::Unroll, Hint::DontUnroll]);
+            self.w.code(Spv::LoopMerge, &[exit.label, next.label, mask]);
         }
         self.w.code(op, operands);
         self.block.take().unwrap_or(0)
@@ -62,7 +69,9 @@ impl FunctionWriter<'_, '_> {
             self.begin_block(body);
         }
         if let Some(merge) = merge {
-            self.w.code(Spv::SelectionMerge, &[merge, 0]);
+            let mask =
+                control_mask(std::mem::take(&mut self.hints), [Hint::Flatten, Hint::DontFlatten]);
+            self.w.code(Spv::SelectionMerge, &[merge, mask]);
         }
         self.branch(op, operands)
     }
@@ -129,6 +138,7 @@ impl FunctionWriter<'_, '_> {
         for inst in f.insts(region) {
             self.block?;
             self.w.span = f.inst_span(inst).or(f.span);
+            self.hints = f.hints(inst);
             match f.op(inst) {
                 Op::If => {
                     if let Some(jump) = self.if_else(inst) {
@@ -221,7 +231,10 @@ impl FunctionWriter<'_, '_> {
         let (arms, condition) = (f.regions(inst), self.guarded(inst, condition));
         let bare = |op| (0..2).find(|&side| self.only_inst(arms[side], &[op]).is_some());
         let leaves = |&side: &usize| f.last(arms[side]).is_some_and(|end| f.op(end) != Op::Yield);
-        let side = if let Some(side) = bare(Op::Break).or_else(|| bare(Op::Continue)) {
+        let side = if let Some(side) = bare(Op::Break)
+            .or_else(|| bare(Op::Continue))
+            .filter(|_| self.hints.is_empty() || self.in_continuing)
+        {
             let jump = f.first(arms[side])?;
             let values = self.ids_of(f.args(jump));
             self.leave(f.op(jump), values, Some((condition, side == 0)));

@@ -1,7 +1,8 @@
 //! Binding arrays. Vulkan must be told wherever an index may differ between invocations.
 
 use ir_core::{
-    ArrayLen, Function, Module, Op, Space, TextureClass, Type, TypeData, Value, ValueDef,
+    ArrayLen, Function, Module, Op, Space, TextureClass, TextureDim, Type, TypeData, Value,
+    ValueDef,
 };
 use spirv::{Capability, Decoration, Op as Spv, StorageClass};
 
@@ -44,6 +45,7 @@ fn diverges(module: &Module, function: &Function, mut value: Value) -> bool {
         if let ValueDef::Global(global) = function.def(value) {
             let ty = module.globals[global].ty;
             return element(module, ty) != ty
+                && !module.globals[global].uniformly_indexed
                 && !is_uniform(module, function, function.args(step)[1], MAX_STEPS);
         }
     }
@@ -85,6 +87,21 @@ impl Writer<'_> {
             TypeData::Pointer(_) => {
                 [StorageBufferArrayDynamicIndexing, StorageBufferArrayNonUniformIndexing]
             }
+            TypeData::Texture(texture) if texture.dim == TextureDim::Subpass => {
+                [InputAttachmentArrayDynamicIndexing, InputAttachmentArrayNonUniformIndexing]
+            }
+            TypeData::Texture(texture) if texture.dim == TextureDim::Buffer => {
+                match texture.class {
+                    TextureClass::Sampled(_) => [
+                        UniformTexelBufferArrayDynamicIndexing,
+                        UniformTexelBufferArrayNonUniformIndexing,
+                    ],
+                    _ => [
+                        StorageTexelBufferArrayDynamicIndexing,
+                        StorageTexelBufferArrayNonUniformIndexing,
+                    ],
+                }
+            }
             TypeData::Texture(texture)
                 if matches!(texture.class, TextureClass::Storage(..) | TextureClass::Atomic(_)) =>
             {
@@ -117,7 +134,12 @@ impl FunctionWriter<'_, '_> {
 
     /// The index of an element of a binding array.
     pub fn binding_index(&mut self, array: Value, index: Value) -> Id {
-        if self.f.as_const(index).is_none() {
+        // glslang leaves this capability unsaid, so input that vouches for its indices does not gain it.
+        let is_vouched = matches!(self.f.def(array), ValueDef::Global(it) if self.w.module.globals[it].uniformly_indexed);
+        if self.f.as_const(index).is_none()
+            && !is_vouched
+            && is_uniform(self.w.module, self.f, index, MAX_STEPS)
+        {
             let ty = self.f.ty(array);
             self.w.require(self.w.indexing_capabilities(element(self.w.module, ty))[0]);
         }

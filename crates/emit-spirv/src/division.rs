@@ -1,6 +1,6 @@
 //! Integer division that is defined for every divisor.
 
-use ir_core::{Module, Op, Scalar, Type};
+use ir_core::{Guard, Module, Op, Scalar, Type};
 use rustc_hash::FxHashMap;
 use spirv::Op as Spv;
 
@@ -33,7 +33,7 @@ impl Writer<'_> {
     /// `div` or `rem`. A safe divisor is neither 0 nor -1.
     pub fn divide(&mut self, op: Op, a: Typed, b: Id, is_safe: bool) -> Id {
         let is_long = shape(a.ty).0.is_signed() && (op == Op::Rem || !is_safe);
-        if is_long && !self.specializing {
+        if is_long && !self.specializing && self.module.guards(Guard::Division) {
             let counts = self.divisions.get_or_insert_with(|| count_divisions(self.module));
             if counts.get(&(op, a.ty)).is_some_and(|&count| count >= SHARED_FROM) {
                 let helper = self.helper(Helper::Divide(op, a.ty));

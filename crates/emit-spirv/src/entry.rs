@@ -7,6 +7,7 @@ use spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op as Spv};
 
 use crate::function::FunctionWriter;
 use crate::limits::Limit;
+use crate::workgroups::{Sizing, is_settable};
 use crate::writer::{Id, Section, Typed, Words, text};
 
 const THREE_WORDS: Type = Type::vector(Scalar::U32, 3);
@@ -18,8 +19,13 @@ impl FunctionWriter<'_, '_> {
         self.declare_outputs();
         let model = self.declare_modes(entry);
         self.declare_inputs();
+        self.dismiss_spare_invocations();
         self.set_up_memory();
         self.w.check_limit(Limit::STRING_BYTES, f.label().len());
+        if self.w.minor_version >= 4 {
+            let used = ir_analysis::resources::globals_used(self.w.module, self.func);
+            self.interface.variables.extend(used.iter().map(|global| self.w.globals[global]));
+        }
         let function = [model as u32, self.w.func_id(self.func)];
         self.w.put(
             Section::EntryPoints,
@@ -57,7 +63,7 @@ impl FunctionWriter<'_, '_> {
         ExecutionModel::Fragment
     }
 
-    /// A size that can be specialized is a decorated constant, which overrules the mode.
+    /// A size that can be specialized is a mode with ids, or a constant that overrules the mode.
     fn declare_workgroup_size(&mut self, size: [Dimension; 3]) {
         let module = self.w.module;
         let defaults = size.map(|axis| match axis {
@@ -67,7 +73,10 @@ impl FunctionWriter<'_, '_> {
                 _ => 1,
             },
         });
-        self.mode(ExecutionMode::LocalSize, &defaults);
+        let is_fixed = !size.iter().any(|&axis| is_settable(module, axis));
+        if is_fixed || self.w.sizing != Sizing::Own {
+            self.mode(ExecutionMode::LocalSize, &defaults);
+        }
         if size.iter().all(|axis| matches!(axis, Dimension::Fixed(_))) {
             return;
         }
@@ -82,14 +91,39 @@ impl FunctionWriter<'_, '_> {
             Dimension::Fixed(count) => self.w.u32(count),
         });
         self.w.specializing = false;
-        if axes.iter().all(|&axis| self.w.is_constant(axis)) {
-            self.interface.workgroup_size = Some(self.w.composite(THREE_WORDS, &axes));
+        self.interface.workgroup_size =
+            if is_fixed { Some(self.w.composite(THREE_WORDS, &axes)) } else { self.w.shared_size };
+        if self.interface.workgroup_size.is_some() {
             return;
         }
         let (ty, id) = (self.w.ty(THREE_WORDS), self.w.fresh());
         self.w.put(Section::Declarations, Spv::SpecConstantComposite, &[&[ty, id], &axes]);
-        self.w.decorate(id, Decoration::BuiltIn, &[BuiltIn::WorkgroupSize as u32]);
         self.interface.workgroup_size = Some(id);
+        if self.w.sizing == Sizing::Own {
+            let mode = [self.w.func_id(self.func), ExecutionMode::LocalSizeId as u32];
+            self.w.put(Section::Modes, Spv::ExecutionModeId, &[&mode, &axes]);
+        } else {
+            self.w.decorate(id, Decoration::BuiltIn, &[BuiltIn::WorkgroupSize as u32]);
+            self.w.shared_size = Some(id);
+        }
+    }
+
+    /// Whether this entry point wants one invocation, but is started with another's size.
+    pub fn has_spare_invocations(&self) -> bool {
+        let entry = self.f.entry.as_ref().filter(|entry| entry.stage == Stage::Compute);
+        matches!((self.w.sizing, entry), (Sizing::Shared(size), Some(entry)) if entry.workgroup_size != size)
+    }
+
+    fn dismiss_spare_invocations(&mut self) {
+        if self.has_spare_invocations() {
+            let operands = [self.local_index(), self.w.u32(0)];
+            let is_spare = self.w.op(Spv::INotEqual, Type::BOOL, &operands);
+            let [leave, stay] = [self.w.fresh(), self.w.fresh()];
+            self.end_block(Some(stay), Spv::BranchConditional, &[is_spare, leave, stay]);
+            self.begin_block(leave);
+            self.end_block(None, Spv::Return, &[]);
+            self.begin_block(stay);
+        }
     }
 
     pub fn workgroup_size(&mut self) -> Id {

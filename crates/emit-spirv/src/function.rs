@@ -2,7 +2,8 @@
 
 use ir_analysis::termination::finite_loops;
 use ir_core::{
-    EntitySet, Func, Function, Global, Inst, Op, SecondaryMap, Space, TypeData, Value, ValueDef,
+    EntitySet, Func, Function, Global, Guard, Hint, Hints, Inst, Op, SecondaryMap, Space, TypeData,
+    Value, ValueDef,
 };
 use rustc_hash::FxHashMap;
 use spirv::StorageClass;
@@ -26,6 +27,8 @@ pub(crate) struct FunctionWriter<'a, 'm> {
     pub queries: FxHashMap<Value, Query>,
     pub finite_loops: EntitySet<Inst>,
     pub interface: Interface,
+    /// Those of the `if` or `switch` whose header is about to end.
+    pub hints: Hints,
     /// The label of the open block; none where control cannot come.
     pub block: Option<Id>,
     /// Whether that block is where a construct ends.
@@ -41,7 +44,12 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
     pub fn new(w: &'a mut Writer<'m>, func: Func) -> Self {
         let f = &w.module.funcs[func];
         Self {
-            finite_loops: finite_loops(w.module, f),
+            finite_loops: if w.module.guards(Guard::Loops) {
+                finite_loops(w.module, f)
+            } else {
+                EntitySet::new()
+            },
+            hints: Hints::default(),
             w,
             func,
             f,
@@ -177,6 +185,9 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
 
     pub fn id(&mut self, value: Value) -> Id {
         if self.ids[value] == 0 {
+            if let Some(made) = self.stored_constant(value) {
+                return made;
+            }
             self.ids[value] = match self.f.def(value) {
                 ValueDef::Const(constant) => self.w.constant(constant),
                 ValueDef::Override(which)
@@ -205,8 +216,16 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
     /// An instruction that neither owns nor ends a region.
     pub fn plain_inst(&mut self, inst: Inst) {
         let (op, args, results) = (self.f.op(inst), self.f.args(inst), self.f.results(inst));
+        let first_new = self.w.next_id();
         let id = match (op, results) {
             (Op::Keep, _) => return,
+            (Op::DeviceLoad(alignment) | Op::DeviceStore(alignment), _) => {
+                self.device_access(inst, alignment)
+            }
+            (Op::DebugPrintf(format), _) => {
+                let (module, args) = (self.w.module, self.ids_of(args));
+                return self.w.debug_printf(&module.formats[format], &args);
+            }
             (Op::Store, _) => return self.store(args[0], args[1]),
             (Op::Call(callee), _) => self.call(callee, args, results.first().copied()),
             (Op::Var, &[result]) => self.var(inst, result),
@@ -227,6 +246,13 @@ impl<'a, 'm> FunctionWriter<'a, 'm> {
             }
             _ => self.intrinsic(inst),
         };
+        if self.f.hints(inst).contains(Hint::Relaxed)
+            && id >= first_new
+            && !self.w.is_constant(id)
+            && !self.w.specializing
+        {
+            self.w.decorate(id, spirv::Decoration::RelaxedPrecision, &[]);
+        }
         self.bind(results, &[id]);
     }
 

@@ -20,6 +20,8 @@ pub(crate) struct Interface {
     inputs: Vec<(Value, Vec<Varying>)>,
     outputs: Vec<Varying>,
     pub variables: Vec<Id>,
+    /// The one variable for the workgroup's id, which may also stand for the invocation's.
+    workgroup_id: Option<Varying>,
     /// The constant for the size of the workgroup, once it is declared.
     pub workgroup_size: Option<Id>,
 }
@@ -50,6 +52,7 @@ fn builtin(builtin: Builtin, class: StorageClass) -> Option<(BuiltIn, Capability
         }
         Builtin::SampleIndex => (BuiltIn::SampleId, Capability::SampleRateShading),
         Builtin::SampleMask => (BuiltIn::SampleMask, plain),
+        Builtin::ShadingRate => (BuiltIn::ShadingRateKHR, Capability::FragmentShadingRateKHR),
         Builtin::GlobalInvocationId => (BuiltIn::GlobalInvocationId, plain),
         Builtin::LocalInvocationId => (BuiltIn::LocalInvocationId, plain),
         Builtin::LocalInvocationIndex => (BuiltIn::LocalInvocationIndex, plain),
@@ -98,6 +101,9 @@ impl FunctionWriter<'_, '_> {
                 f.value_name(param),
                 StorageClass::Input,
             );
+            for input in inputs.iter().filter(|_| f.param(param).relaxed) {
+                self.w.decorate(input.variable, Decoration::RelaxedPrecision, &[]);
+            }
             if self.whole.contains(param) {
                 let parts: Words = inputs.iter().map(|&input| self.load_input(input)).collect();
                 let is_struct = f.param(param).io.is_none();
@@ -143,6 +149,14 @@ impl FunctionWriter<'_, '_> {
         if io == Io::Builtin(Builtin::WorkgroupSize) {
             return Varying { variable: 0, ty, io };
         }
+        let is_alone =
+            io == Io::Builtin(Builtin::GlobalInvocationId) && self.has_spare_invocations();
+        let io = if is_alone { Io::Builtin(Builtin::WorkgroupId) } else { io };
+        if let Some(known) =
+            self.interface.workgroup_id.filter(|known| (known.io, known.ty) == (io, ty))
+        {
+            return known;
+        }
         let pointee = if io == Io::Builtin(Builtin::SampleMask) {
             self.mask_array(ty)
         } else {
@@ -152,7 +166,9 @@ impl FunctionWriter<'_, '_> {
         self.w.put(Section::Declarations, Spv::Variable, &[&[pointer, variable, class as u32]]);
         self.w.name(&[variable], name);
         self.interface.variables.push(variable);
-        if ty.shape().is_some_and(|(scalar, _)| scalar.bits() == 16) {
+        if ty.shape().is_some_and(|(scalar, _)| scalar.is_int() && scalar.bits() == 8) {
+            self.w.refuse("an input or output of 8 bits");
+        } else if ty.shape().is_some_and(|(scalar, _)| scalar.bits() == 16) {
             self.w.require(Capability::StorageInputOutput16);
         }
         let is_fragment_input =
@@ -177,7 +193,11 @@ impl FunctionWriter<'_, '_> {
         if is_invariant && class == StorageClass::Output {
             self.w.decorate(variable, Decoration::Invariant, &[]);
         }
-        Varying { variable, ty, io }
+        let varying = Varying { variable, ty, io };
+        if io == Io::Builtin(Builtin::WorkgroupId) {
+            self.interface.workgroup_id = Some(varying);
+        }
+        varying
     }
 
     /// Vulkan's sample mask is an array of words.
@@ -208,6 +228,9 @@ impl FunctionWriter<'_, '_> {
         self.w.decorate(variable, Decoration::Location, &[location.index]);
         if let Some(source) = location.blend_src {
             self.w.decorate(variable, Decoration::Index, &[source]);
+        }
+        if location.relaxed {
+            self.w.decorate(variable, Decoration::RelaxedPrecision, &[]);
         }
         if location.per_primitive {
             self.w.refuse("a value per primitive without a mesh shader");

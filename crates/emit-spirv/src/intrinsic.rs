@@ -135,7 +135,10 @@ impl FunctionWriter<'_, '_> {
                 );
             }
             Op::TextureSample(sample) if let Some(ty) = ty => return self.sample(sample, args, ty),
-            Op::TextureLoad | Op::TextureStore | Op::TextureAtomic(_) => {
+            Op::TextureLoad
+            | Op::TextureStore
+            | Op::TextureAtomic(_)
+            | Op::TextureAtomicFetch(_) => {
                 return self.texel(op, args, ty);
             }
             _ if let Some(ty) = ty => return self.subgroup(op, args, ty),
@@ -228,6 +231,12 @@ impl FunctionWriter<'_, '_> {
                 operands.insert(0, group_operation(scan) as u32);
                 (Capability::GroupNonUniformArithmetic, by_kind(shape(ty).0, reductions(reduction)))
             }
+            Op::SubgroupClustered(reduction) => {
+                operands.insert(0, GroupOperation::ClusteredReduce as u32);
+                (Capability::GroupNonUniformClustered, by_kind(shape(ty).0, reductions(reduction)))
+            }
+            Op::SubgroupElect => (Capability::GroupNonUniform, Spv::GroupNonUniformElect),
+            Op::SubgroupAllEqual => (Capability::GroupNonUniformVote, Spv::GroupNonUniformAllEqual),
             Op::SubgroupGather(from) => self.gather(from, args.get(1).copied(), &mut operands),
             _ => return self.w.refuse(format_args!("`{op}`")),
         };
@@ -261,7 +270,7 @@ impl FunctionWriter<'_, '_> {
             Gather::First => {
                 (Capability::GroupNonUniformBallot, Spv::GroupNonUniformBroadcastFirst)
             }
-            Gather::Broadcast if fixed.is_some() => {
+            Gather::Broadcast if fixed.is_some() || self.w.minor_version >= 5 => {
                 (Capability::GroupNonUniformBallot, Spv::GroupNonUniformBroadcast)
             }
             Gather::Broadcast | Gather::Shuffle => {
@@ -275,7 +284,7 @@ impl FunctionWriter<'_, '_> {
                 (Capability::GroupNonUniformShuffleRelative, Spv::GroupNonUniformShuffleUp)
             }
             Gather::QuadBroadcast => {
-                if fixed.is_none() {
+                if fixed.is_none() && self.w.minor_version < 5 {
                     self.w.refuse("a quad broadcast from an invocation that is not a constant");
                 }
                 (Capability::GroupNonUniformQuad, Spv::GroupNonUniformQuadBroadcast)

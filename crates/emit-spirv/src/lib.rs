@@ -1,4 +1,4 @@
-//! Writes Reglet's IR as SPIR-V 1.3 for Vulkan.
+//! Writes Reglet's IR as SPIR-V for Vulkan: of the module's `spirv_version`, or else 1.3.
 //!
 //! ```
 //! let module = ir_text::parse(
@@ -15,7 +15,8 @@
 //!
 //! Region results become phis, and overrides specialization constants. The output has the guards
 //! that naga's has (bounded loops, defined division and conversion, zeroed workgroup memory, ray
-//! queries kept in turn), and leaves one out only where it is proved needless.
+//! queries kept in turn), and leaves one out only where it is proved needless, or is among the
+//! module's `unguarded`.
 
 mod arithmetic;
 mod bits;
@@ -32,10 +33,12 @@ mod intrinsic;
 mod limits;
 mod loops;
 mod memory;
+mod narrow;
 mod overrides;
 mod ray;
 mod texture;
 mod types;
+mod workgroups;
 mod writer;
 
 use ir_core::{Diagnostic, Module};
@@ -60,6 +63,13 @@ pub fn emit(module: &Module, options: &Options) -> Result<Vec<u32>, Diagnostic> 
     if module.entry_points().next().is_none() {
         let message = "SPIR-V for Vulkan needs an entry point, and this module has none";
         return Err(Diagnostic::error("no-entry-point", message));
+    }
+    if let Some((major, minor)) = module.spirv_version.filter(|it| !((1, 0)..=(1, 6)).contains(it))
+    {
+        return Err(Diagnostic::error(
+            "unsupported",
+            format!("there is no SPIR-V {major}.{minor}"),
+        ));
     }
     let mut writer = writer::Writer::new(module, options);
     writer.declare_overrides()?;

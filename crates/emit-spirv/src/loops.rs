@@ -41,7 +41,8 @@ impl FunctionWriter<'_, '_> {
             .into_iter()
             .map(|(ty, id)| self.w.op(Spv::Phi, ty, &[id, from, 0, 0]))
             .collect();
-        let construct = Construct::new(self.new_join(), Some(self.new_join()));
+        let mut construct = Construct::new(self.new_join(), Some(self.new_join()));
+        construct.hints = self.hints;
         self.constructs.push(construct);
         self.in_header = true;
         Header { label, phis, at }
@@ -116,7 +117,9 @@ impl FunctionWriter<'_, '_> {
     }
 
     pub fn repeat(&mut self, inst: Inst) {
-        let (f, is_guarded) = (self.f, !self.finite_loops.contains(inst));
+        let f = self.f;
+        let is_guarded =
+            self.w.module.guards(ir_core::Guard::Loops) && !self.finite_loops.contains(inst);
         let (body, continuing) = (f.regions(inst)[0], f.regions(inst)[1]);
         let mut first: Vec<_> = f.args(inst).iter().map(|&arg| (f.ty(arg), self.id(arg))).collect();
         if is_guarded {

@@ -1,14 +1,14 @@
 //! Variables, pointers and aggregates.
 
 use ir_analysis::operands::is_overwritten_first;
-use ir_core::{Inst, Scalar, Space, Type, TypeData, Value, ValueDef};
-use spirv::{Op, StorageClass};
+use ir_core::{Alignment, ConstData, Inst, Scalar, Space, Type, TypeData, Value, ValueDef};
+use spirv::{Capability, MemoryAccess, Op, StorageClass};
 
 use crate::constants::shape;
 use crate::descriptors::element;
 use crate::function::FunctionWriter;
-use crate::globals::is_wrapped;
-use crate::types::storage_class;
+use crate::globals::{NARROW_STORAGE, is_wrapped};
+
 use crate::writer::{Id, Section, Words};
 
 impl FunctionWriter<'_, '_> {
@@ -37,7 +37,15 @@ impl FunctionWriter<'_, '_> {
             return self.query_var(var, ty);
         }
         let first = match self.f.args(inst).first() {
-            _ if is_overwritten_first(self.f, inst) => None,
+            _ if !self.w.module.types.is_sized(ty) || is_overwritten_first(self.f, inst) => None,
+            Some(&first)
+                if self
+                    .f
+                    .as_const(first)
+                    .is_some_and(|it| self.w.module.consts[it] == ConstData::Undef) =>
+            {
+                None
+            }
             Some(&first) => Some(self.id(first)),
             None => Some(self.w.zero(ty)),
         };
@@ -65,6 +73,26 @@ impl FunctionWriter<'_, '_> {
         }
         let pointer = self.id(pointer);
         self.w.code(Op::Store, &[pointer, id]);
+    }
+
+    /// A `device_load`, which gives its result, or a `device_store`.
+    pub fn device_access(&mut self, inst: Inst, alignment: Alignment) -> Id {
+        let (args, result) = (self.f.args(inst), self.f.first_result(inst));
+        let (address, ty) =
+            (self.typed(args[0]), self.f.ty(result.unwrap_or(args[args.len() - 1])));
+        self.w.require(Capability::PhysicalStorageBufferAddresses);
+        self.w.require_storage(shape(ty).0, NARROW_STORAGE);
+        let pointee = self.w.ty(ty);
+        let pointer = self.w.pointer(StorageClass::PhysicalStorageBuffer, pointee);
+        let cast = if address.ty == Type::U64 { Op::ConvertUToPtr } else { Op::Bitcast };
+        let (pointer, aligned) =
+            (self.w.op_of(cast, pointer, &[address.id]), MemoryAccess::ALIGNED.bits());
+        if result.is_some() {
+            return self.w.op_of(Op::Load, pointee, &[pointer, aligned, alignment.bytes()]);
+        }
+        let value = self.id(args[1]);
+        self.w.code(Op::Store, &[pointer, value, aligned, alignment.bytes()]);
+        0
     }
 
     /// An index that is a constant. One out of bounds is undefined behaviour, but must still be valid.
@@ -159,7 +187,8 @@ impl FunctionWriter<'_, '_> {
                 return self.w.refuse("the length of a bare array in a binding array");
             }
             let (index, pointee) = (self.binding_index(root, index), self.w.ty(held));
-            let ty = self.w.pointer(storage_class(data.space), pointee);
+            let class = self.w.storage_class(data.space);
+            let ty = self.w.pointer(class, pointee);
             block = self.w.op_of(Op::AccessChain, ty, &[block, index]);
             self.mark_if_divergent(block, &[pointer]);
         }

@@ -1,18 +1,19 @@
 //! Overrides as specialization constants.
 //!
-//! One with a constant default can be set by the host, under its id or else the lowest free one.
+//! One with a constant default, or none, can be set by the host, under its id or else the lowest free one.
 //! One that is computed from others follows them: as a constant expression where SPIR-V has the
 //! operations, and otherwise as a call at the start of each function that uses it.
 
 use ir_core::{
-    ArrayLen, Diagnostic, Dimension, EntitySet, Func, Init, Module, Op, Override, Scalar,
-    SecondaryMap, Stage, Type, TypeData, ValueDef,
+    ArrayLen, Diagnostic, Dimension, EntitySet, Func, Init, Module, Op, OrInternal, Override,
+    OverrideData, Scalar, SecondaryMap, Type, TypeData, ValueDef,
 };
 use rustc_hash::FxHashSet;
 use spirv::Decoration;
 
 use crate::constants::{literal, shape};
 use crate::function::FunctionWriter;
+use crate::workgroups::Sizing;
 use crate::writer::{Id, Section, Writer};
 
 /// What an override became.
@@ -20,7 +21,7 @@ use crate::writer::{Id, Section, Writer};
 pub(crate) enum Overridden {
     Constant(Id),
     Called(Func),
-    /// It has no value, and nothing uses it.
+    /// It is not declared yet.
     #[default]
     Unset,
 }
@@ -29,20 +30,15 @@ pub(crate) enum Overridden {
 /// [`emit`](crate::emit), with those that they are computed from, in order.
 ///
 /// SPIR-V cannot have a default that is computed, a size that is computed with floats, or a
-/// workgroup size that is specialized for only one of several entry points.
+/// workgroup size that is specialized for only some entry points, before version 1.6.
 pub fn unspecializable(module: &Module) -> Vec<Override> {
     if module.overrides.is_empty() {
         return Vec::new();
     }
     let constant = constant_expressions(module);
-    let computes = module
-        .funcs
-        .values()
-        .filter_map(|f| f.entry.as_ref())
-        .filter(|e| e.stage == Stage::Compute);
     let mut fixed = EntitySet::new();
     fixed.extend(sizes(module).filter(|&which| !constant.contains(which)));
-    if computes.count() > 1 {
+    if Sizing::of(module) == Sizing::Impossible {
         fixed.extend(workgroup_sizes(module));
     }
     for (which, data) in module.overrides.iter().rev() {
@@ -52,20 +48,27 @@ pub fn unspecializable(module: &Module) -> Vec<Override> {
             fixed.extend(operands(module, func).chain([which]));
         }
     }
-    let is_plain = |which: Override| {
-        let data = &module.overrides[which];
-        data.name.is_none() && data.id.is_none() && matches!(data.init, Some(Init::Const(_)))
-    };
-    fixed.iter().filter(|&which| !is_plain(which)).collect()
+    fixed.iter().filter(|&which| !is_plain(&module.overrides[which])).collect()
+}
+
+/// Whether an override is only a constant.
+pub(crate) fn is_plain(data: &OverrideData) -> bool {
+    data.name.is_none() && data.id.is_none() && matches!(data.init, Some(Init::Const(_)))
 }
 
 /// The `SpecId` of each override that the host can set.
 pub fn specialization_ids(module: &Module) -> SecondaryMap<Override, Option<u32>> {
     let taken: FxHashSet<u32> = module.overrides.values().filter_map(|data| data.id).collect();
     let (mut free, mut ids) = ((0..).filter(|id| !taken.contains(id)), SecondaryMap::new());
-    for (which, data) in module.overrides.iter() {
-        if let Some(Init::Const(_)) = data.init {
-            ids[which] = data.id.or_else(|| data.name.as_ref().and_then(|_| free.next()));
+    // Those with a default are numbered first.
+    for has_default in [true, false] {
+        for (which, data) in module.overrides.iter() {
+            if !matches!(data.init, Some(Init::Computed(_)))
+                && data.init.is_some() == has_default
+                && !is_plain(data)
+            {
+                ids[which] = data.id.or_else(|| free.next());
+            }
         }
     }
     ids
@@ -89,10 +92,9 @@ fn workgroup_sizes(module: &Module) -> impl Iterator<Item = Override> + '_ {
 }
 
 fn sizes(module: &Module) -> impl Iterator<Item = Override> + '_ {
-    let lengths = module.globals.values().filter_map(|global| match module.types[global.ty] {
-        TypeData::Array(ir_core::ArrayType { len: ArrayLen::Override(which), .. })
-        | TypeData::BindingArray(_, ArrayLen::Override(which)) => Some(which),
-        _ => None,
+    let lengths = module.types.iter().filter_map(|ty| match module.types[ty] {
+        TypeData::BindingArray(_, ArrayLen::Override(which)) => Some(which),
+        _ => module.types.override_length(ty),
     });
     lengths.chain(workgroup_sizes(module))
 }
@@ -158,20 +160,28 @@ impl Writer<'_> {
             let message = "SPIR-V cannot keep this override as a specialization constant";
             return Err(Diagnostic::error("needs-pass", message).at(module.overrides[which].span));
         }
-        require_values(module)?;
+
         let constant = constant_expressions(module);
         let ids = specialization_ids(module);
+        let mut are_sizes = EntitySet::new();
+        are_sizes.extend(sizes(module));
         for (which, data) in module.overrides.iter() {
             self.span = data.span;
             self.overrides[which] = match data.init {
-                None => Overridden::Unset,
+                // The host must set it, so any default will do. One is also a valid size.
+                None => {
+                    let id = ids[which].or_internal("an id for an override without a default")?;
+                    let bits = are_sizes.contains(which).into();
+                    Overridden::Constant(self.specialization_constant(which, bits, id))
+                }
                 Some(Init::Computed(func)) if !constant.contains(which) => Overridden::Called(func),
                 Some(Init::Computed(func)) => {
                     Overridden::Constant(FunctionWriter::new(self, func).specialize())
                 }
                 Some(Init::Const(value)) => match ids[which] {
                     Some(id) => {
-                        Overridden::Constant(self.specialization_constant(which, value, id))
+                        let bits = module.consts.as_scalar(value).map_or(0, |(_, bits)| bits);
+                        Overridden::Constant(self.specialization_constant(which, bits, id))
                     }
                     None => Overridden::Constant(self.constant(value)),
                 },
@@ -180,14 +190,9 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn specialization_constant(
-        &mut self,
-        which: Override,
-        value: ir_core::Const,
-        number: u32,
-    ) -> Id {
+    fn specialization_constant(&mut self, which: Override, bits: u64, number: u32) -> Id {
         let data = &self.module.overrides[which];
-        let (scalar, bits) = self.module.consts.as_scalar(value).unwrap_or((shape(data.ty).0, 0));
+        let (scalar, _) = shape(data.ty);
         let (op, operands) = match scalar {
             Scalar::Bool if bits == 0 => (spirv::Op::SpecConstantFalse, Default::default()),
             Scalar::Bool => (spirv::Op::SpecConstantTrue, Default::default()),
@@ -227,13 +232,4 @@ impl Writer<'_> {
         }
         move |func| !folded.contains(func)
     }
-}
-
-fn require_values(module: &Module) -> Result<(), Diagnostic> {
-    if module.overrides.values().all(|data| data.init.is_some()) {
-        return Ok(());
-    }
-    let mut used = module.funcs.keys().flat_map(|func| operands(module, func)).chain(sizes(module));
-    used.find(|&which| module.overrides[which].init.is_none())
-        .map_or(Ok(()), |which| Err(module.overrides[which].missing_value()))
 }

@@ -1,8 +1,8 @@
 //! Textures.
 
 use ir_core::{
-    Level, Op, Sample, Scalar, Space, TexelFormat, TextureClass, TextureDim, TextureType, Type,
-    TypeData, Value,
+    Guard, Level, Op, Sample, Scalar, Space, TexelFormat, TextureClass, TextureDim, TextureType,
+    Type, TypeData, Value,
 };
 use spirv::{
     Capability, Dim, GlslStd450Op as Ext, ImageFormat, ImageOperands, Op as Spv, StorageClass,
@@ -82,6 +82,10 @@ impl Writer<'_> {
         let (dim, capability) = match texture.dim {
             TextureDim::D1 => (Dim::Dim1D, needs(Capability::Sampled1D, Capability::Image1D)),
             TextureDim::D3 => (Dim::Dim3D, None),
+            TextureDim::Buffer => {
+                (Dim::DimBuffer, needs(Capability::SampledBuffer, Capability::ImageBuffer))
+            }
+            TextureDim::Subpass => (Dim::DimSubpassData, Some(Capability::InputAttachment)),
             TextureDim::Cube if texture.arrayed => {
                 (Dim::DimCube, needs(Capability::SampledCubeArray, Capability::ImageCubeArray))
             }
@@ -98,7 +102,7 @@ impl Writer<'_> {
             matches!(texture.class, TextureClass::Depth | TextureClass::Compared).into(),
             texture.arrayed.into(),
             texture.multisampled.into(),
-            if storage.is_some() { 2 } else { 1 },
+            if storage.is_some() || texture.dim == TextureDim::Subpass { 2 } else { 1 },
             storage.map_or(ImageFormat::Unknown, |format| self.image_format(format)) as u32,
         ];
         self.declare(Spv::TypeImage, None, &operands)
@@ -164,7 +168,9 @@ impl FunctionWriter<'_, '_> {
         let coordinate = self.coordinate(texture, &mut rest);
         let (image, sampler) = (self.typed(args[0]), self.id(args[1]));
         let coordinate = match texture.dim {
-            TextureDim::Cube => self.without_nan(coordinate),
+            TextureDim::Cube if self.w.module.guards(Guard::Builtins) => {
+                self.without_nan(coordinate)
+            }
             _ if sample.clamp_to_edge => self.away_from_edges(image.id, coordinate),
             _ => coordinate.id,
         };
@@ -247,7 +253,7 @@ impl FunctionWriter<'_, '_> {
         let (texture, mut rest) = (self.texture(args[0]), &args[1..]);
         let (image, at, format) =
             (self.id(args[0]), self.coordinate(texture, &mut rest).id, storage_format(texture));
-        if format == Some(TexelFormat::Bgra8Unorm) {
+        if format.is_some_and(|format| format == TexelFormat::Bgra8Unorm || format.is_open()) {
             let writes = op == Op::TextureStore;
             self.w.require(if writes {
                 Capability::StorageImageWriteWithoutFormat
@@ -256,6 +262,20 @@ impl FunctionWriter<'_, '_> {
             });
         }
         match op {
+            Op::TextureLoad if let Some(ty) = ty.filter(|_| texture.dim == TextureDim::Subpass) => {
+                // Vulkan takes no other offset.
+                let mut operands = vec![image, self.w.bits(Type::vector(Scalar::I32, 2), 0)];
+                if let Some(&sample) = rest.first().filter(|_| texture.multisampled) {
+                    operands.extend([ImageOperands::SAMPLE.bits(), self.word(sample)]);
+                }
+                self.read_texel(Spv::ImageRead, ty, &operands)
+            }
+            Op::TextureLoad
+                if let Some(ty) =
+                    ty.filter(|_| format.is_none() && texture.dim == TextureDim::Buffer) =>
+            {
+                self.read_texel(Spv::ImageFetch, ty, &[image, at])
+            }
             Op::TextureLoad if let Some(ty) = ty.filter(|_| format.is_some()) => {
                 self.read_texel(Spv::ImageRead, ty, &[image, at])
             }
@@ -269,7 +289,7 @@ impl FunctionWriter<'_, '_> {
                     if texture.multisampled { ImageOperands::SAMPLE } else { ImageOperands::LOD };
                 self.read_texel(Spv::ImageFetch, ty, &[image, at, mask.bits(), which])
             }
-            Op::TextureAtomic(update) => {
+            Op::TextureAtomic(update) | Op::TextureAtomicFetch(update) => {
                 let (value, sample) = (self.typed(rest[0]), self.w.u32(0));
                 let channel = self.w.ty(value.ty);
                 let pointer = self.w.pointer(StorageClass::Image, channel);
@@ -300,7 +320,10 @@ impl FunctionWriter<'_, '_> {
         }
         let axes = if texture.dim == TextureDim::Cube { 2 } else { texture.dim.coordinates() };
         let with_layers = Type::vector(Scalar::U32, axes + u32::from(texture.arrayed));
-        let size = if texture.multisampled || storage_format(texture).is_some() {
+        let size = if texture.multisampled
+            || !texture.dim.has_levels()
+            || storage_format(texture).is_some()
+        {
             self.w.op(Spv::ImageQuerySize, with_layers, &[image])
         } else {
             let level = match args.get(1) {

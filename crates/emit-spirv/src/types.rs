@@ -17,6 +17,10 @@ pub(crate) struct TypeIds {
     in_buffers: EntitySet<Type>,
     /// The arrays and structs that are decorated, or hold one that is.
     has_bare_variant: EntitySet<Type>,
+    /// Whether a buffer holds 8-bit integers.
+    has_bytes: bool,
+    /// The structs that are declared as the block of a buffer.
+    pub blocks: EntitySet<Type>,
 }
 
 impl TypeIds {
@@ -32,7 +36,15 @@ impl TypeIds {
                 has_bare_variant.insert(ty);
             }
         }
-        Self { ids: SecondaryMap::new(), in_buffers, has_bare_variant }
+        let has_bytes =
+            in_buffers.iter().filter_map(Type::shape).any(|(scalar, _)| scalar.size() == 1);
+        Self {
+            ids: SecondaryMap::new(),
+            in_buffers,
+            has_bare_variant,
+            has_bytes,
+            blocks: EntitySet::new(),
+        }
     }
 }
 
@@ -52,19 +64,29 @@ pub(crate) fn parts_of_globals(
     found
 }
 
-pub(crate) fn storage_class(space: Space) -> StorageClass {
-    match space {
-        Space::Function => StorageClass::Function,
-        Space::Private => StorageClass::Private,
-        Space::Workgroup => StorageClass::Workgroup,
-        Space::Uniform => StorageClass::Uniform,
-        Space::Storage => StorageClass::StorageBuffer,
-        Space::Immediate => StorageClass::PushConstant,
-        _ => StorageClass::UniformConstant,
-    }
-}
-
 impl Writer<'_> {
+    /// Before version 1.3 a storage buffer is a uniform one with another decoration, unless it
+    /// holds bytes, which that form cannot.
+    pub fn has_buffer_blocks(&self) -> bool {
+        self.minor_version < 3 && !self.types.has_bytes
+    }
+
+    pub fn storage_class(&mut self, space: Space) -> StorageClass {
+        match space {
+            Space::Function => StorageClass::Function,
+            Space::Private => StorageClass::Private,
+            Space::Workgroup => StorageClass::Workgroup,
+            Space::Uniform => StorageClass::Uniform,
+            Space::Storage if self.has_buffer_blocks() => StorageClass::Uniform,
+            Space::Storage => {
+                self.use_extension("SPV_KHR_storage_buffer_storage_class");
+                StorageClass::StorageBuffer
+            }
+            Space::Immediate => StorageClass::PushConstant,
+            _ => StorageClass::UniformConstant,
+        }
+    }
+
     /// The type of a value.
     pub fn ty(&mut self, ty: Type) -> Id {
         self.variant(ty, false)
@@ -103,7 +125,7 @@ impl Writer<'_> {
             }
             TypeData::Pointer(to) => (
                 Op::TypePointer,
-                [storage_class(to.space) as u32, self.ty_in(to.pointee, to.space)],
+                [self.storage_class(to.space) as u32, self.ty_in(to.pointee, to.space)],
             ),
             TypeData::Array(_) => return self.array_type(ty, bare),
             TypeData::Struct(_) => return self.struct_type(ty, bare),
@@ -121,6 +143,7 @@ impl Writer<'_> {
     fn scalar_type(&mut self, scalar: Scalar) -> Id {
         match (scalar.is_float(), scalar.bits()) {
             _ if scalar == Scalar::Bool => return self.declare(Op::TypeBool, None, &[]),
+            _ if self.narrow.is_only_stored(scalar) => {}
             (true, 16) => self.require(Capability::Float16),
             (true, 64) => self.require(Capability::Float64),
             (false, 8) => self.require(Capability::Int8),
@@ -167,9 +190,7 @@ impl Writer<'_> {
                 self.place_member(id, index, member.ty, member.offset);
             }
         }
-        if !self.module.types.is_sized(ty) {
-            self.decorate(id, Decoration::Block, &[]);
-        }
+
         id
     }
 

@@ -11,15 +11,23 @@ use crate::Options;
 use crate::division::Divisions;
 use crate::helpers::Helper;
 use crate::limits::{Limit, instructions};
+use crate::narrow::Narrow;
 use crate::overrides::Overridden;
 use crate::types::TypeIds;
+use crate::workgroups::Sizing;
 
 /// A SPIR-V id. Zero is none.
 pub(crate) type Id = u32;
 pub(crate) type Words = SmallVec<[u32; 8]>;
 
-const VERSION: u32 = 0x0001_0300;
 const GLSL_STD_450: Id = 1;
+/// The one instruction of its set.
+const DEBUG_PRINTF: u32 = 1;
+
+/// The minor version of a module's SPIR-V.
+pub(crate) fn minor_version(module: &Module) -> u8 {
+    module.spirv_version.map_or(3, |(_, minor)| minor)
+}
 
 /// An id with the IR's type for it.
 #[derive(Clone, Copy)]
@@ -36,6 +44,7 @@ pub(crate) enum Section {
     Preamble,
     EntryPoints,
     Modes,
+    Strings,
     Names,
     Decorations,
     Declarations,
@@ -49,6 +58,13 @@ pub(crate) struct Writer<'m> {
     pub module: &'m Module,
     pub options: &'m Options,
     pub types: TypeIds,
+    pub minor_version: u8,
+    pub narrow: Narrow,
+    pub sizing: Sizing,
+    /// The constant that gives the size of every workgroup, once it is declared.
+    pub shared_size: Option<Id>,
+    /// The instruction set of `debug_printf`, once it is imported.
+    printf_set: Option<Id>,
     pub consts: SecondaryMap<Const, Id>,
     pub overrides: SecondaryMap<Override, Overridden>,
     pub globals: SecondaryMap<Global, Id>,
@@ -81,6 +97,11 @@ impl<'m> Writer<'m> {
             module,
             options,
             types: TypeIds::new(module),
+            minor_version: minor_version(module),
+            narrow: Narrow::of(module),
+            sizing: Sizing::of(module),
+            shared_size: None,
+            printf_set: None,
             consts: SecondaryMap::new(),
             overrides: SecondaryMap::new(),
             globals: SecondaryMap::new(),
@@ -100,8 +121,6 @@ impl<'m> Writer<'m> {
         };
         writer.require(Capability::Shader);
         writer.put(Section::Preamble, Op::ExtInstImport, &[&[GLSL_STD_450], &text("GLSL.std.450")]);
-        let model = [AddressingModel::Logical as u32, MemoryModel::GLSL450 as u32];
-        writer.put(Section::Preamble, Op::MemoryModel, &[&model]);
         writer
     }
 
@@ -109,7 +128,17 @@ impl<'m> Writer<'m> {
         self.check_limit(Limit::IDS, self.is_declared.len());
         let variables = instructions(self.section(Section::Declarations), Op::Variable);
         self.check_limit(Limit::GLOBAL_VARIABLES, variables);
-        let header = [spirv::MAGIC_NUMBER, VERSION, 0, self.is_declared.len() as u32, 0];
+        let addressing = match self.has_capability(Capability::PhysicalStorageBufferAddresses) {
+            true => AddressingModel::PhysicalStorageBuffer64,
+            false => AddressingModel::Logical,
+        };
+        self.put(
+            Section::Preamble,
+            Op::MemoryModel,
+            &[&[addressing as u32, MemoryModel::GLSL450 as u32]],
+        );
+        let version = u32::from_be_bytes([0, 1, self.minor_version, 0]);
+        let header = [spirv::MAGIC_NUMBER, version, 0, self.is_declared.len() as u32, 0];
         let sections = self.sections.iter().map(Vec::as_slice);
         self.fault.map_or_else(
             || Ok([&header[..]].into_iter().chain(sections).collect::<Vec<_>>().concat()),
@@ -179,19 +208,44 @@ impl<'m> Writer<'m> {
 
     /// Adds an instruction with a result of a SPIR-V type.
     pub fn op_of(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
-        let id = self.fresh();
-        match self.specializing {
-            true => self.put(
-                Section::Declarations,
-                Op::SpecConstantOp,
-                &[&[ty, id, op as u32], operands],
-            ),
-            false => self.put(Section::Code, op, &[&[ty, id], operands]),
+        if self.specializing {
+            return self.specialized(op, ty, operands);
         }
+        let id = self.fresh();
+        self.put(Section::Code, op, &[&[ty, id], operands]);
         if self.module.precise && is_float_arithmetic(op) {
             self.decorate(id, Decoration::NoContraction, &[]);
         }
         id
+    }
+
+    /// The one specialization constant that is this operation on these operands.
+    fn specialized(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        let id = self.declare(Op::SpecConstantOp, Some(ty), &[&[op as u32], operands].concat());
+        self.is_declared[id as usize] = false;
+        id
+    }
+
+    /// The id that the next result gets.
+    pub fn next_id(&self) -> Id {
+        self.is_declared.len() as Id
+    }
+
+    pub fn debug_printf(&mut self, format: &str, args: &[Id]) {
+        let set = self.printf_set.unwrap_or_else(|| {
+            let set = self.fresh();
+            self.use_extension("SPV_KHR_non_semantic_info");
+            self.put(
+                Section::Preamble,
+                Op::ExtInstImport,
+                &[&[set], &text("NonSemantic.DebugPrintf")],
+            );
+            set
+        });
+        self.printf_set = Some(set);
+        let (string, void, id) = (self.fresh(), self.void(), self.fresh());
+        self.put(Section::Strings, Op::String, &[&[string], &text(format)]);
+        self.put(Section::Code, Op::ExtInst, &[&[void, id, set, DEBUG_PRINTF, string], args]);
     }
 
     pub fn op(&mut self, op: Op, ty: Type, operands: &[u32]) -> Id {
@@ -249,16 +303,58 @@ impl<'m> Writer<'m> {
         self.put(Section::Functions, Op::FunctionEnd, &[]);
     }
 
+    fn has_capability(&self, capability: Capability) -> bool {
+        self.sections[Section::Capabilities as usize]
+            .chunks(2)
+            .any(|known| known[1] == capability as u32)
+    }
+
+    /// Declares a capability, with the extension that this version needs for it.
     pub fn require(&mut self, capability: Capability) {
-        let capabilities = self.section(Section::Capabilities);
-        if capabilities.chunks(2).all(|known| known[1] != capability as u32) {
-            self.put(Section::Capabilities, Op::Capability, &[&[capability as u32]]);
+        use Capability::*;
+        if self.has_capability(capability) {
+            return;
         }
+        self.put(Section::Capabilities, Op::Capability, &[&[capability as u32]]);
+        self.use_extension(match capability {
+            GroupNonUniform if self.minor_version < 3 => {
+                self.refuse("subgroups before version 1.3");
+                return;
+            }
+            MultiView => "SPV_KHR_multiview",
+            DrawParameters => "SPV_KHR_shader_draw_parameters",
+            StorageBuffer16BitAccess
+            | UniformAndStorageBuffer16BitAccess
+            | StoragePushConstant16
+            | StorageInputOutput16 => "SPV_KHR_16bit_storage",
+            StorageBuffer8BitAccess | UniformAndStorageBuffer8BitAccess | StoragePushConstant8 => {
+                "SPV_KHR_8bit_storage"
+            }
+            PhysicalStorageBufferAddresses => "SPV_KHR_physical_storage_buffer",
+            FragmentShadingRateKHR => "SPV_KHR_fragment_shading_rate",
+            _ => return,
+        });
     }
 
     pub fn require_with(&mut self, capability: Capability, extension: &'static str) {
         self.require(capability);
-        if !self.extensions.contains(&extension) {
+        self.use_extension(extension);
+    }
+
+    /// Declares an extension, unless it is part of this version.
+    pub fn use_extension(&mut self, extension: &'static str) {
+        let core_from = match extension {
+            "SPV_KHR_multiview"
+            | "SPV_KHR_shader_draw_parameters"
+            | "SPV_KHR_16bit_storage"
+            | "SPV_KHR_storage_buffer_storage_class" => 3,
+            "SPV_KHR_8bit_storage"
+            | "SPV_KHR_physical_storage_buffer"
+            | "SPV_EXT_descriptor_indexing" => 5,
+            "SPV_KHR_integer_dot_product" | "SPV_KHR_non_semantic_info" => 6,
+            _ => u8::MAX,
+        };
+        if self.minor_version < core_from && !self.extensions.contains(&extension) {
             self.extensions.push(extension);
             self.put(Section::Extensions, Op::Extension, &[&text(extension)]);
         }

@@ -5,8 +5,8 @@
 use std::ops::Range;
 
 use ir_core::{
-    ArrayLen, Binding, Const, ConstData, Event, Func, Global, Init, Inst, Module, Op, Override,
-    SecondaryMap, Space, Value, ValueDef,
+    Binding, Const, ConstData, Event, Func, Global, Init, Inst, Module, Op, Override, SecondaryMap,
+    Space, Type, Value, ValueDef,
 };
 use rustc_hash::FxHashMap;
 
@@ -42,6 +42,17 @@ impl Program<'_> {
         u32::try_from(value).ok().filter(|&count| count > 0).ok_or_else(|| {
             Fault::bad_call(format!("an override gives {value} as a size")).at(data.span)
         })
+    }
+
+    /// The bytes of a variable. Specialization may leave none in an array that it leaves unused.
+    pub fn variable_size(&self, ty: Type) -> Result<usize, Fault> {
+        let types = &self.module.types;
+        let count = match types.override_length(ty) {
+            Some(which) if self.override_bits(which)? == 0 => 0,
+            Some(which) => self.override_count(which)?,
+            None => 1,
+        };
+        Ok(types.size(ty) as usize * count as usize)
     }
 
     /// The scalars of a first value.
@@ -157,10 +168,9 @@ impl Plan {
                 program.override_bits(which).map_or_else(|fault| state.defer(fault), Lane::of)
             }
             ValueDef::Result(inst) if function.op(inst) == Op::Var => {
-                let size = types
-                    .size(types.as_pointer(function.ty(value)).ok_or_else(invalid_module)?.pointee);
-                state.reserve(size as usize)?;
-                Lane::pointer(Lane::OWN_MEMORY, self.own_memory.grow(size as usize) as u64)
+                let size = program.variable_size(types.content(function.ty(value)))?;
+                state.reserve(size)?;
+                Lane::pointer(Lane::OWN_MEMORY, self.own_memory.grow(size) as u64)
             }
             _ => Lane::UNSPECIFIED,
         };
@@ -178,10 +188,7 @@ impl Plan {
             return Ok(known);
         }
         let (data, types) = (&program.module.globals[global], &program.module.types);
-        let mut size = types.size(data.ty) as usize;
-        if let Some(ArrayLen::Override(which)) = types.as_array(data.ty).map(|array| array.len) {
-            size *= program.override_count(which)? as usize;
-        }
+        let size = program.variable_size(data.ty)?;
         let pointer = match (data.space, program.bindings[global]) {
             (Space::Private, _) => {
                 state.reserve(size)?;

@@ -20,6 +20,7 @@
 mod clamp_bias;
 mod compare_depth_textures;
 mod defer_discards;
+mod drop_unheard;
 mod drop_unit_point_size;
 mod exit_discarded_loops;
 mod localize_uniform_privates;
@@ -34,6 +35,7 @@ mod zero_workgroup_memory;
 pub use clamp_bias::ClampBias;
 pub use compare_depth_textures::CompareDepthTextures;
 pub use defer_discards::DeferDiscards;
+pub use drop_unheard::DropUnheard;
 pub use drop_unit_point_size::DropUnitPointSize;
 pub use exit_discarded_loops::ExitDiscardedLoops;
 pub use localize_uniform_privates::LocalizeUniformPrivates;

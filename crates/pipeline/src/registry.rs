@@ -17,6 +17,7 @@ static PASSES: &[&dyn Pass] = &[
     &passes_shader::ClampBias,
     &passes_shader::PolyfillBuiltins,
     &passes_shader::DropUnitPointSize,
+    &passes_shader::DropUnheard,
     &passes_shader::LocalizeUniformPrivates,
     &passes_shader::MergeFences,
     &passes_shader::DeferDiscards,

@@ -1,6 +1,6 @@
 //! The order of passes for each target and level.
 
-use ir_core::{Device, Gaps, Pass, Target};
+use ir_core::{Device, Feature, Gaps, Pass, Target};
 use lower_stencils::Strides;
 
 use crate::standard_stencils;
@@ -61,7 +61,7 @@ fn for_gpu(target: Target, level: OptLevel) -> Passes {
     passes.push(&lower_stencils::gpu::LowerStencilsGpu);
     if can.has_plain_pointers {
         // As in C, any layout can be said, and nothing stands between the code and its memory.
-        return [passes, clean_up(target, level), vec![&RoundHalves]].concat();
+        return [passes, clean_up(target, level)].concat();
     }
     passes.extend(chosen([
         (true, &LowerLayouts),
@@ -70,6 +70,7 @@ fn for_gpu(target: Target, level: OptLevel) -> Passes {
         (!can.clamps_bias, &ClampBias),
         (true, &PolyfillBuiltins),
         (!can.has_point_size, &DropUnitPointSize),
+        (can.features != Feature::ALL, &DropUnheard),
         (true, &PreservePadding),
         (!can.has_buffer_pointer_params, &SpecializePointerParams),
         (can.checks_uniformity, &LocalizeUniformPrivates),

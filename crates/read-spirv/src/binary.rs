@@ -34,6 +34,12 @@ pub(crate) fn words(bytes: &[u8]) -> Result<Vec<u32>> {
     }
 }
 
+/// The major and minor version in a header that [`words`] has checked.
+pub(crate) fn version(words: &[u32]) -> (u8, u8) {
+    let [_, major, minor, _] = words[1].to_be_bytes();
+    (major, minor)
+}
+
 fn looks_like_text(bytes: &[u8]) -> bool {
     let start = || bytes.iter().take(256);
     start().all(|byte| !byte.is_ascii_control() || byte.is_ascii_whitespace())

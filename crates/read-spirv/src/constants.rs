@@ -7,7 +7,7 @@ use spirv::{BuiltIn, Decoration, Op};
 
 use crate::binary::{Id, Instruction};
 use crate::declarations::{Declarations, Declared, Derived, is_no};
-use crate::error::{Result, invalid, unsupported};
+use crate::error::{Result, invalid};
 use crate::freezing::is_specializable;
 use crate::function;
 
@@ -42,6 +42,9 @@ impl<'a> Declarations<'a> {
             }
             Op::SpecConstantOp => {
                 let (op, operands) = (inst.enumerant(2, Op::from_u32)?, inst.tail(3));
+                if let Some(lane) = self.lane_of_derived(op, operands) {
+                    return self.copy_of(lane, inst);
+                }
                 let is_needed = self.frozen.needed.contains(&id);
                 match is_needed.then(|| self.evaluate(module, op, ty, operands)).flatten() {
                     Some(known) => known,
@@ -64,22 +67,43 @@ impl<'a> Declarations<'a> {
         }
         let mut data = OverrideData::new(marks.name(), ty);
         (data.id, data.init) = (Some(number), Some(Init::Const(constant)));
-        Ok(Declared::Override(self.share_override(module, number, data)?, scalar))
+        Ok(Declared::Override(self.share_override(module, number, data), scalar))
     }
 
-    /// glslang declares a workgroup's size twice under one id, and the IR has one override for it.
-    fn share_override(
-        &mut self,
-        module: &mut Module,
-        id: u32,
-        data: OverrideData,
-    ) -> Result<Override> {
-        let which =
-            *self.overrides.entry(id).or_insert_with(|| module.overrides.push(data.clone()));
-        if module.overrides[which].init != data.init {
-            return Err(unsupported(format_args!("two types or defaults for SpecId {id}")));
+    /// glslang declares a workgroup's size twice under one id. If both agree, they are one override.
+    fn share_override(&mut self, module: &mut Module, id: u32, mut data: OverrideData) -> Override {
+        let first = self.overrides.get(&id).copied();
+        if let Some(first) = first.filter(|&first| module.overrides[first].init == data.init) {
+            return first;
         }
-        Ok(which)
+        data.shares_id = first.is_some();
+        let which = module.overrides.push(data);
+        self.overrides.entry(id).or_insert(which);
+        which
+    }
+
+    /// The constant that this takes out of a vector of them, as `gl_WorkGroupSize.x` does.
+    fn lane_of_derived(&self, op: Op, operands: &[u32]) -> Option<Id> {
+        let (Op::CompositeExtract, &[whole, index]) = (op, operands) else { return None };
+        match self.find(whole)? {
+            Declared::Derived(Derived { op: Op::CompositeConstruct, operands, .. }) => {
+                operands.get(2 + index as usize).copied()
+            }
+            _ => None,
+        }
+    }
+
+    /// The constant `id` again, as the result of `inst`.
+    fn copy_of(&self, id: Id, inst: Instruction<'_>) -> Result<Declared<'a>> {
+        Ok(match *self.get(id)? {
+            Declared::Const(constant) => Declared::Const(constant),
+            Declared::Override(which, scalar) => Declared::Override(which, scalar),
+            Declared::Derived(Derived { op, ref operands, .. }) => {
+                let operands = [&inst.operands[..2], &operands[2..]].concat();
+                Declared::Derived(Derived { op, operands, byte: inst.byte })
+            }
+            _ => return Err(is_no(id, "constant")),
+        })
     }
 
     /// A constant as the first value of a variable or an override.
@@ -125,6 +149,13 @@ impl<'a> Declarations<'a> {
     }
 
     pub fn array_length(&self, module: &mut Module, id: Id) -> Result<ArrayLen> {
+        // Specialization may leave no elements in an array that it also leaves unused.
+        if let Declared::Const(constant) = self.get(id)?
+            && module.consts.is_zero(*constant)
+            && !self.frozen.values.is_empty()
+        {
+            return Ok(ArrayLen::Fixed(1));
+        }
         Ok(match self.dimension(module, id)? {
             Dimension::Fixed(count) => ArrayLen::Fixed(count),
             Dimension::Override(which) => ArrayLen::Override(which),

@@ -10,6 +10,8 @@ use crate::error::{Result, invalid, unsupported};
 use crate::freezing::Frozen;
 use crate::types::{Kind, SpirvType};
 
+pub(crate) const DEBUG_PRINTF: &str = "NonSemantic.DebugPrintf";
+
 /// What a module-level id stands for.
 pub(crate) enum Declared<'a> {
     Type(SpirvType),
@@ -21,6 +23,7 @@ pub(crate) enum Declared<'a> {
     /// Its instructions, from `OpFunction` up to but without `OpFunctionEnd`.
     Function(&'a [Instruction<'a>]),
     InstructionSet(String),
+    Text(String),
 }
 
 pub(crate) struct Derived {
@@ -63,6 +66,9 @@ pub(crate) struct Declarations<'a> {
     /// By the number that the host knows them under.
     pub overrides: FxHashMap<u32, Override>,
     pub frozen: Frozen,
+    /// Whether a device address is a `u64`, and not two words.
+    pub has_64_bit_integers: bool,
+    pub has_addresses: bool,
     /// A declaration that cannot be read is a fault only when something uses it.
     ids: FxHashMap<Id, Result<Declared<'a>>>,
 }
@@ -103,8 +109,15 @@ impl<'a> Declarations<'a> {
                 self.variables.push(inst.word(1)?);
                 (inst.word(1)?, self.read_variable(inst))
             }
+            Op::String => (inst.word(0)?, inst.string(1).map(|(text, _)| Declared::Text(text))),
+            Op::TypePointer if inst.word(1)? == StorageClass::PhysicalStorageBuffer as u32 => {
+                // It may have been declared forward, for a struct that it points to.
+                self.ids.remove(&inst.word(0)?);
+                self.has_addresses = true;
+                (inst.word(0)?, self.read_type(module, inst).map(Declared::Type))
+            }
             Op::TypeForwardPointer => {
-                return Err(unsupported("buffer device addresses (PhysicalStorageBuffer)"));
+                (inst.word(0)?, self.read_type(module, inst).map(Declared::Type))
             }
             op if op.is_type() => (inst.word(0)?, self.read_type(module, inst).map(Declared::Type)),
             op if op.is_constant() || op == Op::Undef => {
@@ -129,6 +142,9 @@ impl<'a> Declarations<'a> {
             Op::ExecutionMode | Op::ExecutionModeId => {
                 self.modes.entry(inst.word(0)?).or_default().push(inst);
             }
+            Op::Capability if inst.word(0)? == spirv::Capability::Int64 as u32 => {
+                self.has_64_bit_integers = true
+            }
             // What a capability or an extension allows is judged where it is used.
             Op::Capability | Op::Extension => {}
             _ if self.is_remark(inst) => {}
@@ -142,7 +158,10 @@ impl<'a> Declarations<'a> {
         match inst.op {
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
                 let set = inst.word(2).and_then(|id| self.instruction_set(id));
-                set.is_ok_and(|set| set.starts_with("NonSemantic.") || set.contains("DebugInfo"))
+                set.is_ok_and(|set| {
+                    set.starts_with("NonSemantic.") && set != DEBUG_PRINTF
+                        || set.contains("DebugInfo")
+                })
             }
             Op::Nop | Op::Line | Op::NoLine | Op::String | Op::ModuleProcessed => true,
             op => matches!(op, Op::Source | Op::SourceContinued | Op::SourceExtension),

@@ -1,8 +1,8 @@
 //! Module-level variables, other than inputs and outputs.
 
 use ir_core::{
-    Access, ArrayLen, Global, GlobalData, Module, Space, TexelFormat, TextureClass, TextureDim,
-    TextureType, Type, TypeData, Types,
+    Access, ArrayLen, Global, GlobalData, Init, Module, Scalar, Space, TexelFormat, TextureClass,
+    TextureDim, TextureType, Type, TypeData, Types,
 };
 use rustc_hash::FxHashMap;
 use spirv::{Decoration, Dim, ImageFormat, StorageClass};
@@ -11,7 +11,7 @@ use crate::binary::Id;
 use crate::declarations::{Declarations, Variable};
 use crate::error::{Result, unsupported};
 use crate::layout::Layouter;
-use crate::tiles::Tile;
+use crate::tiles::{Tile, variable_type};
 use crate::types::{Image, Kind};
 use crate::usage::{Summary, Usage, Use};
 
@@ -104,10 +104,16 @@ impl Declarer<'_> {
             }
             StorageClass::Workgroup => self.workgroup(module)?,
             StorageClass::Private => {
-                let ty = self.decls.sized_part(&module.types, self.variable.pointee)?;
+                let ty = variable_type(self.decls, &mut module.types, self.variable.pointee)?;
                 let mut data = self.global(Space::Private, ty);
                 let first = self.variable.initializer;
                 data.init = first.map(|id| self.decls.initializer(module, id)).transpose()?;
+                if first.is_none()
+                    && module.types.as_array(ty).is_some()
+                    && module.types.is_sized(ty)
+                {
+                    data.init = Some(Init::Const(module.consts.undef(ty)));
+                }
                 data
             }
             class => return Err(unsupported(format_args!("storage class {class:?}"))),
@@ -125,7 +131,8 @@ impl Declarer<'_> {
 
     fn global(&self, space: Space, ty: Type) -> GlobalData {
         let marks = self.decls.marks.of(self.id);
-        let data = GlobalData::new(marks.name(), space, ty);
+        let mut data = GlobalData::new(marks.name(), space, ty);
+        data.relaxed = marks.has(Decoration::RelaxedPrecision);
         let number = |decoration| marks.get(decoration).unwrap_or(0);
         match space {
             Space::Uniform | Space::Storage | Space::Handle => {
@@ -155,8 +162,7 @@ impl Declarer<'_> {
         let held = tile.as_ref().map_or(self.variable.pointee, |tile| tile.element);
         let mut data = self.memory(&mut module.types, Space::Workgroup, held, true)?;
         if let Some(tile) = tile {
-            let len = tile.flat_length(module)?;
-            data.ty = module.types.array(data.ty, len)?;
+            data.ty = tile.array(&mut module.types, data.ty)?;
         }
         // The only first value that Vulkan allows is a null one.
         data.uninitialized = self.variable.initializer.is_none();
@@ -199,7 +205,15 @@ impl Declarer<'_> {
         let space = if is_storage { Space::Storage } else { Space::Uniform };
         let mut data = self.memory(types, space, block, is_writable)?;
         data.ty = repeated(types, data.ty, len)?;
-        data.access = if is_writable { Access::ReadWrite } else { Access::Read };
+        let is_readable =
+            marked(Decoration::NonReadable) < members || self.usage.has(self.id, Use::Read);
+        data.access = match (is_writable, is_readable) {
+            (false, _) => Access::Read,
+            (true, false) => Access::Write,
+            (true, true) => Access::ReadWrite,
+        };
+        data.restrict = marked(Decoration::Restrict) == members;
+        data.uniformly_indexed = self.is_uniformly_indexed(len);
         // Vulkan's memory model says these on each access instead.
         let is = |decoration, how| {
             is_storage && (marked(decoration) > 0 || self.usage.has(self.id, how))
@@ -210,12 +224,17 @@ impl Declarer<'_> {
         Ok(data)
     }
 
+    fn is_uniformly_indexed(&self, len: Option<ArrayLen>) -> bool {
+        len.is_some() && !self.usage.has(self.id, Use::NonUniform)
+    }
+
     fn handles(&self, module: &mut Module) -> Result<Resource> {
         let (descriptor, len) = self.descriptor()?;
         let mut add = |data: TypeData, suffix: &str| -> Result<Global> {
             let ty = module.types.intern(data)?;
             let mut data = self.global(Space::Handle, repeated(&mut module.types, ty, len)?);
             data.name = data.name.map(|name| format!("{name}{suffix}").into());
+            data.uniformly_indexed = self.is_uniformly_indexed(len);
             Ok(module.globals.push(data))
         };
         let (image, is_combined) = match self.decls.ty(descriptor)?.kind {
@@ -231,8 +250,12 @@ impl Declarer<'_> {
         let global = add(TypeData::Texture(self.texture(image)?), "")?;
         let sampler = is_combined.then(|| add(self.sampler()?, "_sampler")).transpose()?;
         let data = &mut module.globals[global];
-        [data.coherent, data.volatile, data.aliased] =
-            [Decoration::Coherent, Decoration::Volatile, Decoration::Aliased]
+        let attachment = self.decls.marks.of(self.id).get(Decoration::InputAttachmentIndex);
+        data.attachment = (image.dim == Dim::DimSubpassData)
+            .then(|| attachment.ok_or_else(|| unsupported("a subpass input without an index")))
+            .transpose()?;
+        [data.coherent, data.volatile, data.aliased, data.restrict] =
+            [Decoration::Coherent, Decoration::Volatile, Decoration::Aliased, Decoration::Restrict]
                 .map(|decoration| image.is_storage && self.has(decoration));
         Ok(Resource { global, sampler })
     }
@@ -247,7 +270,11 @@ impl Declarer<'_> {
 
     fn texture(&self, image: Image) -> Result<TextureType> {
         let used = |how| self.usage.has(self.id, how);
-        let class = if !image.is_storage {
+        let class = if matches!(image.dim, Dim::DimSubpassData)
+            || image.dim == Dim::DimBuffer && !image.is_storage
+        {
+            TextureClass::Sampled(image.channel)
+        } else if !image.is_storage {
             match (used(Use::Compare), used(Use::SampleAsColour), used(Use::ReadChannels)) {
                 (true, false, false) => TextureClass::Depth,
                 (true, ..) => TextureClass::Compared,
@@ -256,7 +283,7 @@ impl Declarer<'_> {
                 (false, ..) => TextureClass::Sampled(image.channel),
             }
         } else if used(Use::Atomic) {
-            TextureClass::Atomic(texel_format(image.format)?)
+            TextureClass::Atomic(texel_format(image)?)
         } else {
             let access =
                 match (self.has(Decoration::NonWritable), self.has(Decoration::NonReadable)) {
@@ -264,13 +291,15 @@ impl Declarer<'_> {
                     (false, true) => Access::Write,
                     (false, false) => Access::ReadWrite,
                 };
-            TextureClass::Storage(texel_format(image.format)?, access)
+            TextureClass::Storage(texel_format(image)?, access)
         };
         let dim = match image.dim {
             Dim::Dim1D => TextureDim::D1,
             Dim::Dim2D => TextureDim::D2,
             Dim::Dim3D => TextureDim::D3,
             Dim::DimCube => TextureDim::Cube,
+            Dim::DimBuffer => TextureDim::Buffer,
+            Dim::DimSubpassData => TextureDim::Subpass,
             other => return Err(unsupported(format_args!("images of kind {other:?}"))),
         };
         Ok(TextureType {
@@ -286,7 +315,13 @@ fn repeated(types: &mut Types, ty: Type, len: Option<ArrayLen>) -> Result<Type> 
     len.map_or(Ok(ty), |len| types.intern(TypeData::BindingArray(ty, len)))
 }
 
-fn texel_format(format: ImageFormat) -> Result<TexelFormat> {
+fn texel_format(Image { format, channel, .. }: Image) -> Result<TexelFormat> {
+    match (format, channel) {
+        (ImageFormat::Unknown, Scalar::F32) => return Ok(TexelFormat::AnyFloat),
+        (ImageFormat::Unknown, Scalar::I32) => return Ok(TexelFormat::AnySint),
+        (ImageFormat::Unknown, Scalar::U32) => return Ok(TexelFormat::AnyUint),
+        _ => {}
+    }
     // Apart from this one, the IR's name is SPIR-V's with the kind of number spelled out.
     if format == ImageFormat::R11fG11fB10f {
         return Ok(TexelFormat::Rg11b10Ufloat);

@@ -20,15 +20,15 @@ use crate::types::{Kind, Struct};
 
 /// How the enclosing member says that its matrices lie.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct MatrixLayout {
-    stride: Option<u32>,
-    major: Major,
+pub(crate) struct MatrixLayout {
+    pub stride: Option<u32>,
+    pub major: Major,
 }
 
 impl MatrixLayout {
-    const UNSAID: Self = Self { stride: None, major: Major::Column };
+    pub const UNSAID: Self = Self { stride: None, major: Major::Column };
 
-    fn of(marks: &Marks) -> Self {
+    pub fn of(marks: &Marks) -> Self {
         let major = if marks.has(Decoration::RowMajor) { Major::Row } else { Major::Column };
         Self { stride: marks.get(Decoration::MatrixStride), major }
     }

@@ -33,7 +33,7 @@ mod tiles;
 mod types;
 mod usage;
 
-use ir_core::{Diagnostic, Module, OverrideData};
+use ir_core::{Capabilities, Diagnostic, Guard, Module, OverrideData};
 
 use crate::binary::Instruction;
 use crate::freezing::Frozen;
@@ -47,14 +47,29 @@ use crate::freezing::Frozen;
 /// If the input is malformed, too large, or uses something that the IR cannot say. The message
 /// names the cause and, where there is one, the instruction and its byte offset.
 pub fn read(bytes: &[u8]) -> Result<Module, Diagnostic> {
-    translate(&binary::instructions(&binary::words(bytes)?)?, Frozen::default())
+    let words = binary::words(bytes)?;
+    translate(&words, &binary::instructions(&words)?, Frozen::default())
 }
 
-/// As [`read`], but a specialization constant that cannot stay an override becomes a constant.
+/// As [`read`], but a specialization constant that a target cannot keep becomes a constant.
 ///
-/// Such a one sizes an array in a struct, a buffer, or a private or local variable, or shares its id
-/// with one of another type or default. `choose` is shown the name, id and type of each, and gives
-/// its bits, or `None` for its default. The host can no longer set it, which its user should be told.
+/// Such a one sizes an array where the target or the IR needs a known length, or shares its id with
+/// one of another type or default. `choose` is shown the name, id and type of each, and gives its
+/// bits, or `None` for its default. The host can no longer set it, which its user should be told.
+///
+/// # Errors
+/// Those of [`read`] and of `choose`.
+pub fn read_for(
+    bytes: &[u8],
+    can: &Capabilities,
+    choose: impl FnMut(&OverrideData) -> Result<Option<u64>, Diagnostic>,
+) -> Result<Module, Diagnostic> {
+    let words = binary::words(bytes)?;
+    let instructions = binary::instructions(&words)?;
+    translate(&words, &instructions, Frozen::of(&instructions, can, choose)?)
+}
+
+/// [`read_for`] a target in which overrides size only workgroup variables and arrays of bindings.
 ///
 /// # Errors
 /// Those of [`read`] and of `choose`.
@@ -62,15 +77,18 @@ pub fn read_freezing(
     bytes: &[u8],
     choose: impl FnMut(&OverrideData) -> Result<Option<u64>, Diagnostic>,
 ) -> Result<Module, Diagnostic> {
-    let words = binary::words(bytes)?;
-    let instructions = binary::instructions(&words)?;
-    translate(&instructions, Frozen::default())
-        .or_else(|_| translate(&instructions, Frozen::of(&instructions, choose)?))
+    read_for(bytes, &Capabilities::WGSL, choose)
 }
 
-fn translate(instructions: &[Instruction<'_>], frozen: Frozen) -> Result<Module, Diagnostic> {
+fn translate(
+    words: &[u32],
+    instructions: &[Instruction<'_>],
+    frozen: Frozen,
+) -> Result<Module, Diagnostic> {
     kills::check(instructions)?;
     let mut module = Module::new();
+    module.spirv_version = Some(binary::version(words));
+    module.unguarded.extend(Guard::ALL);
     let decls = declarations::Declarations::read(&mut module, instructions, frozen)?;
     let usage = usage::Usage::of(&decls, &module.consts)?;
     let resources = globals::declare(&decls, &usage.total, &mut module)?;

@@ -21,6 +21,8 @@ pub(crate) enum Kind {
     Array(Id, ArrayLen),
     Struct(Struct),
     Pointer(StorageClass, Id),
+    /// A buffer device address, with the type that it points to.
+    Address(Id),
     Image(Image),
     Sampler,
     /// With its image type.
@@ -55,6 +57,8 @@ pub(crate) struct SpirvType {
     pub is_handle: bool,
     /// Whether it is an image and a sampler in one, or an array of these.
     pub is_combined: bool,
+    /// For a [tile](crate::tiles), the number of all its elements.
+    pub flat_length: Option<ir_core::Override>,
     depth: u32,
 }
 
@@ -83,6 +87,7 @@ impl Declarations<'_> {
             is_reordered: matches!(&kind, Kind::Struct(structure) if !structure.slots.is_sorted()),
             is_handle: matches!(kind, Kind::Image(_) | Kind::Sampler | Kind::SampledImage(_)),
             is_combined: matches!(kind, Kind::SampledImage(_)),
+            flat_length: crate::tiles::flat_length(self, module, &kind)?,
             depth: 0,
             kind: Kind::Void,
         };
@@ -123,11 +128,10 @@ impl Declarations<'_> {
             Op::TypeRuntimeArray => Kind::Array(earlier(1)?, ArrayLen::Runtime),
             Op::TypeStruct => Kind::Struct(self.read_struct(inst)?),
             Op::TypePointer => match inst.enumerant(1, StorageClass::from_u32)? {
-                StorageClass::PhysicalStorageBuffer => {
-                    return Err(unsupported("buffer device addresses (PhysicalStorageBuffer)"));
-                }
+                StorageClass::PhysicalStorageBuffer => Kind::Address(inst.word(2)?),
                 class => Kind::Pointer(class, earlier(2)?),
             },
+            Op::TypeForwardPointer => Kind::Address(0),
             Op::TypeImage => Kind::Image(self.read_image(inst)?),
             Op::TypeSampler => Kind::Sampler,
             Op::TypeSampledImage => match self.ty(inst.word(1)?)?.kind {
@@ -190,6 +194,8 @@ impl Declarations<'_> {
                 types.intern(TypeData::Array(ArrayType { element, len, stride }))
             }
             Kind::Struct(ref structure) => self.struct_value_type(types, id, structure),
+            Kind::Address(_) if self.has_64_bit_integers => Ok(Type::U64),
+            Kind::Address(_) => Ok(Type::vector(Scalar::U32, 2)),
             Kind::Pointer(..) => Err(unsupported("pointers as values (variable pointers)")),
             Kind::Image(_) | Kind::Sampler | Kind::SampledImage(_) => {
                 Err(unsupported("images and samplers in variables, structs, phis or results"))
@@ -201,9 +207,8 @@ impl Declarations<'_> {
     /// The value type of something that another type or a variable is to hold.
     pub fn sized_part(&self, types: &Types, id: Id) -> Result<Type> {
         let ty = self.value_type(id)?;
-        if let Some(ArrayType { len: ArrayLen::Override(_), .. }) = types.as_array(ty) {
-            let feature = "an array sized by a specialization constant, except in a workgroup \
-                           variable that is used element by element";
+        if types.trailing_override(ty).is_some() {
+            let feature = "an array sized by a specialization constant, except as a variable or the end of a buffer";
             return Err(unsupported(feature).with_help(
                 "fix the constants first, with `spirv-opt --freeze-spec-const \
                  --fold-spec-const-op-composite`",
@@ -220,7 +225,9 @@ impl Declarations<'_> {
             let marks = self.marks.of_member(id, index);
             let offset = marks.get(Decoration::Offset);
             has_offsets &= offset.is_some();
-            let member = Member::new(marks.name(), self.sized_part(types, member)?);
+            let is_last = index + 1 == structure.members.len();
+            let ty = if is_last { self.value_type(member) } else { self.sized_part(types, member) };
+            let member = Member::new(marks.name(), ty?);
             data.members.push(member.at(offset.unwrap_or(0)));
         }
         if has_offsets && let Ok(ty) = layout::enclose(types, data.clone()) {

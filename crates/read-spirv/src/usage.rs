@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use ir_core::Consts;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use spirv::{ImageOperands, MemoryAccess, Op, StorageClass};
+use spirv::{Decoration, ImageOperands, MemoryAccess, Op, StorageClass};
 
 use crate::binary::{Id, Instruction};
 use crate::declarations::{Declarations, Declared};
@@ -31,6 +31,10 @@ pub(crate) type Path = SmallVec<[u32; 4]>;
 pub(crate) enum Use {
     /// A load or store of an output variable.
     Output,
+    /// A load from a buffer or image.
+    Read,
+    /// An index into an array of descriptors that may differ between invocations.
+    NonUniform,
     Atomic,
     Coherent,
     Volatile,
@@ -76,6 +80,8 @@ pub(crate) struct Usage {
 impl Usage {
     pub fn of(decls: &Declarations<'_>, consts: &Consts) -> Result<Self> {
         let mut usage = Usage::default();
+        let [has_non_uniform, has_non_readable] =
+            [Decoration::NonUniform, Decoration::NonReadable].map(|it| decls.marks.any(it));
         for function in callees_first(decls)? {
             let mut scan = Scan {
                 decls,
@@ -86,6 +92,12 @@ impl Usage {
             };
             for &inst in decls.function(function)? {
                 scan.instruction(inst);
+                if has_non_uniform {
+                    scan.note_non_uniform(inst);
+                }
+                if has_non_readable {
+                    scan.note_read(inst);
+                }
                 if scan.summary.uses.len() > MAX_USES {
                     return Err(too_large("too many parts of variables are used atomically"));
                 }
@@ -180,8 +192,7 @@ impl Scan<'_> {
             (Op::FunctionCall, &[_, _, callee, ref args @ ..]) => self.call(callee, args),
             (Op::AtomicStore, &[pointer, ..]) => self.note(pointer, Use::Atomic, &[]),
             (op, &[_, _, pointer, ..]) if is_atomic(op) => self.note(pointer, Use::Atomic, &[]),
-            (Op::GroupNonUniformElect | Op::GroupNonUniformInverseBallot, _)
-            | (Op::GroupNonUniformBallotBitCount, _) => {
+            (Op::GroupNonUniformInverseBallot | Op::GroupNonUniformBallotBitCount, _) => {
                 self.summary.variables.insert(SUBGROUP_PLACE);
             }
             (Op::ImageGather, &[_, _, image, _, channel, ..]) => {
@@ -197,6 +208,26 @@ impl Scan<'_> {
             }
             _ => {}
         }
+    }
+
+    /// Producers put the mark on the index, on the pointer or handle, or on all of them.
+    fn note_non_uniform(&mut self, inst: Instruction<'_>) {
+        let is_marked = |&id: &Id| self.decls.marks.of(id).has(Decoration::NonUniform);
+        if let &[_, id, ..] = inst.operands
+            && self.origins.contains_key(&id)
+            && inst.tail(1).iter().any(is_marked)
+        {
+            self.note(id, Use::NonUniform, &[]);
+        }
+    }
+
+    fn note_read(&mut self, inst: Instruction<'_>) {
+        let source = match inst.op {
+            Op::CopyMemory => inst.word(1),
+            op if op == Op::Load || is_atomic(op) && op != Op::AtomicStore => inst.word(2),
+            _ => return,
+        };
+        source.into_iter().for_each(|source| self.note(source, Use::Read, &[]));
     }
 
     fn origin(&mut self, id: Id) -> Option<Origin> {

@@ -13,25 +13,32 @@ pub struct Frozen(RefCell<Vec<OverrideData>>);
 
 impl Frozen {
     /// As [`Source::read_with`], with the caller's values for the constants that cannot stay overrides.
+    #[cfg_attr(not(feature = "spirv"), expect(unused_variables))]
     pub fn read(
         &self,
         source: &Source,
+        target: Target,
         options: &Options,
     ) -> Result<(Module, Vec<Diagnostic>), Diagnostic> {
         match source.language() {
             #[cfg(feature = "spirv")]
             crate::Language::Spirv => {
-                Ok((self.read_spirv(source, &options.overrides)?, Vec::new()))
+                Ok((self.read_spirv(source, target, &options.overrides)?, Vec::new()))
             }
             _ => source.read_with(options),
         }
     }
 
     #[cfg(feature = "spirv")]
-    fn read_spirv(&self, source: &Source, values: &[(String, f64)]) -> Result<Module, Diagnostic> {
+    fn read_spirv(
+        &self,
+        source: &Source,
+        target: Target,
+        values: &[(String, f64)],
+    ) -> Result<Module, Diagnostic> {
         let _span = tracing::debug_span!("read").entered();
         self.0.take();
-        read_spirv::read_freezing(source.binary(), |data| {
+        read_spirv::read_for(source.binary(), target.capabilities(), |data| {
             self.0.borrow_mut().push(data.clone());
             let given = values.iter().rfind(|(key, _)| is_named(data, key));
             let Some((key, value)) = given else { return Ok(None) };

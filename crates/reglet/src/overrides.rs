@@ -13,12 +13,17 @@ pub fn with_values<'m>(
     let fault = |message| Diagnostic::error("bad-override", message);
     let mut defaults = Vec::new();
     for (key, value) in values {
-        let found = module.overrides.iter().find(|(_, data)| is_named(data, key));
-        let (which, data) = found.ok_or_else(|| fault(format!("there is no override `{key}`")))?;
-        let bits = data.ty.as_scalar().and_then(|scalar| exact_bits(scalar, *value));
-        let ty = module.types.display(data.ty);
-        let unfit = || fault(format!("override `{key}` has type {ty}, and cannot be {value}"));
-        defaults.push((which, bits.ok_or_else(|| unfit().at(data.span))?));
+        // Several may share an id.
+        let found = module.overrides.values().find(|data| is_named(data, key));
+        let first = found.ok_or_else(|| fault(format!("there is no override `{key}`")))?;
+        let is_meant =
+            |data: &OverrideData| is_named(data, key) || data.id.is_some() && data.id == first.id;
+        for (which, data) in module.overrides.iter().filter(|(_, data)| is_meant(data)) {
+            let bits = data.ty.as_scalar().and_then(|scalar| exact_bits(scalar, *value));
+            let ty = module.types.display(data.ty);
+            let unfit = || fault(format!("override `{key}` has type {ty}, and cannot be {value}"));
+            defaults.push((which, bits.ok_or_else(|| unfit().at(data.span))?));
+        }
     }
     let mut module = Cow::Borrowed(module);
     set_defaults(&mut module, &defaults);
@@ -96,7 +101,7 @@ pub fn fix_unspecializable(
                 "has an id and a computed default, which SPIR-V cannot say"
             }
             _ => {
-                "decides a size that SPIR-V cannot specialize: one computed with floats, or that of one workgroup among several entry points"
+                "decides a size that SPIR-V cannot specialize: one computed with floats, or, before version 1.6, that of one workgroup among several entry points"
             }
         };
         require_value(data, values, cause)?;

@@ -163,8 +163,12 @@ impl Thread<'_> {
         if let Some(&first) = args.first() {
             return self.store(pointer, first);
         }
-        let size = self.types.size(self.pointee(self.result(inst))?) as usize;
-        self.own.own_memory.zero(pointer.bits as usize..pointer.bits as usize + size);
+        let ty = self.pointee(self.result(inst))?;
+        let (start, size) = (pointer.bits as usize, self.program.variable_size(ty)?);
+        self.own.own_memory.zero(start..start + size);
+        if self.types.override_length(ty).is_some() {
+            self.own.own_memory.mark(start..start + size, ByteState::Undefined);
+        }
         self.state.burn(size / BYTES_PER_STEP)
     }
 

@@ -111,6 +111,13 @@ impl<'a> Thread<'a> {
             _ if op.is_terminator() => return self.terminate(inst, op, args),
             Op::CallExternal(callee, _) => self.call_external(inst, callee)?,
             Op::Discard => self.discard(),
+            Op::DebugPrintf(_) => {}
+            Op::DeviceLoad(_) | Op::DeviceStore(_) => {
+                return Err(Fault::new(
+                    FaultKind::Unsupported,
+                    "no buffer has a device address here",
+                ));
+            }
             Op::Keep | Op::Prefetch | Op::Barrier(_) | Op::MemoryBarrier(_) => {}
             Op::ToCacheLine => self.count_to_cache_line(inst, args[0], args[1])?,
             Op::Stream => self.stream(args)?,
@@ -132,6 +139,7 @@ impl<'a> Thread<'a> {
             | Op::TextureLoad
             | Op::TextureStore
             | Op::TextureAtomic(_)
+            | Op::TextureAtomicFetch(_)
             | Op::TextureSize
             | Op::TextureLevels
             | Op::TextureLayers

@@ -14,6 +14,7 @@ use crate::{Fault, arithmetic};
 pub(crate) fn involves_subgroup(op: Op) -> bool {
     match op {
         Op::Barrier(fences) => fences == ir_core::Fences::default().subgroup(true),
+        Op::SubgroupClustered(_) | Op::SubgroupElect | Op::SubgroupAllEqual => true,
         _ => matches!(op, Op::SubgroupBallot | Op::Subgroup(..) | Op::SubgroupGather(_)),
     }
 }
@@ -78,6 +79,19 @@ impl Thread<'_> {
                 };
                 self.reduce(inst, reduction, offers.iter().filter(counts))?;
             }
+            Op::SubgroupClustered(reduction) => {
+                let size = self.int(self.function.args(inst)[1])? as usize;
+                if !size.is_power_of_two() || size > self.state.options.subgroup_size as usize {
+                    return Err(Fault::bad_call(format!("a subgroup has no clusters of {size}")));
+                }
+                self.reduce(
+                    inst,
+                    reduction,
+                    offers.iter().filter(|offer| offer.0 / size == me / size),
+                )?;
+            }
+            Op::SubgroupElect => self.give(inst, Lane::of((offers[0].0 == me).into())),
+            Op::SubgroupAllEqual => self.all_equal(inst, offers)?,
             Op::SubgroupGather(from) => {
                 let source = self.source(from, self.function.args(inst).get(1), me, offers)?;
                 match offers.iter().find(|offer| offer.0 as i128 == source) {
@@ -106,6 +120,20 @@ impl Thread<'_> {
                 _ => {}
             }
         }
+    }
+
+    fn all_equal(&mut self, inst: Inst, offers: &[Offer]) -> Result<(), Fault> {
+        let (scalar, _) =
+            self.function.ty(self.function.args(inst)[0]).shape().ok_or_else(invalid_module)?;
+        let mut all = Lane::of(1);
+        for (&a, &b) in offers.iter().flat_map(|(_, lanes)| lanes.iter().zip(&offers[0].1)) {
+            let equal = arithmetic::lane(Op::Eq, &[(scalar, a), (scalar, b)], Scalar::Bool, 0);
+            all = equal
+                .and_then(|equal| arithmetic::combine(Op::And, Scalar::Bool, all, equal))
+                .ok_or_else(invalid_module)?;
+        }
+        self.give(inst, all);
+        Ok(())
     }
 
     fn reduce<'o>(

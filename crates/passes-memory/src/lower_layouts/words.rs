@@ -8,6 +8,11 @@ use ir_core::{
 
 /// An array that covers the bytes of `ty`: of vectors for a uniform buffer, which steps in rows.
 pub fn carrier(types: &mut Types, ty: Type, space: Space) -> Result<Type, Diagnostic> {
+    if !types.is_sized(ty) {
+        let message =
+            "the layout of this buffer cannot be lowered while an override gives its length";
+        return Err(Diagnostic::error("layout", message));
+    }
     let lanes = if space == Space::Uniform { 4 } else { 1 };
     let element = Type::vector(word_scalar(types, ty), lanes);
     types.array(element, ArrayLen::Fixed(types.size(ty).div_ceil(4 * lanes)))

@@ -15,12 +15,13 @@
 
 mod inverse;
 mod packing;
+mod votes;
 
 use ir_analysis::operands::constant_lanes;
 use ir_builder::Builder;
 use ir_core::{
-    Capabilities, Changed, Diagnostic, Function, Inst, Level, Module, Op, Pass, PassContext,
-    Sample, Scalar, Value,
+    Capabilities, Changed, Diagnostic, Feature, Function, Guard, Inst, Level, Module, Op, Pass,
+    PassContext, Sample, Scalar, Value,
 };
 
 use crate::support::{find, splat, with_number};
@@ -43,6 +44,9 @@ impl Pass for PolyfillBuiltins {
         let mut lacking = find(module, |op| may_be_lacking(op, can));
         lacking.retain(|&(func, inst)| !is_harmless(module, &module.funcs[func], inst));
 
+        if lacking.is_empty() {
+            return Ok(Changed::No);
+        }
         let mut inverses = inverse::Helpers::default();
         for &(func, inst) in &lacking {
             module.funcs[func].resolve_args(inst);
@@ -53,13 +57,15 @@ impl Pass for PolyfillBuiltins {
                 Op::Abs => args[0],
                 Op::Smoothstep => smoothstep(b, args[0], args[1], args[2])?,
                 Op::Inverse => inverses.invert(b, args[0])?,
+                Op::SubgroupElect => votes::elect(b)?,
+                Op::SubgroupAllEqual => votes::all_equal(b, args[0])?,
                 Op::TextureSample(kind) => sample_at_level_zero(b, kind, args)?,
                 _ => packing::write_out(b, op, args[0])?,
             };
             b.function_mut().replace_inst(inst, &[value]);
         }
         lacking.iter().for_each(|&(func, _)| module.funcs[func].resolve_aliases());
-        Ok(Changed::from(!lacking.is_empty()))
+        Ok(Changed::Yes)
     }
 }
 
@@ -68,6 +74,7 @@ fn may_be_lacking(op: Op, can: &Capabilities) -> bool {
         Op::Abs => true,
         Op::Smoothstep => !can.has_reversed_smoothstep,
         Op::Inverse => !can.has_inverse,
+        Op::SubgroupElect | Op::SubgroupAllEqual => !can.has(Feature::SubgroupVotes),
         Op::Pack4xU8 | Op::Pack4xU8Clamp | Op::Unpack4x8Snorm | Op::Unpack2x16Snorm => {
             !can.has_exact_packing
         }
@@ -84,6 +91,7 @@ fn is_harmless(module: &Module, function: &Function, inst: Inst) -> bool {
     let args = function.args(inst);
     match function.op(inst) {
         Op::Abs => !function.ty(args[0]).shape().is_some_and(|(scalar, _)| scalar.is_unsigned()),
+        Op::Smoothstep if !module.guards(Guard::Builtins) => true,
         Op::Smoothstep => {
             let [low, high] = [0, 1].map(|edge| constant_lanes(module, function, args[edge]));
             low.zip(high).is_some_and(|((scalar, low), (_, high))| {

@@ -11,6 +11,8 @@ mod graph;
 use graph::Placement;
 pub(crate) use graph::{Block, Exit, Header, Node};
 
+use rustc_hash::FxHashSet;
+
 use crate::error::{Result, invalid, too_large};
 
 /// Bounds the time of each branch, which looks through the open frames.
@@ -56,7 +58,9 @@ pub(crate) enum Test {
 /// Gives the steps of the function whose blocks are `nodes`, the entry first.
 pub(crate) fn structure(nodes: &[Node]) -> Result<Vec<Step>> {
     let placement = Placement::of(nodes);
-    let mut walk = Walk { nodes, placement: &placement, frames: Vec::new(), steps: Vec::new() };
+    let join_frames = vec![None; nodes.len()];
+    let mut walk =
+        Walk { nodes, placement: &placement, frames: Vec::new(), join_frames, steps: Vec::new() };
     let mut next = Some(0);
     loop {
         next = match next {
@@ -76,6 +80,19 @@ struct Frame {
     arrives_pending: bool,
     /// The pending targets that pass through.
     passing: Vec<Block>,
+    /// The same, as a set.
+    is_passing: FxHashSet<Block>,
+    /// For a join, the lowest frame of the unbroken run of joins that ends with it. A switch that
+    /// falls through has one for each case, so a branch takes such a run in one step.
+    run_start: usize,
+    /// For a join that a pending branch passes, the lowest frame of the run that it passes too.
+    passed_to: Option<usize>,
+}
+
+impl Frame {
+    fn pass_down_to(&mut self, lowest: usize) {
+        self.passed_to = Some(self.passed_to.map_or(lowest, |known| known.min(lowest)));
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -120,13 +137,28 @@ struct Walk<'a> {
     nodes: &'a [Node],
     placement: &'a Placement,
     frames: Vec<Frame>,
+    /// The frame of each join that is still to be written.
+    join_frames: Vec<Option<usize>>,
     steps: Vec<Step>,
 }
 
 /// The methods that give a block give the one to be written next, in the same region.
 impl Walk<'_> {
     fn push(&mut self, kind: Kind) {
-        self.frames.push(Frame { kind, arrives_pending: false, passing: Vec::new() });
+        let below = self.frames.last().filter(|below| matches!(below.kind, Kind::Join(_)));
+        let run_start = below.map_or(self.frames.len(), |below| below.run_start);
+        if let Kind::Join(block) = kind {
+            self.join_frames[block] = Some(self.frames.len());
+        }
+        let (passing, is_passing) = Default::default();
+        self.frames.push(Frame {
+            kind,
+            arrives_pending: false,
+            passing,
+            is_passing,
+            run_start,
+            passed_to: None,
+        });
     }
 
     fn enter(&mut self, block: Block) -> Result<Option<Block>> {
@@ -241,18 +273,25 @@ impl Walk<'_> {
     fn route(&self, target: Block) -> Result<Route> {
         let mut route = Route { first: Move::FallOut, goal: 0, direct: true };
         let mut left_loop = false;
-        for (index, frame) in self.frames.iter().enumerate().rev() {
-            route.goal = index;
+        let mut above = self.frames.len();
+        while let Some(index) = above.checked_sub(1) {
+            let frame = &self.frames[index];
+            (route.goal, above) = (index, index);
             match frame.kind {
-                Kind::Join(block) | Kind::Continuing { header: block, .. } if block == target => {
-                    return Ok(route);
-                }
+                Kind::Continuing { header, .. } if header == target => return Ok(route),
                 Kind::Body { continuing, .. } if continuing == target => {
                     let direct = Route { first: Move::Continue, direct: true, ..route };
                     return Ok(if left_loop { Route { direct: false, ..route } } else { direct });
                 }
                 Kind::Arm(_) | Kind::Exits => {}
-                Kind::Join(_) => route.direct = false,
+                Kind::Join(_) => match self.join_frames[target]
+                    .filter(|&goal| goal >= frame.run_start)
+                {
+                    Some(goal) => {
+                        return Ok(Route { goal, direct: route.direct && goal == index, ..route });
+                    }
+                    None => (route.direct, above) = (false, frame.run_start),
+                },
                 Kind::Case { .. } | Kind::Body { .. }
                     if route.first == Move::FallOut && !left_loop =>
                 {
@@ -271,14 +310,20 @@ impl Walk<'_> {
     /// Tells the frames that the first move of `route` comes to that `target` is pending.
     fn announce(&mut self, target: Block, route: &Route) {
         self.frames[route.goal].arrives_pending = true;
-        let met = match route.first {
-            Move::Continue => &mut [],
-            Move::Break(left) => &mut self.frames[left..=left],
-            Move::FallOut => &mut self.frames[route.goal + 1..],
+        let mut met = match route.first {
+            Move::Continue => 0..0,
+            Move::Break(left) => left..left + 1,
+            Move::FallOut => route.goal + 1..self.frames.len(),
         };
-        for frame in met.iter_mut().rev() {
-            if !matches!(frame.kind, Kind::Arm(_)) && !frame.passing.contains(&target) {
-                frame.passing.push(target);
+        while let Some(index) = met.next_back() {
+            let frame = &mut self.frames[index];
+            match frame.kind {
+                Kind::Arm(_) => {}
+                Kind::Join(_) => {
+                    met.end = frame.run_start.max(met.start);
+                    frame.pass_down_to(met.end);
+                }
+                _ => frame.passing.extend(frame.is_passing.insert(target).then_some(target)),
             }
             if matches!(frame.kind, Kind::Continuing { .. }) {
                 break;
@@ -305,7 +350,11 @@ impl Walk<'_> {
         let arrival = frame.arrives_pending.then_some(Step::SetPending(None));
         match frame.kind {
             Kind::Join(block) => {
-                if !frame.passing.is_empty() {
+                self.join_frames[block] = None;
+                if let Some(lowest) = frame.passed_to {
+                    if let Some(below) = self.frames.get_mut(lowest..).and_then(<[_]>::last_mut) {
+                        below.pass_down_to(lowest);
+                    }
                     let test = arrival.map_or(Test::Pending(None), |_| Test::PendingNoneOr(block));
                     self.steps.push(Step::If(test));
                     self.push(Kind::Arm(None));

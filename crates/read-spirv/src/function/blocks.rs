@@ -1,5 +1,6 @@
 //! Cuts a function into blocks, and finds where each may go.
 
+use ir_core::{Hint, Hints};
 use rustc_hash::FxHashMap;
 use spirv::Op;
 
@@ -15,6 +16,8 @@ pub(super) struct Code<'a> {
     pub phis: &'a [Instruction<'a>],
     pub body: &'a [Instruction<'a>],
     pub terminator: Instruction<'a>,
+    /// Of the construct that it heads.
+    pub hints: Hints,
 }
 
 pub(super) struct Blocks<'a> {
@@ -68,9 +71,24 @@ impl<'a> Blocks<'a> {
             }
         }
         self.nodes.push(Node { header: parser.header(merge)?, exit: parser.exit(terminator)? });
-        self.code.push(Code { phis, body, terminator });
+        self.code.push(Code {
+            phis,
+            body,
+            terminator,
+            hints: merge.map(hints).unwrap_or_default(),
+        });
         Ok(())
     }
+}
+
+/// Both kinds of control mask have a wish in their lowest bit, and its opposite in the next.
+fn hints(merge: Instruction<'_>) -> Hints {
+    let (mask, hints) = match merge.op {
+        Op::LoopMerge => (merge.word(2), [Hint::Unroll, Hint::DontUnroll]),
+        _ => (merge.word(1), [Hint::Flatten, Hint::DontFlatten]),
+    };
+    let mask = mask.unwrap_or(0);
+    (0..2).filter(|bit| mask >> bit & 1 != 0).map(|bit| hints[bit]).collect()
 }
 
 struct Parser<'a> {

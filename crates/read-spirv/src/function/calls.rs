@@ -64,6 +64,7 @@ impl<'a> Translator<'a, '_> {
             let places = match self.item(id)? {
                 Item::Pointer(place) => vec![place],
                 Item::Combined(places) => places.to_vec(),
+                Item::Tile(snapshot) => vec![snapshot.place],
                 _ => {
                     args.push(self.value(id)?);
                     continue;
@@ -145,12 +146,18 @@ impl<'a> Translator<'a, '_> {
                 Item::Pointer(AccessChain { root: first, root_type: way.root_type, indices })
             } else if held.is_combined {
                 Item::Combined(Box::new([first, next(self, id)?].map(place)))
-            } else if held.is_handle || pointee.is_some() {
+            } else if held.is_handle || pointee.is_some() || held.flat_length.is_some() {
                 Item::Pointer(place(first))
             } else {
                 Item::Value(self.fit(first, self.decls.value_type(ty)?)?)
             };
-            self.define(id, item)?;
+            let is_tile = pointee.is_none() && held.flat_length.is_some() && !held.is_handle;
+            match item {
+                Item::Pointer(place) if is_tile => {
+                    self.define(id, super::arrays::Snapshot::at(place))
+                }
+                item => self.define(id, item),
+            }?;
         }
         for variable in self.interface_used(instance.function) {
             let value = next(self, variable)?;

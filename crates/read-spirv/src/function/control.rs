@@ -9,7 +9,7 @@ use super::values::Item;
 use super::{Translator, check_size};
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, invalid, too_large};
-use crate::flow::{self, Block, Exit, Step, Test};
+use crate::flow::{self, Block, Exit, Header, Step, Test};
 
 /// An `if`, `switch` or `loop` that is being filled.
 struct Open {
@@ -33,6 +33,7 @@ impl Translator<'_, '_> {
         let function = self.decls.function(id)?;
         let blocks = Blocks::of(self.decls, &self.b.module.consts, function)?;
         let steps = flow::structure(&blocks.nodes).map_err(|error| function[0].blame(error))?;
+        self.find_addresses(function);
         let region = self.b.function().body();
         let mut body =
             Body { blocks, open: Vec::new(), region, phis: FxHashMap::default(), pending: None };
@@ -48,7 +49,12 @@ impl Translator<'_, '_> {
 
     fn step(&mut self, body: &mut Body<'_>, step: Step) -> Result<()> {
         match step {
-            Step::Code(block) => self.code(body, block)?,
+            Step::Code(block) => {
+                if let Header::Loop { .. } = body.blocks.nodes[block].header {
+                    self.advise(body, block);
+                }
+                self.code(body, block)?;
+            }
             Step::Edge { from, to } => {
                 for (phi, id) in body.blocks.incoming.remove(&(from, to)).unwrap_or_default() {
                     self.set_phi(body, phi, id).map_err(|error| phi.blame(error))?;
@@ -61,10 +67,16 @@ impl Translator<'_, '_> {
             Step::If(test) => {
                 let condition = self.test(body, test)?;
                 self.open(body, Op::If, &[condition], 0)?;
+                if let Test::Branch(block, _) = test
+                    && let Header::Selection { .. } = body.blocks.nodes[block].header
+                {
+                    self.advise(body, block);
+                }
             }
             Step::Switch(block) => {
                 let selector = self.value(body.blocks.code[block].terminator.word(0)?)?;
                 self.open(body, Op::Switch, &[selector], block)?;
+                self.advise(body, block);
             }
             Step::Loop => self.open(body, Op::Loop, &[], 0)?,
             Step::Else | Step::NextCase => self.next_region(body, Op::Yield)?,
@@ -85,6 +97,13 @@ impl Translator<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Gives the construct that has just been opened the hints of its header.
+    fn advise(&mut self, body: &Body<'_>, header: Block) {
+        if let Some(open) = body.open.last() {
+            self.b.function_mut().set_hints(open.inst, body.blocks.code[header].hints);
+        }
     }
 
     fn code(&mut self, body: &mut Body<'_>, block: Block) -> Result<()> {

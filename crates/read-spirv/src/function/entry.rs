@@ -90,12 +90,17 @@ impl Translator<'_, '_> {
                 }
             }
             ExecutionMode::EarlyFragmentTests => entry.early_depth_test = Some(DepthTest::Force),
-            // The first two are implied, and the others are promises that change no result.
-            ExecutionMode::OriginUpperLeft
-            | ExecutionMode::DepthReplacing
-            | ExecutionMode::DepthGreater
-            | ExecutionMode::DepthLess
-            | ExecutionMode::DepthUnchanged => {}
+            ExecutionMode::DepthGreater => {
+                _ = entry.early_depth_test.get_or_insert(DepthTest::GreaterEqual)
+            }
+            ExecutionMode::DepthLess => {
+                _ = entry.early_depth_test.get_or_insert(DepthTest::LessEqual)
+            }
+            ExecutionMode::DepthUnchanged => {
+                _ = entry.early_depth_test.get_or_insert(DepthTest::Unchanged)
+            }
+            // These are implied.
+            ExecutionMode::OriginUpperLeft | ExecutionMode::DepthReplacing => {}
             other => return Err(unsupported(format_args!("execution mode {other:?}"))),
         }
         Ok(())
@@ -160,6 +165,8 @@ impl Translator<'_, '_> {
         }
         let (io, ty) = leaf.io()?;
         let param = self.io_param(&leaf.name, io, ty);
+        self.b.function_mut().param_mut(param).relaxed |=
+            leaf.is_relaxed && matches!(io, Io::Builtin(_));
         if !leaf.is_mask_array() {
             return self.fit(param, leaf.ty);
         }

@@ -1,4 +1,4 @@
-//! The extended instruction set `GLSL.std.450`.
+//! The extended instruction sets `GLSL.std.450` and `NonSemantic.DebugPrintf`.
 
 use ir_core::{Op, Type, Value};
 use spirv::GlslStd450Op as Gl;
@@ -7,6 +7,7 @@ use super::Translator;
 use super::arithmetic::Sign::{self, Either, Signed, Unsigned};
 use super::values::Values;
 use crate::binary::Instruction;
+use crate::declarations::{DEBUG_PRINTF, Declared, is_no};
 use crate::error::{Result, unsupported};
 
 /// The place of an `OpExtInst`'s first argument.
@@ -89,11 +90,23 @@ impl Translator<'_, '_> {
             return Ok(false);
         }
         let set = self.decls.instruction_set(inst.word(2)?)?;
+        if set == DEBUG_PRINTF {
+            return self.debug_printf(inst);
+        }
         if set != "GLSL.std.450" {
             return Err(unsupported(format_args!("the instruction set {set:?}")));
         }
         let value = self.glsl(inst, inst.enumerant(3, Gl::from_u32)?)?;
         self.set_result(inst, value)
+    }
+
+    fn debug_printf(&mut self, inst: Instruction<'_>) -> Result<bool> {
+        let Declared::Text(text) = self.decls.get(inst.word(FIRST)?)? else {
+            return Err(is_no(inst.word(FIRST)?, "string"));
+        };
+        let (format, args) =
+            (self.b.module.formats.push(text.as_str().into()), self.values(inst.tail(FIRST + 1))?);
+        self.b.emit(Op::DebugPrintf(format), &args).map(|_| true)
     }
 
     fn glsl(&mut self, inst: Instruction<'_>, op: Gl) -> Result<Value> {

@@ -238,7 +238,9 @@ impl Translator<'_, '_> {
         let (image, [coordinate]) = (self.texture_operand(inst.word(2)?)?, self.operands(inst, 3)?);
         let options = self.options(inst, 4)?;
         let mut args = self.texel_position(image, coordinate, options.offset)?;
-        if !matches!(image.1.class, TextureClass::Storage(..) | TextureClass::Atomic(_)) {
+        if image.1.dim.has_levels()
+            && !matches!(image.1.class, TextureClass::Storage(..) | TextureClass::Atomic(_))
+        {
             args.push(
                 options.sample.or(options.level).unwrap_or_else(|| self.b.number(Scalar::I32, 0)),
             );

@@ -25,6 +25,7 @@ pub(super) struct Leaf {
     pub ty: Type,
     pub role: Role,
     pub is_invariant: bool,
+    pub is_relaxed: bool,
     /// Whether it is marked `Sample`, which a flat input in the IR cannot be.
     pub is_sampled: bool,
 }
@@ -107,6 +108,7 @@ impl Walk<'_> {
             self.next_location.ok_or_else(|| invalid("an input or output has no Location"))?;
         let mut location = Location::new(index);
         location.blend_src = self.find(Decoration::Index);
+        location.relaxed = self.has(Decoration::RelaxedPrecision);
         if !self.is_varying {
             return Ok(location);
         }
@@ -142,6 +144,7 @@ impl Walk<'_> {
             ty,
             role,
             is_invariant,
+            is_relaxed: self.has(Decoration::RelaxedPrecision),
             is_sampled,
         });
         Ok(())
@@ -174,6 +177,7 @@ impl Leaf {
             BuiltIn::BaryCoordKHR => Builtin::Barycentric,
             BuiltIn::BaryCoordNoPerspKHR => Builtin::LinearBarycentric,
             BuiltIn::SampleId => Builtin::SampleIndex,
+            BuiltIn::ShadingRateKHR => Builtin::ShadingRate,
             BuiltIn::SampleMask => return Ok((Io::Builtin(Builtin::SampleMask), Type::U32)),
             BuiltIn::GlobalInvocationId => Builtin::GlobalInvocationId,
             BuiltIn::LocalInvocationId => Builtin::LocalInvocationId,

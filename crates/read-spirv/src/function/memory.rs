@@ -58,11 +58,16 @@ impl Translator<'_, '_> {
         ty: Id,
         initializer: Option<Id>,
     ) -> Result<AccessChain> {
-        let held = self.decls.sized_part(&self.b.module.types, ty)?;
+        let held = crate::tiles::variable_type(self.decls, &mut self.b.module.types, ty)?;
         if let Some(first) = initializer {
             self.decls.get(first)?;
         }
-        let first = initializer.map(|first| self.value(first)).transpose()?;
+        let mut first = initializer.map(|first| self.value(first)).transpose()?;
+        // Zeroing is free for what stays in registers, but an array may have to lie in memory.
+        let types = &self.b.module.types;
+        if first.is_none() && types.as_array(held).is_some() && types.is_sized(held) {
+            first = Some(self.b.undef(held));
+        }
         let pointer = self.in_prologue(|this| this.b.var(held, first))?;
         self.name(pointer, id);
         Ok(AccessChain::whole(pointer, ty))
@@ -115,6 +120,9 @@ impl Translator<'_, '_> {
     pub(super) fn contiguous(&mut self, place: &AccessChain) -> Result<Option<Value>> {
         if self.b.module.types.as_pointer(self.b.ty(place.root)).is_none() {
             return self.b.access(place.root, &place.indices).map(Some);
+        }
+        if self.is_inner_tile(place) {
+            return Ok(None);
         }
         Ok(match Memory(self.decls).step(&mut self.b, place)? {
             Reached::Part(Part { pointer, column: None, .. }) => Some(pointer),

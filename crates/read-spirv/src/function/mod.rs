@@ -5,11 +5,14 @@
 //! output variables that a function uses become further parameters, so inputs stay as uniform as
 //! they are, and outputs are local variables of the entry point.
 
+mod addresses;
 mod arithmetic;
+mod arrays;
 mod blocks;
 mod calls;
 mod composite;
 mod control;
+mod dots;
 mod entry;
 mod glsl;
 mod image;
@@ -21,7 +24,7 @@ mod sync;
 mod values;
 
 use ir_builder::Builder;
-use ir_core::{Func, Module, Position, Region, SecondaryMap, Type, Value};
+use ir_core::{EntityRef, Func, Hint, Module, Position, Region, SecondaryMap, Type, Value};
 use rustc_hash::FxHashMap;
 use spirv::Op;
 
@@ -95,6 +98,8 @@ struct Translator<'a, 'm> {
     instances: &'m mut Instances,
     b: Builder<'m>,
     items: FxHashMap<Id, Item>,
+    /// What each device address points to.
+    addresses: FxHashMap<Id, addresses::Pointee>,
     /// The end of the instructions that come before all others.
     prologue: Position,
     /// The regions that have ended, whose values are out of sight.
@@ -116,6 +121,7 @@ impl<'a, 'm> Translator<'a, 'm> {
             prologue: Position::Start(b.function().body()),
             b,
             items: FxHashMap::default(),
+            addresses: FxHashMap::default(),
             closed: SecondaryMap::new(),
             spills: FxHashMap::default(),
             outputs: Vec::new(),
@@ -125,7 +131,9 @@ impl<'a, 'm> Translator<'a, 'm> {
     /// Translates an instruction that is no phi, merge or terminator.
     fn instruction(&mut self, inst: Instruction<'_>) -> Result<()> {
         type Family<'a, 'm> = fn(&mut Translator<'a, 'm>, Instruction<'_>) -> Result<bool>;
-        let families: [Family<'a, 'm>; 7] = [
+        let families: [Family<'a, 'm>; 9] = [
+            Self::through_address,
+            Self::whole_tile,
             Self::memory,
             Self::pure,
             Self::call,
@@ -137,12 +145,35 @@ impl<'a, 'm> Translator<'a, 'm> {
         if self.decls.is_remark(inst) {
             return Ok(());
         }
+        let first_new = self.b.function().inst_capacity();
         for family in families {
             if family(self, inst)? {
+                self.keep_precision(inst, first_new);
                 return Ok(());
             }
         }
         Err(unsupported(format_args!("Op{:?}", inst.op)))
+    }
+
+    /// Passes `RelaxedPrecision` on to the instruction that gives the result, if that is a new one.
+    fn keep_precision(&mut self, inst: Instruction<'_>, first_new: usize) {
+        let is_relaxed =
+            |&id: &Id| self.decls.marks.of(id).has(spirv::Decoration::RelaxedPrecision);
+        let value = match inst.word(1).ok().filter(is_relaxed).and_then(|id| self.items.get(&id)) {
+            Some(&Item::Value(value)) => value,
+            Some(Item::Pointer(place)) if inst.op == Op::Variable => place.root,
+            _ => return,
+        };
+        let function = self.b.function_mut();
+        // Sixteen bits of a number are not sixteen bits of its cast.
+        let suits = |&made: &ir_core::Inst| {
+            made.index() >= first_new
+                && function.op(made) != ir_core::Op::Bitcast
+                && !function.op(made).has_regions()
+        };
+        if let Some(made) = function.def_inst(value).filter(suits) {
+            function.set_hints(made, function.hints(made).with(Hint::Relaxed));
+        }
     }
 
     /// Translates an instruction that only computes, and says whether it is one.

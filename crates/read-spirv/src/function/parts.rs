@@ -4,7 +4,7 @@
 //! whole is loaded and stored part by part wherever the two are not the same.
 
 use ir_builder::Builder;
-use ir_core::{Major, Op, Space, Type, TypeData, Value};
+use ir_core::{Major, Op, Type, TypeData, Value};
 
 use super::check_size;
 use super::values::{AccessChain, Values, as_u32};
@@ -63,7 +63,8 @@ impl Memory<'_> {
     pub fn step(self, b: &mut Builder<'_>, place: &AccessChain) -> Result<Reached> {
         let root = b.module.types.as_pointer(b.ty(place.root));
         let root = root.ok_or_else(|| invalid("an input or a handle cannot be written"))?;
-        if root.space == Space::Workgroup
+        if !root.space.is_host_visible()
+            && !place.indices.is_empty()
             && let Some(tile) = Tile::of(self.0, place.root_type)
         {
             return self.enter_tile(b, place, &tile);
@@ -106,7 +107,7 @@ impl Memory<'_> {
     fn enter_tile(self, b: &mut Builder<'_>, place: &AccessChain, tile: &Tile) -> Result<Reached> {
         let (outer, rest) =
             place.indices.split_at_checked(tile.lengths.len()).ok_or_else(|| {
-                unsupported("passing an array whose inner length is a specialization constant")
+                unsupported("this use of an array sized by a specialization constant")
             })?;
         let index = tile.flat_index(b, outer)?;
         let root = b.access(place.root, &[index])?;

@@ -1,6 +1,6 @@
 //! Subgroup operations.
 
-use ir_core::{Builtin, Gather, Op, Reduction, Scalar, Scan, Type, Value};
+use ir_core::{Builtin, Dimension, Gather, Op, Reduction, Scalar, Scan, Type, Value};
 use spirv::{BuiltIn, GroupOperation, Op as Sp};
 
 use super::Translator;
@@ -45,6 +45,13 @@ impl Translator<'_, '_> {
     pub(super) fn subgroup(&mut self, inst: Instruction<'_>) -> Result<bool> {
         let args = inst.tail(FIRST);
         let value = match (inst.op, reduction(inst.op), gather(inst.op)) {
+            (_, Some((reduction, sign)), _)
+                if inst.word(FIRST)? == GroupOperation::ClusteredReduce as u32 =>
+            {
+                let value = self.with_signs(&[inst.word(FIRST + 1)?], sign)?[0];
+                let size = self.cluster_size(inst.word(FIRST + 2)?)?;
+                self.b.op(Op::SubgroupClustered(reduction), &[value, size])
+            }
             (_, Some((reduction, sign)), _) => {
                 let op = Op::Subgroup(scan(inst)?, reduction);
                 let value = self.with_signs(&[inst.word(FIRST + 1)?], sign)?[0];
@@ -62,10 +69,8 @@ impl Translator<'_, '_> {
             (Sp::GroupNonUniformAny, ..) => {
                 self.apply(Op::Subgroup(Scan::Reduce, Reduction::Any), args)
             }
-            (Sp::GroupNonUniformAllEqual, ..) => self.all_equal(inst),
-            (Sp::GroupNonUniformElect, ..) => {
-                self.own_number().and_then(|own| self.is_as_first(own))
-            }
+            (Sp::GroupNonUniformAllEqual, ..) => self.apply(Op::SubgroupAllEqual, args),
+            (Sp::GroupNonUniformElect, ..) => self.b.op(Op::SubgroupElect, &[]),
             (Sp::GroupNonUniformBallot, ..) => self.apply(Op::SubgroupBallot, args),
             (Sp::GroupNonUniformBallotFindLSB, ..) => self.apply(Op::SubgroupBallotFirst, args),
             (Sp::GroupNonUniformBallotFindMSB, ..) => self.apply(Op::SubgroupBallotLast, args),
@@ -101,19 +106,12 @@ impl Translator<'_, '_> {
         self.b.convert(index, Type::U32)
     }
 
-    /// Whether each lane of a value is what the first active invocation has.
-    fn is_as_first(&mut self, value: Value) -> Result<Value> {
-        let first = self.on_numbers(Op::SubgroupGather(Gather::First), value, None)?;
-        self.b.op(Op::Eq, &[value, first])
-    }
-
-    fn all_equal(&mut self, inst: Instruction<'_>) -> Result<Value> {
-        let [value] = self.operands(inst, FIRST)?;
-        let mut is_equal = self.is_as_first(value)?;
-        if self.shape(value)?.1 > 1 {
-            is_equal = self.b.op(Op::All, &[is_equal])?;
-        }
-        self.b.op(Op::Subgroup(Scan::Reduce, Reduction::All), &[is_equal])
+    fn cluster_size(&mut self, id: u32) -> Result<Value> {
+        let func = self.b.func();
+        Ok(match self.decls.dimension(self.b.module, id)? {
+            Dimension::Override(which) => self.b.module.override_value(func, which),
+            Dimension::Fixed(size) => self.b.u32(size),
+        })
     }
 
     fn own_number(&mut self) -> Result<Value> {

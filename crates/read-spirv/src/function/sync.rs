@@ -160,8 +160,8 @@ impl Translator<'_, '_> {
         }
         let mut args = self.texel_position(image, coordinate, None)?;
         args.push(value);
-        self.b.emit(Op::TextureAtomic(update), &args)?;
-        Ok(Some(Item::Missing("using the result of an image atomic")))
+        let old = self.b.op(Op::TextureAtomicFetch(update), &args)?;
+        Ok(Some(Item::Value(self.fit(old, self.result_type(inst)?)?)))
     }
 }
 

@@ -21,8 +21,8 @@ pub(super) enum Item {
     Combined(Box<[AccessChain; 2]>),
     /// A pointer to a texel: the image, and the coordinate.
     Texel(AccessChain, Value),
-    /// A result that the IR's operation does not give.
-    Missing(&'static str),
+    /// The value of a [tile](crate::tiles), which the IR has only in memory.
+    Tile(Box<super::arrays::Snapshot>),
 }
 
 /// A pointer or handle that is kept as its recipe. It can then be made again wherever it is used,
@@ -148,7 +148,9 @@ impl Translator<'_, '_> {
     pub(super) fn value(&mut self, id: Id) -> Result<Value> {
         match self.item(id)? {
             Item::Value(value) => self.in_sight(value),
-            Item::Missing(what) => Err(unsupported(what)),
+            Item::Tile(_) => {
+                Err(unsupported("this use of an array sized by a specialization constant"))
+            }
             _ => Err(unsupported("pointers, images and samplers as values (variable pointers)")),
         }
     }
@@ -196,6 +198,11 @@ impl Translator<'_, '_> {
     }
 
     pub(super) fn place(&mut self, id: Id) -> Result<AccessChain> {
+        if self.addresses.contains_key(&id) {
+            return Err(unsupported(
+                "this use of a buffer device address, which is no load or store",
+            ));
+        }
         let Item::Pointer(place) = self.item(id)? else { return Err(is_no(id, "pointer")) };
         self.place_in_sight(place)
     }
