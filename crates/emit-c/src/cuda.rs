@@ -58,7 +58,7 @@ impl Writer<'_, '_> {
             Space::Uniform => (format!("const {} {name}", types.stored(data.ty)?), name),
             Space::Storage => {
                 let pointer = types.pointer_to(data.ty, data.access)?;
-                let restrict = if data.aliased { "" } else { "__restrict__ " };
+                let restrict = if data.restrict { "__restrict__ " } else { "" };
                 let is_array = module.types.as_array(data.ty).is_some();
                 let is_start = is_array && !module.types.is_sized(data.ty);
                 let text = if is_start { name.clone() } else { format!("(*{name})") };

@@ -24,7 +24,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ir_analysis::stencil::{
-    Access, FieldId, FieldKind, Interval, K, Kernel, Points, Stage, children,
+    Access, AlwaysSet, FieldId, FieldKind, Interval, K, Kernel, Points, Stage, children,
 };
 use ir_builder::Builder;
 use ir_core::{
@@ -64,6 +64,15 @@ impl Pass for CacheLevels {
                 context.notes.push(Diagnostic::note("cached", message).at(b.span));
                 Sweep { kernel, interval, stage, windows }.rewrite(&mut b)?;
                 changed = true;
+            }
+            if changed {
+                // Levels are now absolute, so nothing later could tell.
+                let (unset, name) = (kernel.unset_temporaries(), module.funcs[func].label());
+                let set =
+                    kernel.fields.iter().filter(|(id, it)| it.is_private() && !unset.contains(id));
+                for (_, field) in set {
+                    context.attach(AlwaysSet { kernel: name.into(), temporary: field.value });
+                }
             }
             Ok(changed)
         })

@@ -37,7 +37,7 @@ pub use params::{LoweredParam, lowered_params};
 pub use position::PositionDependent;
 pub use predication::{Predication, as_exit, is_costly, safe_operand};
 pub use structure::{children, hoist_loose_code};
-pub use unset::unset_reads;
+pub use unset::{AlwaysSet, unset_reads};
 pub use zone::{AxisRange, Bound, Points, Zone};
 
 /// The index of the vertical axis in offsets and zones.

@@ -1,14 +1,38 @@
 //! Warnings of temporaries that are read before they are set.
 
-use ir_core::{Diagnostic, Func, Module};
+use std::collections::BTreeSet;
+
+use ir_core::{Diagnostic, Func, Module, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::Domains;
 use super::uniform::{Assumed, Uniforms};
-use super::{Access, AxisRange, Bound, Flow, K, Kernel, Zone};
+use super::{Access, AxisRange, Bound, FieldId, FieldKind, Flow, K, Kernel, Zone};
 
 /// Each set of conditions costs a summary of the kernel. Reads under further ones are warned of.
 const MOST_CASES: usize = 32;
+
+/// Says that no load which counts finds a temporary unset, so that it need not be zeroed. A pass
+/// attaches this to its context where its rewrite hides that from [`Kernel::unset_temporaries`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AlwaysSet {
+    /// The kernel's name.
+    pub kernel: String,
+    /// The result of the `temporary`.
+    pub temporary: Value,
+}
+
+impl Kernel {
+    /// The temporaries that may be read where nothing was stored.
+    pub fn unset_temporaries(&self) -> BTreeSet<FieldId> {
+        let flows = self.flows().into_iter().filter(|flow| !flow.unset.is_empty());
+        let read_outside = self.fields.iter().filter(|(_, field)| {
+            field.read_outside && matches!(field.kind, FieldKind::Temporary(_))
+        });
+        let loaded = flows.map(|flow| self.access(flow.load).reference.field);
+        loaded.chain(read_outside.map(|(id, _)| id)).collect()
+    }
+}
 
 /// A warning for each place in the source where a temporary may be read before it is set.
 ///

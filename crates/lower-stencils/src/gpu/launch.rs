@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use ir_analysis::stencil::{Distance, FieldId, FieldKind, Interval, Kernel, References, Stages};
+use ir_analysis::stencil::{AlwaysSet, Distance, FieldId, Interval, Kernel, References, Stages};
 use ir_core::{
     Axis, Capabilities, Diagnostic, Func, Function, Inst, Module, Op, Order, SecondaryMap, Value,
     ValueDef,
 };
+use rustc_hash::FxHashSet;
 
 use super::fusion::{distribute, group_on_level, is_within_point, references};
 use super::{Count, unsupported};
@@ -70,9 +71,14 @@ pub(super) fn schedule(
     func: Func,
     kernel: &Kernel,
     can: &Capabilities,
+    always_set: &FxHashSet<AlwaysSet>,
 ) -> Result<Schedule, Diagnostic> {
     let function = &module.funcs[func];
-    let steps = vec![(Count::ONE, unset_temporaries(kernel).map(Work::Clear).collect())];
+    let unset = kernel.unset_temporaries().into_iter().filter(|&field| {
+        let temporary = kernel.fields[field].value;
+        !always_set.contains(&AlwaysSet { kernel: function.label().into(), temporary })
+    });
+    let steps = vec![(Count::ONE, unset.map(Work::Clear).collect())];
     let (latest, is_flat) = Default::default();
     let mut cutter = Cutter { module, function, kernel, can, steps, latest, is_flat };
     let (mut intervals, mut returns) = (kernel.intervals.values().peekable(), None);
@@ -115,19 +121,6 @@ pub(super) fn schedule(
     };
     let steps = cutter.steps.into_iter().filter(|step| !step.1.is_empty());
     Ok(Schedule { steps: steps.map(|(repeat, works)| (repeat, launches(works))).collect() })
-}
-
-/// The temporaries that may be read where nothing was stored.
-fn unset_temporaries(kernel: &Kernel) -> impl Iterator<Item = FieldId> {
-    let flows = kernel.flows().into_iter().filter(|flow| !flow.unset.is_empty());
-    let mut fields: BTreeSet<FieldId> =
-        flows.map(|flow| kernel.access(flow.load).reference.field).collect();
-    let is_read_outside = |&index: &FieldId| {
-        let field = &kernel.fields[index];
-        field.read_outside && matches!(field.kind, FieldKind::Temporary(_))
-    };
-    fields.extend(kernel.fields.keys().filter(is_read_outside));
-    fields.into_iter()
 }
 
 /// Whether no variable or early `return` ties the code outside computations to one invocation.

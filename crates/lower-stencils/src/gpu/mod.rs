@@ -39,7 +39,7 @@ mod resources;
 mod strides;
 mod support;
 
-use ir_analysis::stencil::Kernel;
+use ir_analysis::stencil::{AlwaysSet, Kernel};
 use ir_core::{Changed, Diagnostic, Func, Module, Pass, PassContext, Stage, Target};
 pub use plan::{Buffer, Count, Dispatch, Launch, Parameter, Plan, Role, Size, Step};
 use resources::Resources;
@@ -60,7 +60,7 @@ impl Pass for LowerStencilsGpu {
     }
 
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
-        let plans = lower(module, context.target)?;
+        let plans = lower_knowing(module, context.target, &context.attached().cloned().collect())?;
         let changed = Changed::from(!plans.is_empty());
         plans.into_iter().for_each(|plan| context.attach(plan));
         Ok(changed)
@@ -72,6 +72,14 @@ impl Pass for LowerStencilsGpu {
 /// # Errors
 /// `unsupported-on-gpu` names a type or operation that the target lacks.
 pub fn lower(module: &mut Module, target: Target) -> Result<Vec<Plan>, Diagnostic> {
+    lower_knowing(module, target, &FxHashSet::default())
+}
+
+fn lower_knowing(
+    module: &mut Module,
+    target: Target,
+    always_set: &FxHashSet<AlwaysSet>,
+) -> Result<Vec<Plan>, Diagnostic> {
     let is_kernel = |&func: &Func| {
         module.funcs[func].entry.as_ref().is_some_and(|entry| entry.stage == Stage::Kernel)
     };
@@ -87,7 +95,7 @@ pub fn lower(module: &mut Module, target: Target) -> Result<Vec<Plan>, Diagnosti
     for &func in &kernels {
         let span = module.funcs[func].span;
         plans.push(
-            lower_kernel(module, func, (target, group), &mut names)
+            lower_kernel(module, func, (target, group), always_set, &mut names)
                 .map_err(|error| error.at(span))?,
         );
     }
@@ -102,10 +110,11 @@ fn lower_kernel(
     module: &mut Module,
     func: Func,
     (target, group): (Target, u32),
+    always_set: &FxHashSet<AlwaysSet>,
     names: &mut FxHashSet<String>,
 ) -> Result<Plan, Diagnostic> {
     let kernel = Kernel::of(module, func)?;
-    let schedule = launch::schedule(module, func, &kernel, target.capabilities())?;
+    let schedule = launch::schedule(module, func, &kernel, target.capabilities(), always_set)?;
     let resources = Resources::declare(module, func, &kernel, &schedule, (target, group))?;
     let name = module.funcs[func].label().to_owned();
     let (mut steps, mut number) = (Vec::new(), 0);

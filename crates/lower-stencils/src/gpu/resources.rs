@@ -118,7 +118,8 @@ impl Resources {
         let space = if buffer.role == Role::Parameters { Space::Uniform } else { Space::Storage };
         let mut data = GlobalData::new(&buffer.name, space, ty).bound(self.group, buffer.binding);
         data.access = if buffer.writable { Access::ReadWrite } else { Access::Read };
-        data.aliased = buffer.may_overlap;
+        let has_pointers = self.target.capabilities().has_plain_pointers;
+        data.restrict = has_pointers && space == Space::Storage && !buffer.may_overlap;
         let global = module.globals.push(data);
         self.buffers.push(buffer);
         self.globals.push(global);
