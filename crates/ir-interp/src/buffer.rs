@@ -53,6 +53,12 @@ impl Buffer {
         &self.states
     }
 
+    /// The first byte of each `step`, such as the bools that a shader holds as words.
+    pub fn every_nth_byte(&self, step: usize) -> Self {
+        let bytes = self.bytes.iter().step_by(step.max(1)).copied().collect();
+        Self { bytes, states: self.states.iter().step_by(step.max(1)).copied().collect() }
+    }
+
     /// The bits of the scalar at an offset, unless it is unspecified or past the end.
     pub fn read(&self, offset: usize, scalar: Scalar) -> Option<u64> {
         let range = offset..offset.checked_add(scalar.size() as usize)?;

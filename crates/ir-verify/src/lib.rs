@@ -30,6 +30,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use ir_core::{Diagnostic, Invariant, Module, Op, Pass, Space, Stage, Target, guarantee};
+use lower_stencils::gpu::Plan;
 use subject::Subject;
 
 pub use self::compare::difference;
@@ -123,6 +124,12 @@ impl Verifier {
         self.adopt_new_entry_points(module);
     }
 
+    /// From now on, runs the kernel of this name by dispatching its plan. Call it before
+    /// [`Self::check`] sees the module in which the kernel is lowered for the target.
+    pub fn follow(&mut self, plan: &Plan, target: Target) {
+        self.subjects.iter_mut().for_each(|subject| subject.follow(plan, target));
+    }
+
     /// Checks a valid module that a pass has made of the one seen last.
     pub fn check(
         &mut self,
@@ -184,7 +191,7 @@ impl Verifier {
     fn adopt_new_entry_points(&mut self, module: &Module) {
         let mut types = None;
         for func in module.entry_points() {
-            if !self.subjects.iter().any(|subject| subject.is(&module.funcs[func])) {
+            if !self.subjects.iter().any(|subject| subject.covers(&module.funcs[func])) {
                 let types = types.get_or_insert_with(|| Arc::new(module.types.clone()));
                 self.subjects.push(Subject::new(module, func, types.clone(), &self.options));
             }

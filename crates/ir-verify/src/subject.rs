@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
+use ir_analysis::calls::reachable;
 use ir_analysis::resources::resources_used;
-use ir_core::{Bounds, Diagnostic, Func, Function, Module, Space, Span, Stage, Types};
+use ir_core::{
+    Bounds, Diagnostic, Func, Function, Module, Op, Scalar, Space, Span, Stage, Target, Types,
+};
+use lower_stencils::gpu::{Plan, Role};
 
 use super::{EntryReport, Options, difference};
 use crate::run::{self, ByteState, Call, Fault, FaultKind, Flavour, Outcome};
@@ -19,6 +23,12 @@ pub struct Subject {
     trials: Vec<Trial>,
     /// Why the first trial that was given up was.
     obstacle: Option<Diagnostic>,
+    /// How a kernel is run once it is lowered for a GPU.
+    plan: Option<Arc<Plan>>,
+    /// Whether it has a function that a shader spells with others, which round differently.
+    has_respelled: bool,
+    /// Which parameters are fields of bools.
+    bool_fields: Vec<usize>,
 }
 
 #[derive(Clone)]
@@ -41,6 +51,17 @@ impl Subject {
             resources: resource_names(module, func),
             trials: Vec::new(),
             obstacle: None,
+            plan: None,
+            has_respelled: reachable(module, [func]).iter().any(|reached| {
+                module.funcs[reached]
+                    .may_contain(|op| matches!(op, Op::Log10 | Op::Cbrt | Op::RoundAway))
+            }),
+            bool_fields: (0..function.params().len())
+                .filter(|&index| {
+                    let field = module.types.as_field(function.ty(function.params()[index]));
+                    field.is_some_and(|field| field.element == Scalar::Bool)
+                })
+                .collect(),
         };
         for index in 0..u64::from(options.trials) {
             let seed = options.seed.wrapping_add(index);
@@ -84,7 +105,23 @@ impl Subject {
         }
     }
 
-    pub fn is(&self, function: &Function) -> bool {
+    pub fn follow(&mut self, plan: &Plan, target: Target) {
+        if self.stage != Stage::Kernel || self.name != plan.kernel || self.plan.is_some() {
+            return;
+        }
+        if !self.has_respelled || target.capabilities().has_c_math {
+            self.plan = Some(Arc::new(plan.clone()));
+        }
+    }
+
+    /// Whether its runs check this entry point.
+    pub fn covers(&self, function: &Function) -> bool {
+        let steps = self.plan.iter().flat_map(|plan| &plan.steps);
+        let mut dispatches = steps.flat_map(|step| &step.dispatches);
+        self.is(function) || dispatches.any(|dispatch| dispatch.entry == function.label())
+    }
+
+    fn is(&self, function: &Function) -> bool {
         function.label() == self.name
             && function.entry.as_ref().is_some_and(|e| e.stage == self.stage)
     }
@@ -93,16 +130,17 @@ impl Subject {
     pub fn check(&mut self, module: &Module) -> Result<(), Diagnostic> {
         let (name, span) = (self.name.clone(), self.span);
         let changed = |how: String| Diagnostic::error("", format!("`{name}` {how}")).at(span);
-        let Some(func) = module.entry_points().find(|&func| self.is(&module.funcs[func])) else {
+        let func = module.entry_points().find(|&func| self.is(&module.funcs[func]));
+        if func.is_none() && self.plan.is_none() {
             return self.vanish().ok_or_else(|| changed("is: the entry point is gone".into()));
-        };
-        let resources = resource_names(module, func);
-        if resources != self.resources {
+        }
+        let resources = func.map(|func| resource_names(module, func));
+        if let Some(resources) = resources.filter(|resources| *resources != self.resources) {
             let (before, after) = (self.resources.join(", "), resources.join(", "));
             return Err(changed(format!("uses: its resources were ({before}) and are ({after})")));
         }
         for mut trial in std::mem::take(&mut self.trials) {
-            match trial.rerun(module, &self.types) {
+            match trial.rerun(module, self) {
                 Ok(()) => self.trials.push(trial),
                 Err(Verdict::Unknown(cause)) => self.obstacle = Some(cause),
                 Err(Verdict::Differs(how)) => return Err(changed(format!("does: {how}"))),
@@ -111,7 +149,7 @@ impl Subject {
         Ok(())
     }
 
-    /// A kernel that is lowered for a GPU becomes compute entry points, which are checked from there.
+    /// A kernel whose plan cannot be followed leaves compute entry points, which are checked from there.
     fn vanish(&mut self) -> Option<()> {
         (self.stage == Stage::Kernel).then(|| {
             self.trials.clear();
@@ -138,7 +176,9 @@ impl Subject {
     }
 
     pub fn runs(&self) -> impl Iterator<Item = (&Call, &Outcome)> {
-        let in_bounds = self.trials.iter().filter(|trial| trial.options.bounds.is_none());
+        let is_direct = self.plan.is_none();
+        let in_bounds =
+            self.trials.iter().filter(move |it| is_direct && it.options.bounds.is_none());
         in_bounds.map(|trial| (&*trial.call, &*trial.outcome))
     }
 
@@ -162,10 +202,39 @@ enum Verdict {
 }
 
 impl Trial {
-    fn rerun(&mut self, module: &Module, types: &Types) -> Result<(), Verdict> {
+    fn run_plan(&self, module: &Module, plan: &Plan, bools: &[usize]) -> Result<Outcome, Fault> {
+        let mut options = self.options.clone();
+        // Most invocations of a dispatch may have no point to work on.
+        options.fuel = options.fuel.saturating_add(10_000_000);
+        let holds_words = |memory| {
+            plan.buffers.iter().any(|buffer| {
+                matches!(buffer.role, Role::Argument(index) if bools.contains(&index))
+                    && buffer.element == Some(Scalar::U32)
+                    && self.call.memory_for(buffer) == Some(memory)
+            })
+        };
+        let buffers = self.call.run_plan(module, plan, options, holds_words)?;
+        Ok(Outcome { buffers, ..Outcome::clone(&self.outcome) })
+    }
+
+    /// Whether the call writes an argument that is also another. Then the points of a stage may
+    /// depend on each other, and a GPU takes them in another order.
+    fn is_in_place(&self, plan: &Plan) -> bool {
+        let users =
+            |memory| plan.buffers.iter().filter(move |it| self.call.memory_for(it) == memory);
+        let mut written = plan.buffers.iter().filter(|buffer| buffer.writable);
+        written.any(|it| self.call.memory_for(it).is_some_and(|at| users(Some(at)).count() > 1))
+    }
+
+    fn rerun(&mut self, module: &Module, subject: &Subject) -> Result<(), Verdict> {
+        let (types, plan) = (&*subject.types, subject.plan.as_deref());
         // A pass may turn one step into a loop, but not into one that never ends.
         self.options.fuel = self.outcome.fuel_used.saturating_mul(256).saturating_add(200_000);
-        let how = match self.call.run(module, self.options.clone()) {
+        let ran = match plan {
+            Some(plan) => self.run_plan(module, plan, &subject.bool_fields),
+            None => self.call.run(module, self.options.clone()),
+        };
+        let how = match ran {
             Ok(outcome) => match difference(&self.call, types, &self.outcome, &outcome) {
                 Some(how) => how,
                 None => {
@@ -183,6 +252,9 @@ impl Trial {
         match (self.options.bounds, self.outcome.read_nan_bits) {
             (Some(_), _) => unknown("out-of-bounds", "its results depend on indices out of bounds"),
             (_, true) => unknown("nan-bits", "its results depend on the bits of a NaN"),
+            _ if plan.is_some_and(|plan| self.is_in_place(plan)) => {
+                unknown("in-place", "its results depend on the order of the points")
+            }
             _ => Err(Verdict::Differs(how)),
         }
     }

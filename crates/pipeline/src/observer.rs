@@ -36,6 +36,7 @@ impl Observer for Verifier {
     }
 
     fn after_pass(&mut self, step: &Step<'_>) -> Result<(), Diagnostic> {
+        step.context.attached().for_each(|plan| self.follow(plan, step.target));
         self.check(step.pass, step.target, step.module)
     }
 }

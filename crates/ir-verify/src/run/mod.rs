@@ -13,6 +13,7 @@
 
 mod given;
 mod literal;
+mod planned;
 mod seeded;
 mod show;
 
