@@ -26,6 +26,7 @@ HALO = (3, 3, 0)
 OURS = "reglet"
 #: `staged` is `gt` without its on-the-fly merging, which slows long chains down.
 PEERS = {"gt": "gt:cpu_ifirst", "staged": "gt:cpu_ifirst", "dace": "dace:cpu"}
+ON_GPU = {OURS: "reglet:cuda", "gt": "gt:gpu", "staged": "gt:gpu", "dace": "dace:gpu"}
 TOLERANCE = 1e-12
 
 
@@ -37,15 +38,15 @@ class Timing:
     run_ms: float = float("inf")
 
 
-def backend_of(contender: str) -> str:
-    return PEERS.get(contender, OURS)
+def backend_of(contender: str, gpu: bool) -> str:
+    return ON_GPU[contender] if gpu else PEERS.get(contender, OURS)
 
 
-def options_of(contender: str) -> dict[str, object]:
+def options_of(contender: str, gpu: bool) -> dict[str, object]:
     from gt4py.cartesian.gtc.passes import DefaultPipeline, oir_optimizations
 
     options: dict[str, object] = {}
-    if contender in PEERS:
+    if contender in PEERS and not gpu:
         options["extra_opt_flags"] = "-march=native"
     if contender == "staged":
         options["oir_pipeline"] = DefaultPipeline(skip=[oir_optimizations.OnTheFlyMerging])
@@ -64,16 +65,16 @@ def wave(shape: Domain, seed: int, low: float, high: float) -> NDArray[np.float6
 class Contender:
     """One backend's build of one workload, with arrays in that backend's own layout."""
 
-    def __init__(self, workload: "Workload", name: str, domain: Domain) -> None:
+    def __init__(self, workload: "Workload", name: str, domain: Domain, gpu: bool) -> None:
         import gt4py.storage
         from gt4py.cartesian import gtscript
 
         start = time.perf_counter()
         self.stencil: Any = gtscript.stencil(
-            backend=backend_of(name),
+            backend=backend_of(name, gpu),
             definition=workload.definition,
             name=f"{workload.name}_{name}",
-            **options_of(name),
+            **options_of(name, gpu),
         )
         self.timing = Timing(workload.name, name, time.perf_counter() - start)
         self.arguments = {**workload.scalars, "origin": HALO, "domain": domain}
@@ -82,7 +83,7 @@ class Contender:
         self.fields: Arrays = {
             field: gt4py.storage.from_array(
                 wave(shape, seed, *workload.ranges.get(field, (-1.0, 1.0))),
-                backend=backend_of(name),
+                backend=backend_of(name, gpu),
                 aligned_index=HALO,
             )
             for seed, field in enumerate(self.stencil.field_info)
@@ -111,9 +112,14 @@ def check_agreement(expected: Contender, got: Contender) -> None:
 
 
 def measure(
-    workload: "Workload", names: list[str], domain: Domain, calls: int, clock: Callable[[], float]
+    workload: "Workload",
+    names: list[str],
+    domain: Domain,
+    calls: int,
+    clock: Callable[[], float],
+    gpu: bool,
 ) -> list[Timing]:
-    contenders = [Contender(workload, name, domain) for name in names]
+    contenders = [Contender(workload, name, domain, gpu) for name in names]
     first_calls = [contender.call(clock) for contender in contenders]
     for contender in contenders[1:]:
         check_agreement(contenders[0], contender)
@@ -124,6 +130,12 @@ def measure(
     for contender, first in zip(contenders, first_calls, strict=True):
         contender.timing.build_s += max(0.0, first - contender.timing.run_ms / 1e3)
     return [contender.timing for contender in contenders]
+
+
+def gpu_time() -> float:
+    """The time once the GPU has done all that it was given."""
+    importlib.import_module("cupy").cuda.Device().synchronize()
+    return time.perf_counter()
 
 
 def print_row(timings: list[Timing]) -> tuple[float, float] | None:
@@ -151,6 +163,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--calls", type=int, default=15, help="timed calls each, taken in turns; the best counts")
     add("--threads", type=int, default=1)
     add("--cpu-time", action="store_true", help="time calls by the main thread's processor time")
+    add("--gpu", action="store_true", help="time the backends for NVIDIA GPUs; needs CuPy")
     add("--cache-dir", type=Path, help="keep builds here; later build times are then not cold")
     add("--json", type=Path, metavar="FILE", help="also write the timings to FILE")
     return parser.parse_args()
@@ -166,10 +179,11 @@ def run(args: argparse.Namespace) -> list[Timing]:
     titles = "".join(f"{name + ' run, build':>22}" for name in args.contenders)
     print(f"{'workload':<20}{titles}{'run':>10}{'build':>10}")
     clock = time.thread_time if args.cpu_time else time.perf_counter
+    clock = gpu_time if args.gpu else clock
     timings, gains = [], []
     for workload in WORKLOADS:
         if args.only is None or workload.name in args.only:
-            row = measure(workload, args.contenders, tuple(args.size), args.calls, clock)
+            row = measure(workload, args.contenders, tuple(args.size), args.calls, clock, args.gpu)
             timings += row
             if gain := print_row(row):
                 gains.append(gain)

@@ -20,6 +20,12 @@ pub struct Arguments {
     /// Check the GPU form, not the C
     #[arg(long)]
     gpu: bool,
+    /// Check the CUDA, built for the host, not the C
+    #[arg(long, conflicts_with = "gpu")]
+    cuda: bool,
+    /// Also compile that CUDA with the NVRTC of this Python, which has `reglet[cuda]`
+    #[arg(long, value_name = "PYTHON", requires = "cuda")]
+    nvrtc: Option<PathBuf>,
     /// Compile, or run on Vulkan, every Nth batch; the rest are only interpreted (0: none)
     #[arg(long, value_name = "N", default_value_t = 1)]
     compile_every: u64,
@@ -45,6 +51,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
         let sanitizes =
             compiles && is_due(number / arguments.compile_every, arguments.sanitize_every);
         let failures = match arguments.gpu {
+            _ if arguments.cuda => campaign.for_cuda(seeds, sanitizes, arguments.nvrtc.as_deref()),
             true => campaign.for_gpu(seeds, compiles),
             false => campaign.for_c(seeds, compiles, sanitizes),
         };

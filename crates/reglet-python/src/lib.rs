@@ -1,8 +1,9 @@
 //! The native half of the Python package `reglet`.
 //!
-//! The front ends, which are Python, write `.rir` text. This module takes it to C, and later calls
+//! The front ends, which are Python, write `.rir` text. This module takes it to C or CUDA, and later calls
 //! the compiled C. The package's manual is `docs/gt4py.md` and `docs/pystencils.md`.
 
+mod cuda;
 mod module;
 mod plan;
 

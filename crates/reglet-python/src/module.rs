@@ -1,4 +1,4 @@
-//! From `.rir` text to C.
+//! From `.rir` text to C or CUDA.
 
 use ir_analysis::stencil::{Footprint, unset_reads};
 use pyo3::exceptions::PyException;
@@ -24,19 +24,26 @@ pub(crate) struct Module {
     unset_reads: Vec<(String, Option<usize>)>,
 }
 
-/// A kernel as C, and how to compile it.
+/// A kernel as C or CUDA, and how to compile it.
+#[derive(Default)]
 #[pyclass(frozen, get_all, module = "reglet._native")]
 pub(crate) struct Lowered {
-    rir: String,
-    c_source: String,
-    symbol: String,
+    pub rir: String,
+    pub c_source: String,
+    pub symbol: String,
     /// The code, the message and the line of each.
-    notes: Vec<(String, String, Option<usize>)>,
+    pub notes: Vec<(String, String, Option<usize>)>,
     /// Why `verify` could not check the kernel, if it could not.
-    unverified: Option<String>,
-    flags: Vec<&'static str>,
-    gcc_flags: Vec<&'static str>,
-    libraries: Vec<&'static str>,
+    pub unverified: Option<String>,
+    pub flags: Vec<&'static str>,
+    pub gcc_flags: Vec<&'static str>,
+    pub libraries: Vec<&'static str>,
+    /// For CUDA, the plan of dispatches as JSON, and the symbol of each entry point.
+    pub plan: String,
+    pub symbols: Vec<(String, String)>,
+    /// For each parameter and buffer of that plan, its place among the parameters on a CPU.
+    pub parameter_words: Vec<usize>,
+    pub buffer_words: Vec<Option<usize>>,
 }
 
 /// Python's view of [`ir_analysis::stencil::AccessBox`].
@@ -83,7 +90,20 @@ impl Module {
 
     /// Runs the passes and writes C, for fields that are contiguous along I or for any.
     fn lower(&self, py: Python<'_>, options: Options, unit_strides: bool) -> PyResult<Lowered> {
-        py.detach(|| self.to_c(options, unit_strides))
+        py.detach(|| self.write(options, Target::C, unit_strides))
+            .map_err(|fault| reject(self.source.text(), &fault))
+    }
+
+    /// The same for CUDA, with indices of 64 bits if `wide`.
+    fn lower_for_cuda(
+        &self,
+        py: Python<'_>,
+        options: Options,
+        unit_strides: bool,
+        wide: bool,
+    ) -> PyResult<Lowered> {
+        let target = if wide { Target::Cuda64 } else { Target::Cuda };
+        py.detach(|| self.write(options, target, unit_strides))
             .map_err(|fault| reject(self.source.text(), &fault))
     }
 }
@@ -102,45 +122,66 @@ impl Module {
         Ok(Self { source, footprint: Footprint::of(&module, kernel), unset_reads })
     }
 
-    fn to_c(&self, options: Options, unit_strides: bool) -> Result<Lowered, Diagnostic> {
+    fn write(&self, options: Options, target: Target, unit_strides: bool) -> Result<Lowered, Diagnostic> {
         let level = match options.optimize {
             0 => OptLevel::O0,
             1 => OptLevel::O1,
             _ => OptLevel::O2,
         };
         let mut module = self.source.read()?;
-        let verdict = if options.verify { verify(module.clone(), level)? } else { Vec::new() };
-        let strides = if unit_strides { Strides::Unit } else { Strides::Any };
-        let mut notes = Pipeline::for_strides(level, strides).run(&mut module)?;
-        let unverified = verdict.iter().find(|note| note.severity == Severity::Warning).cloned();
-        notes.extend(verdict);
-        ir_validate::validate_for_target(&module, Target::C)?;
-
+        let verdict =
+            if options.verify { verify(module.clone(), target, level)? } else { Vec::new() };
         let mut c = COptions::default();
         c.vector_math = options.vector_math;
         c.contract = options.contract;
         c.threads = options.threads;
-        let output = emit_c::emit(&module, &c)?;
+        let (lowered, notes) = match target.is_gpu() {
+            true => crate::cuda::lower(&mut module, (target, level), unit_strides, &c)?,
+            false => lower_to_c(&mut module, level, unit_strides, &c)?,
+        };
+        let unverified = verdict.iter().find(|note| note.severity == Severity::Warning);
         let lines = Lines::of(self.source.text());
-        let note = |note: &Diagnostic| (note.code.to_string(), note.message.clone(), lines.at(note));
+        let note =
+            |note: &Diagnostic| (note.code.to_string(), note.message.clone(), lines.at(note));
         Ok(Lowered {
             rir: module.to_string(),
-            symbol: output.kernels.first().ok_or_else(no_kernel)?.call_symbol.clone(),
-            c_source: output.source,
-            notes: notes.iter().map(note).collect(),
-            unverified: unverified.map(|warning| warning.message),
-            flags: c.compiler_flags(),
-            gcc_flags: emit_c::gcc_flags().to_vec(),
-            libraries: c.libraries(),
+            notes: notes.iter().chain(&verdict).map(note).collect(),
+            unverified: unverified.map(|warning| warning.message.clone()),
+            ..lowered
         })
     }
 }
 
-/// Interprets the kernel around each pass. The inputs have all kinds of strides, so this lowers to
-/// both versions.
-fn verify(mut module: reglet::Module, level: OptLevel) -> Result<Vec<Diagnostic>, Diagnostic> {
+fn lower_to_c(
+    module: &mut reglet::Module,
+    level: OptLevel,
+    unit_strides: bool,
+    options: &COptions,
+) -> Result<(Lowered, Vec<Diagnostic>), Diagnostic> {
+    let strides = if unit_strides { Strides::Unit } else { Strides::Any };
+    let notes = Pipeline::for_strides(level, strides).run(module)?;
+    ir_validate::validate_for_target(module, Target::C)?;
+    let output = emit_c::emit(module, options)?;
+    let lowered = Lowered {
+        symbol: output.kernels.first().ok_or_else(no_kernel)?.call_symbol.clone(),
+        c_source: output.source,
+        flags: options.compiler_flags(),
+        gcc_flags: emit_c::gcc_flags().to_vec(),
+        libraries: options.libraries(),
+        ..Lowered::default()
+    };
+    Ok((lowered, notes))
+}
+
+/// Interprets the kernel around each pass. The inputs have all kinds of strides, so this lowers for
+/// all of them.
+fn verify(
+    mut module: reglet::Module,
+    target: Target,
+    level: OptLevel,
+) -> Result<Vec<Diagnostic>, Diagnostic> {
     let mut verifier = Verifier::new(reglet::verify::Options::default());
-    Pipeline::for_strides(level, Strides::Both).run_observed(&mut module, &mut [&mut verifier])?;
+    Pipeline::standard(target, level).run_observed(&mut module, &mut [&mut verifier])?;
     Ok(verifier.report().map(|entry| entry.diagnostic()).collect())
 }
 

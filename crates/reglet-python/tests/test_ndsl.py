@@ -45,6 +45,7 @@ def test_the_import_makes_the_backend_known(config):
     assert (module.NAME, module.backend.name, backend.as_gt4py()) == (NAME, NAME, "reglet")
     assert backend.framework is module.backend.framework != config.BackendFramework.GRIDTOOLS
     assert backend.framework.value == "reglet"
+    assert config.Backend(module.CUDA_NAME).as_gt4py() == "reglet:cuda"
 
 
 @pytest.mark.parametrize("missing", ["_NDSL_TO_GT4PY_BACKEND_NAMING", "BackendFramework"])

@@ -308,7 +308,7 @@ def test_what_is_not_supported_is_refused_by_name():
     f, half = ps.fields("f: float64[1D]"), ps.fields("half: float16[1D]")
     for update, options, words in [
         (ps.Assignment(half[0], 1), {}, "float16"),
-        (ps.Assignment(f[0], 1), {"target": ps.Target.CUDA}, "CUDA"),
+        (ps.Assignment(f[0], 1), {"target": ps.Target.HIP}, "HIP"),
     ]:
         with pytest.raises(reglet.UnsupportedError, match=words):
             reglet.pystencils.compile(update, **options)

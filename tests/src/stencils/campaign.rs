@@ -3,11 +3,12 @@
 use std::fmt;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 
 use ir_core::{Diagnostic, Target};
 use reglet::{OptLevel, Pipeline};
 
-use super::{Case, Profile, SANITIZE, check_c, check_gpu, record_kernel, stencil};
+use super::{Case, Profile, SANITIZE, check_c, check_cuda, check_gpu, record_kernel, stencil};
 
 /// What is generated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +35,7 @@ pub struct Campaign {
     kind: Kind,
     /// How many were compared after each pass.
     pub interpreted: usize,
-    /// How many ran as C, or on the Vulkan device.
+    /// How many ran as C, as CUDA on the host, or on the Vulkan device.
     pub compiled: usize,
     /// How many ran under the sanitizers.
     pub sanitized: usize,
@@ -119,6 +120,32 @@ impl Campaign {
                 *tally += cases.len();
             }
         }
+        failures
+    }
+
+    /// Checks CUDA on the host, with indices of 64 bits in one batch of three. With a Python, NVRTC
+    /// compiles it too.
+    pub fn for_cuda(
+        &mut self,
+        seeds: Range<u64>,
+        sanitizes: bool,
+        python: Option<&Path>,
+    ) -> Vec<Failure> {
+        let is_wide = seeds.start / (seeds.end - seeds.start).max(1) % 3 == 1;
+        let build = (if is_wide { Target::Cuda64 } else { Target::Cuda }, level(&seeds));
+        let mut failures = Vec::new();
+        let passed = self.sift((seeds, Profile::Cpu), &mut failures, |_, _| Ok(()));
+        let cases: Vec<&Case> = passed.iter().map(|(_, case)| case).collect();
+        let flags = if sanitizes { [SANITIZE, &["-O0"]].concat() } else { Vec::new() };
+        failures.extend(check_cuda(&cases, build, &flags, python).into_iter().map(
+            |(index, cause)| Failure {
+                seed: passed[index].0,
+                text: cases[index].text.clone(),
+                cause,
+            },
+        ));
+        self.compiled += cases.len();
+        self.sanitized += if sanitizes { cases.len() } else { 0 };
         failures
     }
 

@@ -8,7 +8,7 @@ use super::{Given, Inputs};
 use crate::vulkan::Job;
 
 /// What a workspace holds at first, so that a read of an unset element shows.
-const GARBAGE: u8 = 0xa5;
+pub(super) const GARBAGE: u8 = 0xa5;
 
 /// Where a plan's dispatches run.
 #[derive(Clone, Copy)]
@@ -19,7 +19,7 @@ pub enum Device<'a> {
     Vulkan(&'a [u8]),
 }
 
-fn buffer_of(inputs: &Inputs, role: Role) -> Option<usize> {
+pub(super) fn buffer_of(inputs: &Inputs, role: Role) -> Option<usize> {
     let Role::Argument(index) = role else { return None };
     let (Given::Pointer(buffer) | Given::Field(buffer, ..)) = inputs.args[index] else {
         return None;
@@ -36,14 +36,19 @@ fn contents(plan: &Plan, inputs: &Inputs) -> Vec<Vec<u8>> {
         None => vec![GARBAGE; each.size.map_or(0, |size| size.on(inputs.domain)) as usize],
     };
     let mut buffers: Vec<Vec<u8>> = plan.buffers.iter().map(fill).collect();
+    buffers[0] = parameter_bytes(plan, inputs);
+    buffers
+}
+
+pub(super) fn parameter_bytes(plan: &Plan, inputs: &Inputs) -> Vec<u8> {
+    let mut bytes = vec![0; plan.buffers[0].size.map_or(0, |size| size.bytes as usize)];
     for parameter in &plan.parameters {
         if let Given::Scalar(bits) = inputs.lowered(parameter.value) {
             let size = parameter.ty.size() as usize;
-            buffers[0][parameter.offset as usize..][..size]
-                .copy_from_slice(&bits.to_le_bytes()[..size]);
+            bytes[parameter.offset as usize..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
         }
     }
-    buffers
+    bytes
 }
 
 impl Device<'_> {

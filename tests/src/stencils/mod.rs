@@ -1,9 +1,10 @@
 //! Generated stencil and record kernels, and ways to check any kernel against the interpreter:
-//! after each pass, as compiled C, and as compute shaders.
+//! after each pass, as compiled C, as CUDA, and as compute shaders.
 
 mod body;
 mod campaign;
 mod case;
+mod cuda;
 mod device;
 mod generate;
 mod inputs;
@@ -12,6 +13,7 @@ mod records;
 
 pub use campaign::{Campaign, Failure, Kind};
 pub use case::Case;
+pub use cuda::{Cuda, check_cuda};
 pub use device::Device;
 pub use generate::{Profile, stencil};
 pub use inputs::{Given, Inputs};

@@ -3,11 +3,12 @@
 use ir_builder::Builder;
 use ir_core::{
     Access, ArrayLen, Diagnostic, EntryPoint, ForMode, Func, Module, Op, Scalar, Space, Stage,
-    Type, Value,
+    Target, Type, Value,
 };
 use ir_interp::{Argument, Machine};
+use reglet::OptLevel;
 use reglet_tests::rng::Rng;
-use reglet_tests::stencils::{Given, NativeCall, Program, SANITIZE};
+use reglet_tests::stencils::{Cuda, Given, Inputs, NativeCall, Program, SANITIZE};
 use reglet_tests::tools::require_tool;
 
 /// Each scalar type has this many edge values, and the first two operands meet in every pair.
@@ -196,11 +197,14 @@ fn agree(op: Op, scalar: Scalar, want: u64, have: u64) -> bool {
     want.abs_diff(have) <= slack || is_nan(want) && is_nan(have)
 }
 
-#[test]
-fn c_computes_what_the_interpreter_does() {
-    if !require_tool("gcc") {
-        return;
-    }
+/// A module with a kernel for each operation, and what each slot of a kernel's output holds.
+struct Operations {
+    module: Module,
+    kernels: Vec<(Op, (Func, Vec<(Scalar, String)>))>,
+    inputs: Inputs,
+}
+
+fn operations() -> Operations {
     let last = Op::NAMES.iter().position(|&name| name == "construct").unwrap();
     let ops = Op::NAMES[1..last]
         .iter()
@@ -208,35 +212,64 @@ fn c_computes_what_the_interpreter_does() {
         .chain(["swizzle.yxy"])
         .map(|name| Op::from_mnemonic(name).unwrap());
     let mut module = Module::new();
-    let kernels: Vec<_> = ops.map(|op| (op, kernel(&mut module, op).unwrap())).collect();
-    let flags = [
-        SANITIZE,
-        &[
-            "-O0",
-            "-fno-sanitize=address,pointer-overflow,null,alignment,object-size,nonnull-attribute",
-        ],
-    ]
-    .concat();
-    let program = Program::build(&module, &emit_c::Options::default(), &flags).unwrap();
-    let buffers = [operand_bytes(), vec![0; TURNS * OUTPUT_BYTES]];
+    let kernels = ops.map(|op| (op, kernel(&mut module, op).unwrap())).collect();
+    let inputs = Inputs {
+        domain: [1; 3],
+        args: vec![Given::Pointer(0), Given::Pointer(1)],
+        buffers: vec![operand_bytes(), vec![0; TURNS * OUTPUT_BYTES]],
+        elements: vec![None; 2],
+    };
+    Operations { module, kernels, inputs }
+}
+
+fn flags() -> Vec<&'static str> {
+    let off = "-fno-sanitize=address,pointer-overflow,null,alignment,object-size,nonnull-attribute";
+    [SANITIZE, &["-O0", off]].concat()
+}
+
+#[test]
+fn c_computes_what_the_interpreter_does() {
+    if !require_tool("gcc") {
+        return;
+    }
+    let all = operations();
+    let program = Program::build(&all.module, &emit_c::Options::default(), &flags()).unwrap();
+    let (args, buffers) = (&all.inputs.args, &all.inputs.buffers);
+    let call = |kernel| NativeCall { kernel, threads: 1, args: args.clone(), buffers };
+    compare(&all, (0..all.kernels.len()).flat_map(|kernel| program.run(&[call(kernel)])));
+}
+
+#[test]
+fn cuda_computes_what_the_interpreter_does() {
+    if !require_tool("g++") {
+        return;
+    }
+    let all = operations();
+    let cuda = Cuda::of(all.module.clone(), Target::Cuda, OptLevel::O0).unwrap();
+    let calls: Vec<_> = (0..all.kernels.len()).map(|kernel| (kernel, &all.inputs)).collect();
+    compare(&all, cuda.run_on_host(&flags(), &calls).unwrap().into_iter());
+}
+
+#[test]
+#[ignore = "it needs PYTHON to name one with `reglet[cuda]`"]
+fn nvrtc_compiles_every_operation() {
+    let python = std::env::var_os("PYTHON").expect("PYTHON names one with `reglet[cuda]`");
+    let cuda = Cuda::of(operations().module, Target::Cuda, OptLevel::O0).unwrap();
+    cuda.check_with_nvrtc(python.as_ref()).unwrap_or_else(|error| panic!("{error}"));
+}
+
+fn compare(all: &Operations, mut outcomes: impl Iterator<Item = Result<Vec<Vec<u8>>, String>>) {
     let mut differences = Vec::new();
-    for (index, (op, (func, slots))) in kernels.into_iter().enumerate() {
+    for &(op, (func, ref slots)) in &all.kernels {
         assert!(
             !slots.is_empty() && slots.len() * 8 <= OUTPUT_BYTES,
             "`{op}` has {} results",
             slots.len()
         );
-        let mut machine = Machine::new(&module, ir_interp::Options::default());
-        let ids = buffers.clone().map(|bytes| machine.add_buffer(bytes));
+        let mut machine = Machine::new(&all.module, ir_interp::Options::default());
+        let ids = [0, 1].map(|index| machine.add_buffer(all.inputs.buffers[index].clone()));
         machine.run_kernel(func, [1; 3], &ids.map(|id| Argument::Pointer(id, 0))).unwrap();
-        let call = NativeCall {
-            kernel: index,
-            threads: 1,
-            args: vec![Given::Pointer(0), Given::Pointer(1)],
-            buffers: &buffers,
-        };
-        let actual =
-            program.run(&[call]).remove(0).unwrap_or_else(|error| panic!("`{op}`: {error}"));
+        let actual = outcomes.next().unwrap().unwrap_or_else(|error| panic!("`{op}`: {error}"));
         let difference = |(turn, slot): (usize, usize)| {
             let (at, (scalar, label)) = (turn * OUTPUT_BYTES + slot * 8, &slots[slot]);
             let have = u64::from_le_bytes(actual[1][at..at + 8].try_into().unwrap());

@@ -1,10 +1,11 @@
-//! Kernels as compiled C and as compute shaders, against the interpreter.
+//! Kernels as compiled C, as CUDA and as compute shaders, against the interpreter.
 
 mod analysis;
 mod c_externals;
 mod c_maths;
 mod c_operations;
 mod c_programs;
+mod cuda;
 mod generated;
 mod gpu;
 mod tiles;

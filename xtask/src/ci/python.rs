@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::OnceLock;
 
+use reglet_tests::stencils::{Campaign, Kind};
 use reglet_tests::tools::{files_under, repository_root, skip};
 
 use super::target_folder;
@@ -99,5 +100,11 @@ pub fn check() -> Outcome {
     finish(environment.module("ruff").args(["check", "."]))?;
     let package = repository_root().join(PACKAGE);
     finish(environment.module("mypy").current_dir(&package))?;
-    finish(environment.module("pytest").arg("-q").current_dir(&package))
+    finish(environment.module("pytest").arg("-q").current_dir(&package))?;
+    // Here and not with the Rust tests, since NVRTC comes as a Python package.
+    let python = environment.folder.join("bin/python");
+    match Campaign::new(Kind::Stencils).for_cuda(20..28, false, Some(&python)).first() {
+        Some(failure) => Err(format!("CUDA, seed {}: {}", failure.seed, failure.cause).into()),
+        None => Ok(()),
+    }
 }

@@ -19,7 +19,7 @@ import stat
 import tempfile
 import uuid
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ._native import __version__
@@ -59,6 +59,28 @@ def shared_library(job: Job, compiler: Compiler, *, wait: bool = True) -> Path |
         if may_build:
             return _made_by(compiler, entry) or _build(job, compiler, entry)
     return None
+
+
+def device_code(
+    source: str, architecture: str, facts: object, build: Callable[[], bytes], wait: bool
+) -> bytes | None:
+    """The code that `build` makes of CUDA text, by the same rules as `shared_library`."""
+
+    def cached() -> bytes | None:
+        found = _find(entry, architecture, ".cubin")
+        return found.read_bytes() if found else None
+
+    key = json.dumps([__version__, facts, source])
+    entry = _trusted(cache_directory()) / _digest(key.encode())
+    if code := cached():
+        return code
+    entry = _writable(entry)
+    with _lock(entry / "lock", wait=wait) as may_build:
+        if may_build and not (code := cached()):
+            write_atomically(entry / "kernel.cu", source.encode())
+            code = build()
+            write_atomically(entry / f"{architecture}-{_digest(code)}.cubin", code)
+    return code
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -110,10 +132,10 @@ def _made_by(compiler: Compiler, entry: Path) -> Path | None:
     return serial if serial and compiler.lacks_openmp() else None
 
 
-def _find(entry: Path, maker: str) -> Path | None:
+def _find(entry: Path, maker: str, suffix: str = ".so") -> Path | None:
     """Loading a library that a power cut or a full disk has cut short would kill the process."""
     with contextlib.suppress(OSError):
-        for library in sorted(entry.glob(f"{maker}-*.so")):
+        for library in sorted(entry.glob(f"{maker}-*{suffix}")):
             if library.stem.endswith(_digest(library.read_bytes())):
                 return library
     return None

@@ -64,7 +64,7 @@ class Runnable(Protocol):
 
 
 @dataclass(frozen=True)
-class _ArrayArgument:
+class ArrayArgument:
     name: str
     word: int
     pointer_offset: int
@@ -85,12 +85,12 @@ class PlanBuilder:
     """Lays out the parameters of a lowered kernel, in order, one word each."""
 
     def __init__(self, domain: Sequence[int]) -> None:
-        self._words = list(domain)
+        self.words = list(domain)
         #: How many parameters of a stencil's IR are laid out.
         self.parameter_count = 0
-        self._arrays: list[_ArrayArgument] = []
-        self._examples: list[Array] = []
-        self._scalars: list[_ScalarArgument] = []
+        self.arrays: list[ArrayArgument] = []
+        self.examples: list[Array] = []
+        self.scalars: list[_ScalarArgument] = []
         #: Whether all fields so far are contiguous along I.
         self.unit_strides = True
 
@@ -104,51 +104,51 @@ class PlanBuilder:
             for size, stride in zip(view.shape, view.strides, strict=True)
         ]
         self.unit_strides &= not has_i_axis or strides[0] == 1
-        lowest = self._pointer(operand, alignment=view.itemsize) // view.itemsize
-        self._words.append(sum(map(operator.mul, origin, strides)) - lowest)
+        lowest = self.pointer(operand, alignment=view.itemsize) // view.itemsize
+        self.words.append(sum(map(operator.mul, origin, strides)) - lowest)
         for start, size, stride in zip(origin, view.shape, strides, strict=False):
-            self._words += [stride, -start, size - start]
-        self._words += strides[len(origin) :]
+            self.words += [stride, -start, size - start]
+        self.words += strides[len(origin) :]
 
     def elements(self, operand: Operand, record_pitch: int | None) -> None:
         """An array of scalars or records: its pointer and origin, then the stride of each axis."""
         pitch = record_pitch or operand.view.itemsize
-        lowest = self._pointer(operand, alignment=1 if record_pitch else pitch) // pitch
+        lowest = self.pointer(operand, alignment=1 if record_pitch else pitch) // pitch
         strides = [stride // pitch for stride in operand.view.strides]
-        self._words += [sum(map(operator.mul, operand.origin, strides)) - lowest, *strides]
+        self.words += [sum(map(operator.mul, operand.origin, strides)) - lowest, *strides]
 
-    def _pointer(self, operand: Operand, alignment: int) -> int:
+    def pointer(self, operand: Operand, alignment: int) -> int:
         """A pointer to the lowest element. Returns its distance in bytes from the first one."""
         base = _address(operand.array)
-        lowest = _byte_span(operand.view)[0]
-        start, end = _byte_span(operand.touched)
-        self._arrays.append(
-            _ArrayArgument(
+        lowest = byte_span(operand.view)[0]
+        start, end = byte_span(operand.touched)
+        self.arrays.append(
+            ArrayArgument(
                 operand.name,
-                len(self._words),
+                len(self.words),
                 lowest - base,
                 alignment,
                 operand.written,
                 (start - base, end - base),
             )
         )
-        self._examples.append(operand.array)
-        self._words.append(0)
+        self.examples.append(operand.array)
+        self.words.append(0)
         return lowest - _address(operand.view)
 
     def scalar(self, name: str, dtype: DType) -> None:
         """A scalar that each call supplies."""
         self.parameter_count += 1
-        self._scalars.append(_ScalarArgument(name, len(self._words), dtype.kind, dtype.itemsize))
-        self._words.append(0)
+        self.scalars.append(_ScalarArgument(name, len(self.words), dtype.kind, dtype.itemsize))
+        self.words.append(0)
 
     def constants(self, *values: int) -> None:
         """Integers that are the same in every call of this plan."""
         self.parameter_count += len(values)
-        self._words += values
+        self.words += values
 
     def finish(self, entry: int) -> Plan:
-        return Plan(entry, self._words, self._arrays, self._examples, self._scalars)
+        return Plan(entry, self.words, self.arrays, self.examples, self.scalars)
 
 
 class Plans:
@@ -269,7 +269,7 @@ def _address(array: Array) -> int:
     return int(array.__array_interface__["data"][0])
 
 
-def _byte_span(array: Array) -> tuple[int, int]:
+def byte_span(array: Array) -> tuple[int, int]:
     start = _address(array)
     if array.size == 0:
         return start, start

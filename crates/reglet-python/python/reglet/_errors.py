@@ -8,13 +8,19 @@ class BuildError(RuntimeError):
 
 
 class CompilerError(BuildError):
-    """The C compiler is missing, or it failed."""
+    """The C compiler is missing, or it or NVRTC failed."""
 
     __module__ = "reglet"
 
 
 class UnsupportedError(BuildError, NotImplementedError):
     """The kernel uses something that Reglet does not translate. The message names it."""
+
+    __module__ = "reglet"
+
+
+class DeviceError(RuntimeError):
+    """A package, the driver or a GPU that CUDA needs is missing, or the driver reports a fault."""
 
     __module__ = "reglet"
 

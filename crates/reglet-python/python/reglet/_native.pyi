@@ -14,6 +14,7 @@ class Module:
     def touched(self, parameter: int, domain: Sequence[int]) -> list[tuple[int, int]] | None: ...
     def boxes(self, parameter: int, domain: Sequence[int]) -> list[AccessBox]: ...
     def lower(self, options: object, unit_strides: bool) -> Lowered: ...
+    def lower_for_cuda(self, options: object, unit_strides: bool, wide: bool) -> Lowered: ...
 
 @final
 class AccessBox:
@@ -32,6 +33,10 @@ class Lowered:
     flags: list[str]
     gcc_flags: list[str]
     libraries: list[str]
+    plan: str
+    symbols: list[tuple[str, str]]
+    parameter_words: list[int]
+    buffer_words: list[int | None]
 
 @final
 class Plan:

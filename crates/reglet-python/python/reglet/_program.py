@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ._cache import cached_library, shared_library
+from ._call import PlanBuilder, Runnable
 from ._errors import CompilerError
 from ._loader import load
 from ._native import Lowered, Module
@@ -26,6 +27,7 @@ class Options:
     contract: bool = False
     threads: bool = True
     cflags: str = ""
+    device_sync: bool = True
     #: Flags that clang does not know.
     gcc_flags: tuple[str, ...] = ()
 
@@ -36,6 +38,8 @@ class Version:
 
     unit_strides: bool = True
     aliased: bool = False
+    #: Whether a GPU needs indices of 64 bits for them.
+    wide: bool = False
 
 
 class Program:
@@ -56,7 +60,7 @@ class Program:
             module = Module(self._text.render(aliased=True)) if version.aliased else self.module
             if os.environ.get("REGLET_VERIFY", "0") not in ("", "0"):
                 options = replace(options, verify=True)
-            self._lowered[version] = module.lower(options, version.unit_strides)
+            self._lowered[version] = self._lower(module, options, version)
             if reason := self._lowered[version].unverified:
                 warnings.warn(reason, RuntimeWarning, stacklevel=1)
         return self._lowered[version]
@@ -68,11 +72,18 @@ class Program:
         """
         self._load(version or self._usual, wait=False)
 
+    def plan(self, builder: PlanBuilder, version: Version) -> Runnable:
+        """What runs the kernel on arguments like the builder's."""
+        return builder.finish(self.entry(version))
+
     def entry(self, version: Version | None = None) -> int:
         """The address of the compiled kernel, which is built if need be."""
         version = version or self._usual
         self._load(version, wait=True)
         return self._entries[version]
+
+    def _lower(self, module: Module, options: Options, version: Version) -> Lowered:
+        return module.lower(options, version.unit_strides)
 
     def _load(self, version: Version, *, wait: bool) -> None:
         if version in self._entries:
@@ -116,7 +127,7 @@ class Inspectable:
 
     @property
     def c_source(self) -> str:
-        """The C that runs on arrays in the recommended layout."""
+        """The C or CUDA that runs on arrays in the recommended layout."""
         return self._program.lowered().c_source
 
     @property

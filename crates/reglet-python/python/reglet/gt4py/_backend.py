@@ -25,7 +25,7 @@ from .._toolchain import cpu_identity
 from ._front_end import Source, read
 from ._locations import Locator, Mention
 from ._lost_offsets import refuse_lost_offsets
-from ._stencil import Kernel
+from ._stencil import RegletStencil
 from ._translate import Translation, translate
 
 _I_FASTEST = layout.layout_maker_factory((2, 1, 0))
@@ -52,7 +52,7 @@ class _ModuleGenerator(BaseModuleGenerator):
         return "\n".join(
             [
                 "from reglet._rir import KernelText",
-                "from reglet.gt4py import RegletStencil",
+                f"from reglet.gt4py import {self.generate_base_class_name()}",
                 "from reglet.gt4py._indices import Levels, Strays",
                 "from reglet.gt4py._locations import Mention",
                 "from reglet.gt4py._translate import Translation",
@@ -60,7 +60,7 @@ class _ModuleGenerator(BaseModuleGenerator):
         )
 
     def generate_base_class_name(self) -> str:
-        return "RegletStencil"
+        return str(self.builder.backend.stencil_class.__name__)
 
     def generate_class_members(self) -> str:
         return f"\n_translation = {self._translation!r}\n_mentions = {self._mentions!r}\n"
@@ -103,6 +103,7 @@ class RegletBackend(backend.BaseBackend):
         layout_map=_I_FASTEST,
         is_optimal_layout=layout.layout_checker_factory(_I_FASTEST),
     )
+    stencil_class: ClassVar[type[RegletStencil]] = RegletStencil
     MODULE_GENERATOR_CLASS = _ModuleGenerator
 
     @property
@@ -159,7 +160,8 @@ class RegletBackend(backend.BaseBackend):
         start = time.perf_counter()
         stencil_class._locator = Locator(self.builder.definition)
         try:
-            kernel = Kernel(stencil_class(), _options(self.builder.options.backend_opts))
+            options = _options(self.builder.options.backend_opts)
+            kernel = stencil_class()._make_kernel(options)
             kernel.program.prepare()
         except Rejected as rejection:
             message, line = rejection.args
@@ -218,7 +220,7 @@ def _options(given: dict[str, Any]) -> Options:
     debug = bool(given.get("debug_mode"))
     flags = ["-O0", "-g"] if debug else ["-g"] if given.get("add_profile_info") else []
     level = "0" if debug else str(given.get("opt_level", "2"))
-    switches = ("verify", "vector_math", "contract", "threads")
+    switches = ("verify", "vector_math", "contract", "threads", "device_sync")
     chosen: dict[str, Any] = {name: bool(given[name]) for name in switches if name in given}
     return Options(
         optimize={"0": 0, "1": 1}.get(level, 2),

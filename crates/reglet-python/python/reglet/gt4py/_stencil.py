@@ -20,6 +20,7 @@ from ._strays import CheckedPlan, stray_operand
 from ._translate import Translation
 
 _LARGEST_SIZE = 2**40
+_I32 = np.dtype(np.int32)
 
 
 class RegletStencil(StencilObject, Inspectable):
@@ -30,6 +31,9 @@ class RegletStencil(StencilObject, Inspectable):
     _mentions: ClassVar[dict[int, Mention]]
     _kernel: ClassVar["Kernel"]
     _locator: ClassVar[Locator]
+
+    def _make_kernel(self, options: Options) -> "Kernel":
+        return Kernel(self, options)
 
     @property
     def _program(self) -> Program:
@@ -57,13 +61,13 @@ class RegletStencil(StencilObject, Inspectable):
     ) -> None:
         """Skip GT4Py's preparations if a call just like this one has been through them."""
         key = ("as called", *_placement(domain, origin))
-        if exec_info is None:
+        if exec_info is None and self._may_replay(field_args):
             for plan in self._kernel.plans.find(key):
                 if plan.run(field_args, parameter_args) is not None:
                     return
         for name, field in field_args.items():
             _refuse_sequence(name, field)
-        super()._call_run(
+        self._check_and_run(
             field_args,
             parameter_args,
             domain,
@@ -71,8 +75,20 @@ class RegletStencil(StencilObject, Inspectable):
             validate_args=validate_args,
             exec_info=exec_info,
         )
-        if _are_plain(field_args):
+        if all(field is None or self._is_plain(field) for field in field_args.values()):
             self._kernel.plans.add(key, self._kernel.latest.plan)
+
+    def _check_and_run(self, *args: Any, **keywords: Any) -> None:
+        """GT4Py's own `_call_run`."""
+        super()._call_run(*args, **keywords)
+
+    def _is_plain(self, field: Any) -> bool:
+        """Whether an argument cannot bring an origin or an order of axes of its own."""
+        return type(field) is np.ndarray
+
+    def _may_replay(self, fields: dict[str, Any]) -> bool:
+        """A plan for the CPU tests the types of its arrays by itself."""
+        return True
 
     def _launch(
         self,
@@ -93,6 +109,8 @@ class RegletStencil(StencilObject, Inspectable):
 class Kernel:
     """A stencil's compiled code, and the checks between it and the caller's arrays."""
 
+    program_class: ClassVar[type[Program]] = Program
+
     def __init__(self, stencil: RegletStencil, options: Options) -> None:
         self._translation = stencil._translation
         used = self._translation.arguments
@@ -103,7 +121,7 @@ class Kernel:
         if self._translation.faults:
             # The test of an index that is the same at all points can then leave the loop.
             options = replace(options, gcc_flags=("-funswitch-loops",))
-        self.program = Program(self._translation.text, options, Version())
+        self.program = self.program_class(self._translation.text, options, Version())
         self.plans = Plans()
         #: Its `plan` is the one that this thread used last.
         self.latest = threading.local()
@@ -116,7 +134,7 @@ class Kernel:
         for plan in self.plans.find(key):
             if plan.run(fields, scalars) is not None:
                 return plan
-        arrays = {name: _as_array(name, fields[name]) for name in self._fields}
+        arrays = {name: self._array(name, fields[name]) for name in self._fields}
         numbers = _call.convert_scalars(scalars, self._scalars)
         for plan in self.plans.find(key):
             if plan.run(arrays, numbers) is not None:
@@ -125,6 +143,16 @@ class Kernel:
         self.plans.add(key, plan)
         _call.run_new_plan(plan, arrays, numbers)
         return plan
+
+    def _array(self, name: str, field: Any) -> Array:
+        if field is None:
+            raise ValueError(f"Missing value for '{name}' field.")
+        _refuse_sequence(name, field)
+        return self._view(name, field)
+
+    def _view(self, name: str, field: Any) -> Array:
+        array: Array = storage_utils.asarray(field, device="cpu")
+        return array
 
     def _plan(self, domain: Sequence[int], origin: Any, arrays: dict[str, Array]) -> Runnable:
         operands = {
@@ -142,11 +170,12 @@ class Kernel:
             if isinstance(added, Levels):
                 operand = operands[added.field]
                 below, count = operand.origin[-1], operand.view.shape[len(operand.origin) - 1]
-                builder.constants(-below, count - below - 1)
+                what, levels = f"a level of {added.field}", (-below, count - below - 1)
+                builder.constants(*(int(_call.convert_scalar(what, n, _I32)) for n in levels))
             else:
                 ranges = self.program.module.touched(builder.parameter_count, domain)
                 builder.field(strays := stray_operand(ranges[0] if ranges else (0, 0)))
-        plan = builder.finish(self.program.entry(Version(builder.unit_strides, aliased)))
+        plan = self.program.plan(builder, Version(builder.unit_strides, aliased))
         return CheckedPlan(plan, len(strays.array), self._translation.faults) if strays else plan
 
     def _check_overlaps(self, operands: Sequence[Operand], domain: Sequence[int]) -> bool:
@@ -214,23 +243,10 @@ def _placement(domain: Any, origin: Any) -> tuple[Hashable, Hashable]:
     return tuple(domain) if type(domain) is list else domain, origin
 
 
-def _are_plain(fields: dict[str, Any]) -> bool:
-    """Whether no argument is of a type that can bring an origin or an order of axes of its own."""
-    return all(field is None or type(field) is np.ndarray for field in fields.values())
-
-
 def _refuse_sequence(name: str, field: Any) -> None:
     """GT4Py would make an array of it, and the results would be lost with that."""
     if isinstance(field, list | tuple):
         raise TypeError(f"'{name}' is a {type(field).__name__}, not an array")
-
-
-def _as_array(name: str, field: Any) -> Array:
-    if field is None:
-        raise ValueError(f"Missing value for '{name}' field.")
-    _refuse_sequence(name, field)
-    array: Array = storage_utils.asarray(field, device="cpu")
-    return array
 
 
 def _integers(what: str, values: Any, count: int, *, least: int) -> tuple[int, ...]:

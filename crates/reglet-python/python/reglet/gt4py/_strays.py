@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._call import Operand
-from .._native import Plan
+from .._call import Operand, Runnable
 from ._indices import STRAY_CODE
 from ._locations import as_written
 
@@ -27,7 +26,7 @@ def stray_operand(along_i: tuple[int, int]) -> Operand:
 class CheckedPlan:
     """A plan that raises `IndexError` once its kernel has found a stray index."""
 
-    plan: Plan
+    plan: Runnable
     row_length: int
     faults: Sequence[tuple[str, str]]
 

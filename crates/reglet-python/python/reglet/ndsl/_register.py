@@ -6,6 +6,8 @@ from typing import Any
 
 #: Stencil by stencil, through Reglet, on the CPU, with I as the fastest axis.
 NAME = "st:reglet:cpu:KJI"
+#: The same on an NVIDIA GPU.
+CUDA_NAME = "st:reglet:gpu:KJI"
 _FRAMEWORK = "reglet"
 _TABLE = "_NDSL_TO_GT4PY_BACKEND_NAMING"
 
@@ -14,7 +16,7 @@ def register() -> Any:
     """The new `ndsl.Backend`. NDSL is left as it was if it is not what this relies on."""
     # NDSL configures GT4Py, and so refuses to be imported after it.
     importlib.import_module("ndsl")
-    from ..gt4py import RegletBackend
+    from ..gt4py import RegletBackend, RegletCudaBackend
 
     try:
         config = importlib.import_module("ndsl.config.backend")
@@ -27,7 +29,7 @@ def register() -> Any:
         raise _differs("it has no enum BackendFramework")
 
     earlier, members = dict(table), dict(frameworks._value2member_map_)
-    table[NAME] = RegletBackend.name
+    table[NAME], table[CUDA_NAME] = RegletBackend.name, RegletCudaBackend.name
     frameworks._value2member_map_.setdefault(_FRAMEWORK, _member(frameworks))
     try:
         backend = config.Backend(NAME)

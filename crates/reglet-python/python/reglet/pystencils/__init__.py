@@ -43,6 +43,7 @@ def compile(
     Raises:
         reglet.UnsupportedError: The kernel uses something that Reglet does not translate.
         reglet.CompilerError: The C compiler is missing, or it failed.
+        reglet.DeviceError: The target is CUDA, and its packages, driver or GPU are missing.
     """
     build = Options(verify=verify, vector_math=vector_math, contract=contract, threads=threads)
     source = Source(Request.of(assignments, config, options))

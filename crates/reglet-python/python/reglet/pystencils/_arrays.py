@@ -115,6 +115,12 @@ def spread(order: Sequence[int], *, contiguous: bool) -> Axes:
     return axes if contiguous else axes[::-1]
 
 
+def spread_for_gpu(axes: Axes, *, contiguous: bool) -> Axes:
+    """The same dimensions with the fastest along I, and the next along J, where a block is wide."""
+    used = [axis for axis in (axes if contiguous else axes[::-1]) if axis is not None]
+    return (*used, None, None)[:3]
+
+
 def as_field(operand: Operand, axes: Axes) -> Operand:
     """The operand with three spatial dimensions, in the order I, J, K."""
     order = [axis for axis in axes if axis is not None]

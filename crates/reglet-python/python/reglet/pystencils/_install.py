@@ -9,11 +9,12 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from pystencils import Target
 from pystencils.codegen.driver import DefaultKernelCreationDriver
 from pystencils.flow.codegen import FlowCodegenDriver
 from pystencils.jit import CpuJit, JitBase
 
-from .._errors import BuildError, CompilerError
+from .._errors import BuildError, CompilerError, DeviceError
 from .._program import Options
 from ._front_end import Source
 from ._kernel import Kernel
@@ -24,7 +25,7 @@ _replaced: dict[Any, Callable[..., Any]] = {}
 
 
 def install() -> None:
-    """From now on, compile through Reglet each CPU kernel that pystencils or lbmpy creates.
+    """From now on, compile through Reglet each CPU or CUDA kernel that pystencils or lbmpy creates.
 
     A kernel that Reglet cannot translate goes to pystencils, with a `RuntimeWarning` that says why.
     """
@@ -46,11 +47,18 @@ def _hooked(driver_class: Any, create: Callable[..., Any]) -> Callable[..., Any]
     def create_for_reglet(driver: Any, *args: Any, **keywords: Any) -> Any:
         kernel = create(driver, *args, **keywords)
         # A driver or a compiler of the user's own may do things that the assignments do not show.
-        if type(driver) is driver_class and type(kernel._jit) is CpuJit:
+        if type(driver) is driver_class and _has_usual_compiler(driver._cfg, kernel):
             kernel._jit = _Jit(_request(driver._cfg, *args, **keywords), kernel._jit)
         return kernel
 
     return create_for_reglet
+
+
+def _has_usual_compiler(config: Any, kernel: Any) -> bool:
+    if config.get_target() != Target.CUDA:
+        return type(kernel._jit) is CpuJit
+    # A grid of the user's own may cover other points than the kernel's.
+    return config.get_option("jit") is None and not config.gpu.get_option("manual_launch_grid")
 
 
 def _request(
@@ -71,7 +79,7 @@ class _Jit(JitBase):
                 return Kernel(Source(self._request), Options(), created=kernel)
             except CompilerError:
                 raise
-            except BuildError as error:
+            except (BuildError, DeviceError) as error:
                 message = f"pystencils compiles '{kernel.name}', since Reglet cannot: {error}"
                 warnings.warn(message, RuntimeWarning, stacklevel=3)
         return self._original.compile(kernel)

@@ -11,14 +11,16 @@ from pystencils.jit import KernelWrapper
 
 from .. import _call
 from .._call import PlanBuilder, Plans, Runnable
-from .._errors import BuildError
+from .._cuda import CudaProgram, device_array
+from .._errors import BuildError, UnsupportedError
 from .._loader import thread_count
-from .._native import Plan, Rejected
+from .._native import Rejected
 from .._program import Inspectable, Options, Program, Version
 from .._rir import BOOL
 from . import _arrays, _records
 from ._arrays import Passed
 from ._checked_list import CheckedList
+from ._faults import ReportingPlan, fault_operand
 from ._front_end import Buffer, Source, evaluate, linear, numpy_dtype
 from ._memory import Axes, read_fault
 from ._overlap import check_overlaps
@@ -50,10 +52,16 @@ class Kernel(KernelWrapper, Inspectable):
         self._target = request.config.get_target()
         self._thread_count = request.config.cpu.openmp.get_option("num_threads")
         self._source = source
-        self._options = replace(options, threads=options.threads and request.allows_threads)
+        self._on_gpu = request.is_for_cuda
+        if self._on_gpu and source.reductions:
+            raise UnsupportedError("a reduction is not supported on a GPU")
+        threads = options.threads and request.allows_threads
+        # Like pystencils' own GPU kernels, it does not wait.
+        self._options = replace(options, threads=threads, device_sync=False)
         self._check_indices = check_indices
         self._may_reorder = reassociate or not source.has_rounded_reductions()
-        self._checked = CheckedList() if check_indices and source.is_steered_by_its_list() else None
+        remembers = check_indices and not self._on_gpu and source.is_steered_by_its_list()
+        self._checked = CheckedList() if remembers else None
         self._programs: dict[Specialisation, Program] = {}
         self._plans = Plans()
         from_arrays = {
@@ -70,8 +78,10 @@ class Kernel(KernelWrapper, Inspectable):
         form = self._form(fits=True)
         is_stencil = form is Form.STENCIL
         axes = _arrays.spread(source.space.loop_order, contiguous=True) if is_stencil else ()
+        if is_stencil and self._on_gpu:
+            axes = _arrays.spread_for_gpu(axes, contiguous=True)
         usual = self._specialisation(form, tuple(map(self._expected, source.buffers)), axes)
-        self._build(usual, Version(unit_strides=is_stencil), Program.prepare)
+        self._build(usual, Version(unit_strides=is_stencil), lambda it, kind: it.prepare(kind))
 
     def __call__(self, /, **arguments: Any) -> None:
         if self._thread_count is None:
@@ -130,12 +140,15 @@ class Kernel(KernelWrapper, Inspectable):
         for plan in self._plans.find(key):
             if (fault := self._run(plan, arguments, scalars)) is not None:
                 return fault
-        passed = [_arrays.accept(buffer, arguments[buffer.name]) for buffer in buffers]
+        arrays = {buffer.name: arguments[buffer.name] for buffer in buffers}
+        if self._on_gpu:
+            arrays = {name: device_array(name, array) for name, array in arrays.items()}
+        passed = [_arrays.accept(buffer, arrays[buffer.name]) for buffer in buffers]
         plan = self._plan(passed, scalars)
         self._plans.add(key, plan)
         return _call.run_new_plan(plan, arguments, {**scalars, _IS_CHECKED: False})
 
-    def _plan(self, passed: Sequence[Passed], scalars: dict[str, Any]) -> Plan:
+    def _plan(self, passed: Sequence[Passed], scalars: dict[str, Any]) -> Runnable:
         source = self._source
         values = {**scalars, **_arrays.sizes_and_strides(passed)}
         ranges = [_range(forms, values) for forms in self._ranges]
@@ -143,6 +156,8 @@ class Kernel(KernelWrapper, Inspectable):
         form, details = self._form(fits=None not in boxes), tuple(map(self._details, passed))
         if form is Form.STENCIL:
             axes, contiguous = _arrays.arrange(passed, source.space.loop_order)
+            if self._on_gpu:
+                axes = _arrays.spread_for_gpu(axes, contiguous=contiguous)
             firsts = [each.start for each in ranges]
             operands = [
                 _arrays.as_field(each.operand(box or (), firsts), axes)
@@ -158,7 +173,9 @@ class Kernel(KernelWrapper, Inspectable):
                 for each in passed
                 if source.follows_point(each.buffer)
             )
-            operands, builder = [each.operand() for each in passed], PlanBuilder(())
+            operands = [each.operand() for each in passed]
+            # On a GPU every kernel has a domain.
+            builder = PlanBuilder([1, 1, 1] if self._on_gpu else ())
             for each, operand, layout in zip(passed, operands, details, strict=True):
                 builder.elements(
                     operand, layout.pitch if isinstance(layout, RecordLayout) else None
@@ -179,7 +196,11 @@ class Kernel(KernelWrapper, Inspectable):
         if specialisation.may_skip_dry_run:
             builder.scalar(_IS_CHECKED, BOOL)
         version = Version(contiguous and form is Form.STENCIL, aliased)
-        return builder.finish(self._build(specialisation, version, Program.entry))
+        reports = self._on_gpu and form in (Form.CHECKED_LOOPS, Form.FULLY_CHECKED_LOOPS)
+        if reports:
+            builder.pointer(fault_operand(), alignment=1)
+        plan = self._build(specialisation, version, lambda it, kind: it.plan(builder, kind))
+        return ReportingPlan(plan) if reports else plan
 
     def _specialisation(
         self,
@@ -197,6 +218,7 @@ class Kernel(KernelWrapper, Inspectable):
         layouts = tuple(each if isinstance(each, RecordLayout) else () for each in details)
         in_blocks = (
             self._source.is_dense
+            and not self._on_gpu
             and form is not Form.FULLY_CHECKED_LOOPS
             and self._may_reorder
             and not aliased
@@ -221,7 +243,8 @@ class Kernel(KernelWrapper, Inspectable):
         try:
             if specialisation not in self._programs:
                 text = translate(self._source, specialisation)
-                self._programs[specialisation] = Program(text, self._options, version)
+                program_class = CudaProgram if self._on_gpu else Program
+                self._programs[specialisation] = program_class(text, self._options, version)
             self._latest = self._programs[specialisation]
             return step(self._programs[specialisation], version)
         except Rejected as rejection:
@@ -288,14 +311,17 @@ class Kernel(KernelWrapper, Inspectable):
         what = "a table of the kernel"
         if number is not None:
             name = source.buffers[number].name
-            what = f"'{name}', whose shape is {arguments[name].shape}"
+            what = f"'{name}', whose shape is {self._shape(name, arguments[name])}"
         if source.is_dense:
             return IndexError(f"the kernel would access a cell outside {what}; nothing was written")
         name = source.space.index_list.name
+        shown = "" if self._on_gpu else f", {arguments[name].reshape(-1)[entry]},"
         return IndexError(
-            f"entry {entry} of '{name}', {arguments[name].reshape(-1)[entry]}, leads outside "
-            f"{what}; nothing was written"
+            f"entry {entry} of '{name}'{shown} leads outside {what}; nothing was written"
         )
+
+    def _shape(self, name: str, array: Any) -> tuple[int, ...]:
+        return tuple((device_array(name, array) if self._on_gpu else array).shape)
 
 
 def _linear_ranges(source: Source) -> list[tuple[Any, ...]]:

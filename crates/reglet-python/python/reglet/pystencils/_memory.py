@@ -1,4 +1,4 @@
-"""The three ways in which a kernel's body reaches its arrays."""
+"""The ways in which a kernel's body reaches its arrays."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -158,15 +158,47 @@ class DryRun(InLoops):
         self._require(self._tests(indices, limits), len(self._arguments))
         return True
 
-    def _guard(self, argument: Argument, indices: Sequence[Value]) -> None:
+    def _guard(self, argument: Argument, indices: Sequence[Value]) -> Value | None:
         self._require(self._tests(indices, argument.limits), argument.number)
+        return None
 
     def _require(self, tests: Sequence[Value], culprit: int) -> None:
         out = self._out
         for test in tests:
             with out.when(out.op("not", test)):
                 scaled = out.op("mul", self.entry, out.constant(len(self._arguments) + 1, I64))
-                out.leave(out.op("add", scaled, out.constant(culprit + 1, I64)))
+                self._report(out.op("add", scaled, out.constant(culprit + 1, I64)))
+
+    def _report(self, code: Value) -> None:
+        self._out.leave(code)
+
+
+class ParallelDryRun(DryRun):
+    """Stores the code instead, and goes on without the access. Any point's code will do."""
+
+    def __init__(
+        self,
+        out: Writer,
+        source: Source,
+        arguments: dict[str, Argument],
+        fault: Elements,
+        *,
+        static_fits: bool,
+    ) -> None:
+        super().__init__(out, source, arguments, static_fits=static_fits)
+        self._fault = fault
+
+    def check_subscript(self, indices: Sequence[Value], shape: Sequence[int]) -> bool:
+        super().check_subscript(indices, shape)
+        return False
+
+    def _guard(self, argument: Argument, indices: Sequence[Value]) -> Value | None:
+        super()._guard(argument, indices)
+        return self._out.all_of(self._tests(indices, argument.limits))
+
+    def _report(self, code: Value) -> None:
+        out = self._out
+        out.store(out.element(self._fault, out.constant(0, I64), 0), code)
 
 
 def read_fault(code: int, arrays: int) -> tuple[int, int | None]:

@@ -34,6 +34,10 @@ class Request:
         return cls(assignments, config, None if part is None else PatchSlice.from_slice(part))
 
     @property
+    def is_for_cuda(self) -> bool:
+        return bool(self.config.get_target() == ps.Target.CUDA)
+
+    @property
     def allows_threads(self) -> bool:
         """Only an explicit `False` forbids them, though that is also pystencils' default."""
         openmp = self.config.cpu.openmp
@@ -41,8 +45,8 @@ class Request:
 
     def parse(self) -> tuple[Any, Any]:
         """pystencils' context for the kernel, and the typed body."""
-        if not (target := self.config.get_target()).is_cpu():
-            raise UnsupportedError(f"the target {target.name} is not supported, only CPUs")
+        if not (target := self.config.get_target()).is_cpu() and not self.is_for_cuda:
+            raise UnsupportedError(f"the target {target.name} is not supported, only CPUs and CUDA")
         driver = self._driver()
         return driver._ctx, driver.parse_kernel_body(*self._arguments)
 

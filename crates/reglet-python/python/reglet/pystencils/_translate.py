@@ -2,23 +2,24 @@
 
 A dense kernel whose points are independent and whose offsets are constant becomes a stencil, which
 the passes vectorise and share among threads. Any other becomes loops: in blocks if its points are
-independent, and else in pystencils' own order.
+independent, and else in pystencils' own order. On a GPU they are one parallel loop.
 
 The parameters are each array with what describes it, then the scalars, then the first value, the
 number of values and the step of each counter, if the caller can work those out. Last
-comes, where it has one, the switch that skips the dry run.
+comes, where it has one, the switch that skips the dry run, or on a GPU the word for its result.
 """
 
 import contextlib
 import enum
+import functools
 from dataclasses import dataclass
 from typing import Any
 
-from .._rir import BOOL, F64, I64, KernelText, Value, Writer
+from .._rir import BOOL, F64, I64, Elements, KernelText, Value, Writer
 from ._blocks import Total, in_blocks
 from ._body import Body, math_function
 from ._front_end import Buffer, Source, numpy_dtype
-from ._memory import Argument, Axes, DryRun, InLoops, InStage, stored
+from ._memory import Argument, Axes, DryRun, InLoops, InStage, ParallelDryRun, stored
 from ._records import Leaf, RecordLayout, spell
 
 #: What joins two parts of a reduction. A part of a difference has its sign already.
@@ -122,6 +123,9 @@ class _Loops:
         """Write the kernel's body. Gives its result for when there is no fault, if it has one."""
         out, source, arguments = self._out, self._source, self._arguments
         has_dry_run = self._specialisation.form is not Form.LOOPS
+        if source.request.is_for_cuda:
+            self._write_for_gpu(has_dry_run=has_dry_run)
+            return None
         if has_dry_run:
             is_needed = None
             if self._specialisation.may_skip_dry_run:
@@ -136,6 +140,37 @@ class _Loops:
             operands = [out.load(result), out.load(total.result)]
             out.store(result, math_function(out, total.operation, operands))
         return out.constant(0, I64) if has_dry_run else None
+
+    def _write_for_gpu(self, *, has_dry_run: bool) -> None:
+        out, source, arguments, fits = self._out, self._source, self._arguments, self._static_fits
+        fault = out.array_parameter("fault", I64, written=True) if has_dry_run else None
+        if fault:
+            self._all_at_once(ParallelDryRun(out, source, arguments, fault, static_fits=fits), None)
+        guarded = self._specialisation.guarded
+        self._all_at_once(InLoops(out, source, arguments, static_fits=fits, guarded=guarded), fault)
+
+    def _all_at_once(self, memory: InLoops, fault: Elements | None) -> None:
+        """One parallel loop over all points, which does nothing if the word holds a fault."""
+        out, source = self._out, self._source
+        body, zero = Body(out, source, memory, self._scalars), out.constant(0, I64)
+        if source.is_dense:
+            ranges = {each: self._range(body, each) for each in source.space.loop_order}
+            counts = [count for _, count, _ in ranges.values()]
+        else:
+            ranges, counts = {}, [self._arguments[source.space.index_list.name].limits[0][1]]
+        points = functools.reduce(functools.partial(out.op, "mul"), counts)
+        with out.count("point", points, mode="parallel") as point:
+            code = out.load(out.element(fault, zero, 0)) if fault else None
+            with out.when(out.compare("eq", code, zero) if code else None):
+                for dimension, (first, count, step) in reversed(ranges.items()):
+                    distance = out.op("mul", out.op("rem", point, count), step)
+                    self._go_to(body, memory, dimension, out.op("add", first, distance))
+                    point = out.op("div", point, count)
+                if not source.is_dense:
+                    memory.entry = point
+                    body.bind(source.space.sparse_counter, point)
+                for statement in (*source.coordinates, source.body):
+                    body.statement(statement)
 
     def _argument(self, number: int, buffer: Buffer, details: Details) -> Argument:
         out, name, rank = self._out, buffer.name, len(buffer.shape)
