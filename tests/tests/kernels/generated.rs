@@ -1,6 +1,7 @@
 //! A short run of the kernel generators. `cargo xtask fuzz-stencils` makes long ones.
 
 use ir_core::{Changed, Diagnostic, Module, Op, Pass, PassContext, Target};
+use reglet::verify::{Options, Verifier};
 use reglet::{OptLevel, Pipeline};
 use reglet_tests::stencils::{Campaign, Case, Failure, Kind, Profile, check_c, stencil};
 use reglet_tests::tools::require_tool;
@@ -86,4 +87,24 @@ fn a_wrong_pass_is_caught_in_the_interpreter_and_in_c() {
     if require_tool("gcc") {
         assert!(check_c(&[&caught[0]], &pipeline, &["-O0"])[0].1.contains("of buffer"));
     }
+}
+
+#[test]
+fn the_verifier_follows_a_kernel_into_its_dispatches() {
+    let verify = |seed, pipeline: &Pipeline| {
+        let mut module = ir_text::parse(&stencil(seed, Profile::Gpu)).unwrap();
+        let mut options = Options::default();
+        (options.seed, options.trials) = (seed, 1);
+        let mut verifier = Verifier::new(options);
+        pipeline.run_observed(&mut module, &mut [&mut verifier])?;
+        Ok::<_, Diagnostic>(verifier.report().map(|entry| entry.stage).collect::<Vec<_>>())
+    };
+    let mut caught = 0;
+    for (seed, target) in (0..6).zip([Target::Wgsl, Target::Cuda].into_iter().cycle()) {
+        let pipeline = Pipeline::named(target, &["lower-stencils-gpu"]).unwrap();
+        assert_eq!(verify(seed, &pipeline).unwrap(), [ir_core::Stage::Kernel], "seed {seed}");
+        let wrong = verify(seed, &pipeline.then(Saboteur));
+        caught += usize::from(wrong.is_err_and(|error| error.code == "miscompile"));
+    }
+    assert!(caught >= 2, "only {caught} of 6 kernels show the fault");
 }
