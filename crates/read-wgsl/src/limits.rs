@@ -40,6 +40,6 @@ pub fn descend<T>(depth: u32, level: impl FnOnce() -> T) -> T {
 }
 
 #[inline(never)]
-pub fn on_ample_stack<T>(work: impl FnOnce() -> T) -> T {
+fn on_ample_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(1 << 20, 8 << 20, work)
 }

@@ -37,7 +37,12 @@ pub fn check(program: &Program<'_>, report: &mut Report) {
         for func in funcs.keys() {
             offences[func] = offence(program, func, stage, &offences);
         }
-        entries.for_each(|entry| report.add(explain(program, entry, stage, &offences)));
+        for entry in entries {
+            report.add(explain(program, entry, stage, &offences));
+            if report.is_full() {
+                return;
+            }
+        }
     }
     check_bindings(program, report);
 }

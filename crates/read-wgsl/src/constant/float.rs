@@ -45,7 +45,8 @@ impl Arithmetic {
             Op::Sub => a - b,
             Op::Mul => a * b,
             Op::Div => a / b,
-            Op::Rem => libm::fmod(a, b),
+            // The specification defines it so, and not as the exact `fmod`.
+            Op::Rem => a - self.round(b * libm::trunc(self.round(a / b)?))?,
             Op::Neg => -a,
             Op::Abs => a.abs(),
             Op::Min => lesser(a, b),
@@ -87,7 +88,7 @@ impl Arithmetic {
                 let t = self.round(self.round(c - a)? / self.round(b - a)?)?.clamp(0.0, 1.0);
                 t * t * (3.0 - 2.0 * t)
             }
-            Op::Ldexp => libm::ldexp(a, b as i32),
+            Op::Ldexp => libm::ldexp(a, b.max(-4_000.0) as i32),
             Op::QuantizeToF16 => Self(Scalar::F16.into()).round(a)?,
             _ => return Err(format!("`{op}` cannot be evaluated on `{}`", self.0)),
         })

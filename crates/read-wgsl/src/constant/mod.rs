@@ -38,11 +38,20 @@ pub struct Pool {
     converted: FxHashMap<(Constant, Type), Constant>,
     interned: FxHashMap<Constant, Const>,
     names: FxHashMap<Constant, Name>,
+    /// Of the recursion.
+    depth: u32,
 }
 
 impl Pool {
     pub fn new(strict: bool) -> Self {
         Self { strict, ..Self::default() }
+    }
+
+    fn deeper<T>(&mut self, level: impl FnOnce(&mut Self) -> T) -> T {
+        self.depth += 1;
+        let result = crate::limits::descend(self.depth, || level(self));
+        self.depth -= 1;
+        result
     }
 
     pub fn composite(&mut self, parts: impl IntoIterator<Item = Constant>) -> Constant {
@@ -121,8 +130,9 @@ impl Pool {
             (0..).zip(part_types(types, from.ir).zip(part_types(types, to.ir)))
         {
             let part = self.part(value, index);
-            let convert = || self.convert(types, part, from.with(source), to.with(target));
-            parts.push(deeper(types, source, convert)?);
+            parts.push(
+                self.deeper(|this| this.convert(types, part, from.with(source), to.with(target)))?,
+            );
         }
         let converted = self.composite(parts);
         self.converted.insert((value, to.ir), converted);
@@ -151,9 +161,8 @@ impl Pool {
         let mut parts = SmallVec::<[Const; 4]>::new();
         let part_types: SmallVec<[Type; 4]> = part_types(&module.types, ty).collect();
         for (index, part_type) in (0..).zip(part_types) {
-            let is_deep = is_deep(&module.types, part_type);
-            let mut intern = || self.intern(module, part_type, self.part(value, index));
-            parts.push(if is_deep { crate::limits::on_ample_stack(intern) } else { intern() }?);
+            let part = self.part(value, index);
+            parts.push(self.deeper(|this| this.intern(module, part_type, part))?);
         }
         let interned = module.consts.composite(&module.types, ty, &parts)?;
         if let Some(name) = self.names.get(&value) {
@@ -166,15 +175,6 @@ impl Pool {
 
 fn part_types(types: &Types, ty: Type) -> impl Iterator<Item = Type> {
     (0..types.part_count(ty).unwrap_or(0)).filter_map(move |index| types.part(ty, index))
-}
-
-/// Whether a walk through the type may go far enough down to need more stack.
-fn is_deep(types: &Types, ty: Type) -> bool {
-    types.children(ty).any(|child| types.children(child).next().is_some())
-}
-
-fn deeper<T>(types: &Types, ty: Type, walk: impl FnOnce() -> T) -> T {
-    if is_deep(types, ty) { crate::limits::on_ample_stack(walk) } else { walk() }
 }
 
 /// The bits of the nearest float, if the value is in range.

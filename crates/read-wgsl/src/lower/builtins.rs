@@ -2,7 +2,7 @@
 
 use ir_core::{AtomicOp, Control, Fences, Gather, Level, Op, Reduction, Scalar, Scan, Side, Type};
 
-use self::Builtin::{Bitcast, Buffer, Elect, Intrinsic, Numeric, Texture};
+use self::Builtin::{Bitcast, Buffer, Intrinsic, Numeric, Texture};
 use super::buffer::BufferFunction;
 use super::numeric::Class::{Bool, F32, Float, Int, Number, Scalar as AnyScalar, Signed};
 use super::numeric::Param::{
@@ -20,7 +20,6 @@ pub enum Builtin {
     Intrinsic(Op),
     Buffer(BufferFunction),
     Bitcast,
-    Elect,
 }
 
 impl Builtin {
@@ -36,7 +35,13 @@ impl Builtin {
         match self {
             Texture(function) => !matches!(function, T::Store | T::Atomic(_)),
             Intrinsic(op) => {
-                matches!(op, Op::ArrayLength | Op::WorkgroupUniformLoad | Op::SubgroupBallot)
+                matches!(
+                    op,
+                    Op::ArrayLength
+                        | Op::WorkgroupUniformLoad
+                        | Op::SubgroupBallot
+                        | Op::SubgroupElect
+                )
             }
             _ => true,
         }
@@ -232,7 +237,7 @@ functions! {
     "subgroupBarrier" Intrinsic(Op::Barrier(Fences::default().subgroup(true)));
     "subgroupBroadcast" Numeric(Op::SubgroupGather(Gather::Broadcast), &FROM_LANE);
     "subgroupBroadcastFirst" Numeric(Op::SubgroupGather(Gather::First), &NUMBER_1);
-    "subgroupElect" Elect;
+    "subgroupElect" Intrinsic(Op::SubgroupElect);
     "subgroupExclusiveAdd" Numeric(Op::Subgroup(Scan::Exclusive, Reduction::Add), &NUMBER_1);
     "subgroupExclusiveMul" Numeric(Op::Subgroup(Scan::Exclusive, Reduction::Mul), &NUMBER_1);
     "subgroupInclusiveAdd" Numeric(Op::Subgroup(Scan::Inclusive, Reduction::Add), &NUMBER_1);

@@ -85,7 +85,6 @@ impl Lowerer<'_> {
             Builtin::Texture(function) => self.texture_function(function, site),
             Builtin::Intrinsic(op) => self.intrinsic(op, site),
             Builtin::Buffer(function) => self.buffer_function(function, template, site).map(Some),
-            Builtin::Elect => self.elect(site).map(Some),
         }
     }
 

@@ -193,27 +193,19 @@ impl Lowerer<'_> {
             bail!(site.span, "`bitcast` is written `bitcast<T>(value)`");
         };
         let ty = self.ty(target)?;
-        let is_abstract_int =
-            operand.ty.shape().is_some_and(|(element, _)| element == Element::INT);
-        let is_unsigned = |value| {
-            !self
-                .pool
-                .scalars(&self.module.types, operand.ty.ir, value)
-                .iter()
-                .any(|&it| (it as i64) < 0)
-        };
-        let operand = match ty.shape() {
-            Some((Scalar::U32, _))
-                if is_abstract_int && operand.as_const().is_some_and(is_unsigned) =>
-            {
-                self.coerce_element(operand, Scalar::U32.into())?
+        let operand = match operand.ty.shape().zip(operand.as_const()) {
+            Some(((element, lanes), value)) if element.is_abstract => {
+                let scalars = self.pool.scalars(&self.module.types, operand.ty.ir, value);
+                let is_unsigned =
+                    element == Element::INT && scalars.iter().all(|&it| it as i64 >= 0);
+                let element = match ty.shape() {
+                    _ if bytes(ty) == Some(Scalar::F16.size() * lanes) => Scalar::F16.into(),
+                    Some((Scalar::U32, _)) if is_unsigned => Scalar::U32.into(),
+                    _ => element.concrete(),
+                };
+                self.coerce_element(operand, element)?
             }
-            _ => self.concrete(operand)?,
-        };
-        let bytes = |ty: Type| {
-            ty.shape()
-                .filter(|it| it.0 != Scalar::Bool)
-                .map(|(scalar, lanes)| scalar.size() * lanes)
+            _ => operand,
         };
         if bytes(ty).is_none() || bytes(ty) != bytes(operand.ty.ir) {
             let (to, from) = (self.show(ty), self.show(operand.ty));
@@ -230,4 +222,9 @@ impl Lowerer<'_> {
             self.apply(Op::Bitcast, &[operand], ty.into(), span)
         }
     }
+}
+
+/// The size of a number, or of a vector of them.
+fn bytes(ty: Type) -> Option<u32> {
+    ty.shape().filter(|it| it.0 != Scalar::Bool).map(|(scalar, lanes)| scalar.size() * lanes)
 }

@@ -1,15 +1,11 @@
 //! Atomics, barriers, ray queries and the other built-in functions that take a pointer or nothing.
 
-use ir_core::{
-    ArrayLen, AtomicOp, Op, PointerType, Reduction, Scalar, Scan, Space, Type, TypeData,
-};
-use smallvec::smallvec;
+use ir_core::{ArrayLen, AtomicOp, Op, PointerType, Scalar, Space, Type, TypeData};
 
 use super::Lowerer;
 use super::call::Site;
 use super::directives::Extension;
 use super::operand::{Kind, Operand, Path};
-use crate::constant::Constant;
 use crate::fault::Result;
 
 impl Lowerer<'_> {
@@ -23,6 +19,10 @@ impl Lowerer<'_> {
                     self.wgpu_only(site.span, "`subgroupBarrier`")?;
                 }
                 self.arguments(site, 0, &[], "it takes no arguments").map(|()| None)?
+            }
+            Op::SubgroupElect => {
+                self.require(Extension::Subgroups, site.span, name)?;
+                self.arguments(site, 0, &[], "it takes no arguments").map(|()| Some(Type::BOOL))?
             }
             Op::SubgroupBallot => {
                 self.require(Extension::Subgroups, site.span, name)?;
@@ -173,17 +173,5 @@ impl Lowerer<'_> {
             }
             _ => Ok(None),
         }
-    }
-
-    /// The elected invocation is the active one with no other before it.
-    pub fn elect(&mut self, site: &mut Site) -> Result<Operand> {
-        let span = site.span;
-        self.require(Extension::Subgroups, span, "subgroupElect")?;
-        self.arguments(site, 0, &[], "it takes no arguments")?;
-        let [zero, one] = [0, 1].map(|number| Operand::constant(Type::U32, Constant(number), span));
-        let scan = Op::Subgroup(Scan::Exclusive, Reduction::Add);
-        let before = self.perform(scan, &smallvec![one], Some(Type::U32), span)?;
-        let operands: Vec<Operand> = before.into_iter().chain([zero]).collect();
-        self.apply(Op::Eq, &operands, Type::BOOL.into(), span)
     }
 }

@@ -109,7 +109,7 @@ impl Lowerer<'_> {
         for (arg, &param) in site.args.iter_mut().zip(signature.params) {
             *arg = match param {
                 Param::Exactly(ty) => self.coerce(*arg, ty)?,
-                Param::Exponent if element.is_abstract => *arg,
+                Param::Exponent if is_const => *arg,
                 Param::Exponent | Param::Lane | Param::Condition => self.concrete(*arg)?,
                 _ => self.coerce_element(*arg, element)?,
             };

@@ -42,10 +42,12 @@ impl Templates {
     #[inline]
     fn see(&mut self, kind: Kind, tokens: &[Token]) {
         match kind {
-            Kind::Operator(BinaryOp::Less) => {
-                if tokens.last().is_some_and(|it| matches!(it.kind, Kind::Identifier | Kind::Var)) {
-                    self.pending.push((tokens.len(), self.depth));
-                }
+            Kind::Operator(BinaryOp::Less)
+                if tokens
+                    .last()
+                    .is_some_and(|it| matches!(it.kind, Kind::Identifier | Kind::Var)) =>
+            {
+                self.pending.push((tokens.len(), self.depth));
             }
             Kind::OpenParen | Kind::OpenBracket => self.depth += 1,
             Kind::CloseParen | Kind::CloseBracket => {
@@ -75,8 +77,8 @@ pub fn lex(source: &str, strict: bool) -> Result<Lexed<'_>> {
         let (kind, index) = match byte {
             b' ' | b'\t'..=b'\r' => {
                 at += 1;
-                while bytes.get(at) == Some(&b' ') {
-                    at += 1;
+                while bytes[at..].starts_with(b"    ") {
+                    at += 4;
                 }
                 continue;
             }
@@ -223,6 +225,12 @@ fn null_character(at: usize) -> Fault {
 fn end_of_line(bytes: &[u8], mut at: usize) -> Result<usize> {
     loop {
         let is_plain = |byte: &u8| (b' '..0x80).contains(byte);
+        // With no early exit, a block is tested in a few vector instructions.
+        let blocks = bytes[at..].as_chunks::<16>().0.iter();
+        at += 16
+            * blocks
+                .take_while(|it| it.iter().fold(true, |all, byte| all & is_plain(byte)))
+                .count();
         at += bytes[at..].iter().take_while(|byte| is_plain(byte)).count();
         match bytes[at..] {
             [] | [b'\n'..=b'\r', ..] | [0xc2, 0x85, ..] | [0xe2, 0x80, 0xa8 | 0xa9, ..] => {

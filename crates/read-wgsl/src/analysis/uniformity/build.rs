@@ -303,11 +303,16 @@ impl Builder<'_> {
             }
             _ => {}
         }
-        let is_collective = !op.effects().is_pure() && Scope::of(op) == Some(self.scope);
+        let is_pure = op.effects().is_pure();
+        let is_collective = !is_pure && Scope::of(op) == Some(self.scope);
         if is_collective {
             self.collective(inst, op, flow);
         }
-        let source = if op == Op::Load { self.contents(args[0]) } else { self.source(op, args) };
+        let source = match op {
+            _ if is_pure => Node::UNIFORM,
+            Op::Load => self.contents(args[0]),
+            _ => self.source(op, args),
+        };
         for result in results.iter().copied().map(Node::of) {
             self.edge(result, flow);
             if source != Node::UNIFORM {
@@ -319,10 +324,9 @@ impl Builder<'_> {
         }
     }
 
-    /// Whether the result of an operation may vary even where its operands do not.
+    /// Whether the result of an impure operation may vary even where its operands do not.
     fn source(&self, op: Op, args: &[Value]) -> Node {
         let may_vary = match op {
-            _ if op.effects().is_pure() => false,
             Op::Subgroup(Scan::Reduce, _)
             | Op::SubgroupBallot
             | Op::SubgroupGather(Gather::First | Gather::Broadcast) => {

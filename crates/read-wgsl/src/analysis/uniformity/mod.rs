@@ -28,7 +28,9 @@ impl Scope {
     /// The scope in which an operation needs uniform control flow.
     fn of(op: Op) -> Option<Self> {
         match op {
-            Op::Subgroup(..) | Op::SubgroupGather(_) | Op::SubgroupBallot => Some(Self::Subgroup),
+            Op::Subgroup(..) | Op::SubgroupGather(_) | Op::SubgroupBallot | Op::SubgroupElect => {
+                Some(Self::Subgroup)
+            }
             Op::Barrier(fences) if fences.subgroup => Some(Self::Subgroup),
             Op::Discard | Op::Call(_) => None,
             _ => super::stages::is_restricted(op).then_some(Self::Workgroup),
