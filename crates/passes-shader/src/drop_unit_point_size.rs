@@ -47,7 +47,7 @@ impl Pass for DropUnitPointSize {
             let Some(size) = size.filter(|_| members.len() > 1) else { continue };
             let is_called =
                 module.funcs.values().any(|it| it.callees().any(|callee| callee == func));
-            if !is_called && Search::new(module).is_unit(func, size as u32) {
+            if !is_called && Search::new(module).finds_only_unit(func, size as u32) {
                 drop_output(module, func, size)?;
                 changed = Changed::Yes;
             }
@@ -82,7 +82,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn is_unit(mut self, entry: Func, member: u32) -> bool {
+    fn finds_only_unit(mut self, entry: Func, member: u32) -> bool {
         self.add_returned(entry, &[member]);
         let mut joins = ir_core::SecondaryMap::<Func, Option<Joins>>::new();
         while let Some(part) = self.waiting.pop() {

@@ -23,8 +23,14 @@ pub fn ways_back<'a>(
         bridge_naga::validate(&exported)?;
         bridge_naga::import(&exported)
     });
-    let reread =
-        |language| -> Reader<'a> { Box::new(move || Source::new("", language, written)?.read()) };
+    let reread = |language| -> Reader<'a> {
+        Box::new(move || {
+            let mut back = Source::new("", language, written)?.read()?;
+            // WGSL is read with a policy of its own, which would move a stray texel.
+            back.bounds = module.bounds;
+            Ok(back)
+        })
+    };
     match target {
         // A kernel that does nothing needs no entry point, and SPIR-V without one is no shader.
         _ if module.entry_points().next().is_none() => Vec::new(),

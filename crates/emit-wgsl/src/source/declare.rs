@@ -159,13 +159,10 @@ impl Scopes<'_> {
     fn add_loop(&self, block: &mut Block, [mut body, mut between]: [Block; 2], end: Position) {
         let is_tested = matches!(body.first(), Some(Stmt::If(_, [accept, reject]))
             if matches!(accept[..], [Stmt::Break]) && reject.is_empty());
-        let is_step = matches!(between[..], [] | [Stmt::Assign(..)]);
+        let has_heading = is_tested && matches!(between[..], [] | [Stmt::Assign(..)]);
+        let ends_in_jump = |block: &Block| block.last().is_some_and(Stmt::is_jump);
         // With no `continue`, what runs between turns is as well the end of the body.
-        if !(is_tested && is_step)
-            && !between.last().is_some_and(Stmt::is_jump)
-            && !body.last().is_some_and(Stmt::is_jump)
-            && !continues(&body)
-        {
+        if !(has_heading || ends_in_jump(&between) || ends_in_jump(&body) || continues(&body)) {
             let step = between.pop_if(|last| is_tested && matches!(last, Stmt::Assign(..)));
             // A step in the heading could not see what is declared before it.
             if between.iter().any(|it| matches!(it, Stmt::Let(..) | Stmt::Declare(..))) {

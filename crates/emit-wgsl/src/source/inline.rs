@@ -170,6 +170,13 @@ impl Inliner<'_> {
         let done = match statement {
             Stmt::Let(local, value) if is_unused(local) && is_path(&value) => return,
             Stmt::Let(local, value) if is_unused(local) => Stmt::Evaluate(value),
+            // A copy of a variable was handed back to it.
+            Stmt::Assign(target, None, value)
+                if target.as_local().is_some_and(|it| locals[it].role == Role::Join)
+                    && value.is_spelled_as(&target) =>
+            {
+                return;
+            }
             Stmt::Let(local, value) if value.weight() <= MAX_WEIGHT => {
                 return self.wait(local, value);
             }

@@ -1,11 +1,13 @@
 //! A function as statements and expressions, for any language in the family of C.
 //!
 //! Nothing here knows WGSL. [`build`] makes one statement of each instruction, with a variable for
-//! each region result and carried value. [`inline`] writes values where they are used, and
-//! [`declare`] gives each variable its scope and each loop its heading. [`names`] and [`text`]
+//! each region result and carried value. [`inline`] writes values where they are used,
+//! [`chains`] keeps `else if` from nesting too deep, and [`declare`] gives each variable its scope
+//! and each loop its heading. [`names`] and [`text`]
 //! serve the printer.
 
 mod build;
+pub mod chains;
 mod declare;
 mod footprint;
 mod inline;
@@ -24,6 +26,7 @@ use self::tree::Body;
 pub fn body(module: &Module, func: Func, calls: &mut CallSummaries) -> Result<Body, Diagnostic> {
     let mut body = build(module, func)?;
     inline::inline(module, calls, &mut body);
+    chains::flatten(&mut body.block, 1);
     declare::declare(&mut body);
     Ok(body)
 }

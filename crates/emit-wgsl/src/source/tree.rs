@@ -39,7 +39,7 @@ pub struct Body {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Const(Const),
-    /// The integer 1, by which a `for` counts.
+    /// The integer 1, which the module need not have among its constants.
     One,
     Global(Global),
     Override(Override),

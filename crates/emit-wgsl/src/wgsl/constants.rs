@@ -183,3 +183,8 @@ fn f32_digits(value: f32) -> String {
     let survives = |wide: f64| wide as f32 == value && wide.abs() <= f64::from(f32::MAX);
     if short.parse().is_ok_and(survives) { short } else { format!("{:?}", f64::from(value)) }
 }
+
+/// A number in an attribute. With no suffix it would have to fit an `i32`.
+pub(super) fn attribute_number(number: u32) -> String {
+    if i32::try_from(number).is_ok() { number.to_string() } else { format!("{number}u") }
+}

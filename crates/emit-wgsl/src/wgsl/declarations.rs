@@ -5,6 +5,7 @@ use ir_core::{
     ValueDef,
 };
 
+use super::constants::attribute_number;
 use super::early::{Operand, Phase};
 use super::layout::{MemberSizes, with_parts};
 use super::{Program, Result, Writer};
@@ -137,8 +138,10 @@ impl Writer<'_> {
         for (index, (member, name)) in data.members.iter().zip(&names.members).enumerate() {
             let depth_test = interface.and_then(|it| it.depth_test);
             let io = self.io_attributes(interface.and(member.io), member.ty, depth_test)?;
-            let size =
-                sizes.get(&(ty, index)).map(|it| format!("@size({it}) ")).unwrap_or_default();
+            let size = sizes
+                .get(&(ty, index))
+                .map(|&it| format!("@size({}) ", attribute_number(it)))
+                .unwrap_or_default();
             text += &format!("    {io}{size}{name}: {},\n", self.type_name(member.ty)?);
         }
         Ok(text + "}\n")
@@ -173,7 +176,13 @@ impl Writer<'_> {
 
     /// All of a variable's declaration that comes before its name.
     fn variable_start(&mut self, data: &GlobalData) -> String {
-        let at = data.binding.map(|at| format!("@group({}) @binding({}) ", at.group, at.binding));
+        let at = data.binding.map(|at| {
+            format!(
+                "@group({}) @binding({}) ",
+                attribute_number(at.group),
+                attribute_number(at.binding)
+            )
+        });
         let mut text = at.unwrap_or_default();
         for (is_set, attribute) in [(data.coherent, "@coherent"), (data.volatile, "@volatile")] {
             if is_set && data.space == Space::Storage {

@@ -5,6 +5,7 @@ use ir_core::{
     Scalar, Span, Stage, Type,
 };
 
+use super::constants::attribute_number;
 use super::{Result, Writer};
 
 const MAX_CLIP_DISTANCES: u32 = 8;
@@ -111,7 +112,7 @@ impl Writer<'_> {
     fn subgroup_size(&mut self, entry: &EntryPoint) -> Result<String> {
         let size = match entry.subgroup_size {
             None => return Ok(String::new()),
-            Some(Dimension::Fixed(size)) => size.to_string(),
+            Some(Dimension::Fixed(size)) => attribute_number(size),
             Some(Dimension::Override(which)) => self.override_use(which)?.text.code,
         };
         self.enable("subgroups");
@@ -129,7 +130,7 @@ impl Writer<'_> {
         let mut sizes = Vec::new();
         for size in entry.workgroup_size {
             sizes.push(match size {
-                Dimension::Fixed(size) => size.to_string(),
+                Dimension::Fixed(size) => attribute_number(size),
                 Dimension::Override(which) => {
                     let scalar = if are_signed { Scalar::I32 } else { Scalar::U32 };
                     self.convert_lanes(self.override_use(which)?, scalar)?.text.code
@@ -167,7 +168,7 @@ impl Writer<'_> {
                 return Err(self.unsayable(format_args!("a {ty} at location {}", location.index)));
             }
         };
-        let mut text = format!("@location({}) ", location.index);
+        let mut text = format!("@location({}) ", attribute_number(location.index));
         if let Some(source) = location.blend_src {
             self.enable("dual_source_blending");
             text += &format!("@blend_src({source}) ");

@@ -5,6 +5,7 @@ use ir_core::{Case, Fences, Func, Op, OrInternal, Scalar, Space, Type};
 use super::arithmetic::operator;
 use super::early::{Operand, Phase};
 use super::{Result, Writer};
+use crate::source::chains::breaks;
 use crate::source::tree::{Block, Body, Expr, HeadedLoop, Kind, Local, Stmt};
 
 /// The specification's limit on nested braces in a function, and Tint's on nested statements. For
@@ -403,17 +404,11 @@ impl Printer<'_, '_> {
 
 /// Whether both naga and browsers can see that a block never runs to its end.
 fn plainly_returns(block: &Block) -> bool {
-    fn breaks(block: &Block) -> bool {
-        block.iter().any(|statement| match statement {
-            Stmt::If(_, blocks) => blocks.iter().any(breaks),
-            _ => matches!(statement, Stmt::Break),
-        })
-    }
     match block.last() {
         Some(Stmt::Return(_)) => true,
         Some(Stmt::If(_, blocks)) => blocks.iter().all(plainly_returns),
         Some(Stmt::Switch(_, _, cases)) => {
-            cases.iter().all(|it| plainly_returns(it) && !breaks(it))
+            cases.iter().all(|it| plainly_returns(it) && !it.iter().any(breaks))
         }
         _ => false,
     }

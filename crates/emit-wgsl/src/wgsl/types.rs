@@ -156,7 +156,8 @@ impl Writer<'_> {
             TextureDim::D1 => "1d",
             TextureDim::D2 => "2d",
             TextureDim::D3 => "3d",
-            _ => "cube",
+            TextureDim::Cube => "cube",
+            other => return Err(self.unsayable(format_args!("a {other} texture"))),
         };
         let samples = if multisampled { "multisampled_" } else { "" };
         let shape = format!("{samples}{shape}{}", if arrayed { "_array" } else { "" });

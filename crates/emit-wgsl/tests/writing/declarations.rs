@@ -129,7 +129,7 @@ fn a_name_that_the_host_must_spell_differently_is_warned_of() {
 #[test]
 fn each_construct_that_only_wgpu_takes_is_named_once() {
     let buffer = "@group(0) @binding(0) var<storage, read_write> b";
-    let chain = format!("fn f(x: bool) {{ {} {{}} }}", "if x { f2(); } else ".repeat(126));
+    let nest = format!("fn f(x: bool) {{ {} discard; {} }}", "if x {".repeat(63), "}".repeat(63));
     for (source, construct) in [
         ("fn f(a: u64, b: i64) {}".into(), "64-bit integers"),
         ("enable wgpu_f64; fn f(a: f64) {}".into(), "`f64`"),
@@ -155,7 +155,7 @@ fn each_construct_that_only_wgpu_takes_is_named_once() {
             format!("{buffer}: vec4f; @vertex fn f() -> @builtin(position) vec4f {{ return b; }}"),
             "a writable buffer or texture in a vertex shader",
         ),
-        (chain + "fn f2() {}", "statements that nest or chain more than 127 deep"),
+        (nest, "statements that nest or chain more than 127 deep"),
     ] {
         let warnings = emit_wgsl::emit(&read(&source)).unwrap().warnings;
         let messages: Vec<_> = warnings.iter().map(|warning| &warning.message).collect();
@@ -171,4 +171,9 @@ fn each_entry_point_keeps_its_depth_mode() {
         )
     };
     survives(&format!("requires fragment_depth;\n{}{}", entry("less"), entry("greater")));
+}
+
+#[test]
+fn a_number_beyond_i32_in_an_attribute_is_unsigned() {
+    survives("@group(0) @binding(4294967295u) var<uniform> last: u32;\n");
 }

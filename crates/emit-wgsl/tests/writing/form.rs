@@ -236,3 +236,20 @@ fn nesting_past_the_limit_is_refused_even_on_a_small_stack() {
     let thread = std::thread::Builder::new().stack_size(1 << 20).spawn(move || refusal(&nested));
     assert_eq!(thread.unwrap().join().unwrap(), "more than 127 nested blocks");
 }
+
+#[test]
+fn a_chain_that_would_nest_too_deep_is_laid_flat() {
+    let chain = |links| {
+        let link = |n| format!("if x == {n} {{ y = {n}; }} else ");
+        let links: String = (0..links).map(link).collect();
+        rewritten(&format!("fn f(x: u32) -> u32 {{ var y: u32; {links} {{ y = 7; }} return y; }}"))
+    };
+    assert!(chain(100).contains("} else if x == 99u {"));
+    let flat = chain(500);
+    let start = "switch 1u {\n        default {\n            if x == 0u {\n                y = 0u;\n                break;";
+    assert!(flat.contains(start) && !flat.contains("else"), "{flat}");
+    assert!(
+        flat.ends_with("}\n            y = 7u;\n        }\n    }\n    return y;\n}\n"),
+        "{flat}"
+    );
+}

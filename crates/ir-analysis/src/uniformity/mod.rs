@@ -34,7 +34,12 @@ impl Need {
         match op {
             Op::Barrier(fences) if fences == Fences::default().subgroup(true) => None,
             Op::Barrier(_) | Op::WorkgroupUniformLoad => Some(Self::Barrier),
-            Op::SubgroupBallot | Op::Subgroup(..) | Op::SubgroupGather(_) => Some(Self::Subgroup),
+            Op::SubgroupBallot
+            | Op::Subgroup(..)
+            | Op::SubgroupGather(_)
+            | Op::SubgroupClustered(_)
+            | Op::SubgroupElect
+            | Op::SubgroupAllEqual => Some(Self::Subgroup),
             Op::TextureSample(sample) if sample.gather.is_some() => None,
             Op::SubgroupBallotFirst | Op::SubgroupBallotLast => None,
             _ => op.effects().intersects(Effects::CONVERGENT).then_some(Self::Derivative),
