@@ -1,4 +1,4 @@
-//! Where the time goes: reading, import, each pass, export and writing.
+//! Where the time goes: reading, each pass, export and writing.
 
 use reglet::ir::{Changed, PassContext};
 use reglet::{Module, OptLevel, Options, Pass, Pipeline, Target};
@@ -59,8 +59,7 @@ fn time_steps(shader: &Shader, totals: &mut Totals) -> Result<()> {
     let mut imported = source.read()?;
     imported.bounds = shader.checks.bounds();
     totals.time("Reglet at -O2", &mut || consume(shader.compile(OptLevel::O2)))?;
-    totals.time("- read WGSL, validate and import", &mut || consume(source.read()))?;
-    totals.time("- - import", &mut || consume(bridge_naga::import(&parsed)))?;
+    totals.time("- read and check WGSL", &mut || consume(source.read()))?;
     totals.time("- validate the IR, once", &mut || consume(ir_validate::validate(&imported)))?;
 
     let pipeline = Pipeline::standard(Target::Spirv, OptLevel::O2);
