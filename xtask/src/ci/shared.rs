@@ -5,7 +5,7 @@ use std::process::Command;
 
 use reglet_tests::filetest::check_round_trip;
 use reglet_tests::spirv_tools;
-use reglet_tests::tools::{files_under, repository_root, require_tool, skip};
+use reglet_tests::tools::{files_under, find_tool, repository_root, require_tool, skip};
 use reglet_tests::vulkan::require_vulkan;
 
 use super::python::{Environment, PACKAGE};
@@ -62,9 +62,13 @@ fn cases_of_faults(shared: &Path, reglet: &str) -> Outcome {
 }
 
 fn faults(folder: &Path, environment: &Environment) -> Outcome {
-    let mut files = vec!["test_python_defaults.py"];
+    let mut files = vec!["test_python_defaults.py", "test_models.py"];
     if ["spirv-opt", "glslangValidator"].into_iter().all(require_tool) && require_vulkan() {
-        files.push("test_defaults.py");
+        files.extend(["test_defaults.py", "test_spirv.py"]);
+        match find_tool("tint") {
+            Some(_) => files.push("test_wgsl.py"),
+            None => println!("NOT CHECKED: test_wgsl.py, which takes no stand-in for `tint`"),
+        }
     }
     let (scratch, mut pytest) = (tempfile::tempdir()?, environment.python());
     pytest.args(["-m", "pytest", "-q", "-p", "no:cacheprovider"]);
