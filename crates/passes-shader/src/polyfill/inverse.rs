@@ -1,7 +1,9 @@
 //! The inverse of a matrix, as its adjugate over its determinant.
 
+use std::collections::hash_map::Entry;
+
 use ir_builder::Builder;
-use ir_core::{Diagnostic, Func, Op, OrInternal, Type, Value};
+use ir_core::{Diagnostic, Func, Module, Op, OrInternal, Span, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// One function for each type of matrix.
@@ -15,17 +17,20 @@ impl Helpers {
             return invert(b, matrix);
         }
         let ty = b.ty(matrix);
-        if !self.0.contains_key(&ty) {
-            let (span, helper) =
-                (b.span, &mut Builder::new_function(b.module, "inverse", Some(ty)));
-            helper.span = span;
-            let param = helper.param("m", ty);
-            let inverse = invert(helper, param)?;
-            helper.emit(Op::Return, &[inverse])?;
-            self.0.insert(ty, helper.func());
-        }
-        b.op(Op::Call(self.0[&ty]), &[matrix])
+        let helper = match self.0.entry(ty) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(slot) => *slot.insert(add_helper(b.module, ty, b.span)?),
+        };
+        b.op(Op::Call(helper), &[matrix])
     }
+}
+
+fn add_helper(module: &mut Module, ty: Type, span: Span) -> Result<Func, Diagnostic> {
+    let b = &mut Builder::new_function(module, "inverse", Some(ty));
+    b.span = span;
+    let matrix = b.param("m", ty);
+    let inverse = invert(b, matrix)?;
+    b.emit(Op::Return, &[inverse]).map(|_| b.func())
 }
 
 fn invert(b: &mut Builder<'_>, matrix: Value) -> Result<Value, Diagnostic> {
