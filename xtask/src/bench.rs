@@ -12,9 +12,9 @@ use crate::process::{cargo, finish};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// What to measure; by default everything but `criterion` and `stencils`
+    /// What to measure; by default everything but `spirv`, `criterion` and `stencils`
     parts: Vec<Part>,
-    /// A folder of WGSL shaders to measure in place of Vello's
+    /// A folder of WGSL shaders to measure in place of Vello's, or of `.spv` files for `spirv`
     #[arg(long, value_name = "DIR")]
     files: Option<PathBuf>,
     /// Leave out shaders with fewer naga expressions than this
@@ -41,12 +41,14 @@ enum Part {
     Commands,
     /// Peak heap memory
     Memory,
-    /// Time of reading, import, each pass, export and writing
+    /// Time of reading, each pass, export and writing
     Steps,
     /// Each pass's time and memory with ten times the input
     Growth,
     /// Run time of compute shaders through wgpu
     Gpu,
+    /// Size and time from SPIR-V to SPIR-V beside `spirv-opt -Os`, on the `.spv` in `--files`
+    Spirv,
     /// Compare with the last run, or with a saved baseline
     Criterion,
     /// Stencils beside GT4Py's own backends; needs the Python package installed
@@ -61,7 +63,7 @@ pub fn run(arguments: &Arguments) -> Outcome {
     let scratch = tempfile::tempdir()?;
     let files = std::path::absolute(arguments.files.as_deref().unwrap_or(scratch.path()))?;
     if arguments.files.is_none()
-        && parts.iter().any(|part| !matches!(part, Part::Gpu | Part::Stencils))
+        && parts.iter().any(|part| !matches!(part, Part::Gpu | Part::Spirv | Part::Stencils))
     {
         write_vello_shaders(&files)?;
     }
@@ -105,6 +107,12 @@ fn measure(part: Part, files: &Path, checks: Checks, arguments: &Arguments) -> O
                 "reglet-benches",
             ]))?;
             time()
+        }
+        Part::Spirv => {
+            finish(&mut cargo(&["build", "--release", "--package", "reglet"]))?;
+            let mut command =
+                cargo(&["run", "--release", "--package=reglet-benches", "--bin=bench-spirv", "--"]);
+            finish(command.arg("--files").arg(files).arg(format!("--rounds={}", arguments.rounds)))
         }
         Part::Memory => finish(&mut tabulate("bench-memory")),
         Part::Growth => time().and_then(|()| finish(&mut tabulate("bench-memory"))),

@@ -63,14 +63,12 @@ impl FunctionWriter<'_, '_> {
         let (space, pointer) = (self.pointee(pointer).1, self.id(pointer));
         let stored = self.w.ty_in(ty, space);
         let value = self.w.op_of(Op::Load, stored, &[pointer]);
-        if space == Space::Workgroup { self.w.convert_variant(value, ty, false) } else { value }
+        self.w.cross(value, ty, space, false)
     }
 
     pub fn store(&mut self, pointer: Value, value: Value) {
-        let ((ty, space), mut id) = (self.pointee(pointer), self.id(value));
-        if space == Space::Workgroup {
-            id = self.w.convert_variant(id, ty, true);
-        }
+        let ((ty, space), id) = (self.pointee(pointer), self.id(value));
+        let id = self.w.cross(id, ty, space, true);
         let pointer = self.id(pointer);
         self.w.code(Op::Store, &[pointer, id]);
     }
@@ -186,7 +184,8 @@ impl FunctionWriter<'_, '_> {
             if is_wrapped(module, data) {
                 return self.w.refuse("the length of a bare array in a binding array");
             }
-            let (index, pointee) = (self.binding_index(root, index), self.w.ty(held));
+            let (index, pointee) =
+                (self.binding_index(root, index), self.w.ty_in(held, data.space));
             let class = self.w.storage_class(data.space);
             let ty = self.w.pointer(class, pointee);
             block = self.w.op_of(Op::AccessChain, ty, &[block, index]);

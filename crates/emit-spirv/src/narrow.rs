@@ -45,6 +45,13 @@ impl Narrow {
             *if global.space.is_host_visible() { &mut stored } else { &mut computed } |=
                 held[global.ty];
         }
+        let is_device_access = |op| matches!(op, Op::DeviceLoad(_) | Op::DeviceStore(_));
+        for function in module.funcs.values().filter(|it| it.may_contain(is_device_access)) {
+            for inst in function.all_insts().filter(|&inst| is_device_access(function.op(inst))) {
+                let values = function.args(inst).iter().chain(function.results(inst));
+                values.for_each(|&value| stored |= held[function.ty(value)]);
+            }
+        }
         module.overrides.values().for_each(|data| computed |= held[data.ty]);
         for function in module.funcs.values().filter(|_| stored != 0) {
             let kinds = |values: &[Value]| {
@@ -79,6 +86,8 @@ fn only_moves(module: &Module, function: &Function, inst: Inst) -> bool {
         None => function.as_const(value).is_none(),
     };
     match (function.op(inst), args.last().and_then(|&last| shape(last)), result.and_then(shape)) {
+        // Some validators take the cast of two words to such a pointer for arithmetic.
+        (Op::DeviceLoad(_) | Op::DeviceStore(_), ..) if function.ty(args[0]) != Type::U64 => false,
         (Op::Load | Op::DeviceLoad(_) | Op::RoundToF16, _, Some(_)) => true,
         (Op::Store | Op::DeviceStore(_), Some(_), _) => is_exact(args[1]),
         (Op::Convert, Some((from, _)), Some((to, _))) => {

@@ -1,7 +1,8 @@
 //! Types. Only those that buffers hold get offsets and strides.
 //!
 //! Vulkan forbids such decorations in workgroup memory, so a type that is in both has a bare variant
-//! there, and whole values are converted on their way in and out.
+//! there, and whole values are converted on their way in and out. From version 1.5 it forbids them in
+//! all variables. From 1.4 one instruction converts, so there values are bare, and only buffers not.
 
 use ir_core::{ArrayLen, EntitySet, Major, Module, Scalar, SecondaryMap, Space, Type, TypeData};
 use spirv::{Capability, Decoration, Op, StorageClass};
@@ -89,12 +90,15 @@ impl Writer<'_> {
 
     /// The type of a value.
     pub fn ty(&mut self, ty: Type) -> Id {
-        self.variant(ty, false)
+        self.variant(ty, self.minor_version >= 4)
     }
 
     /// The type of what lies in a space.
     pub fn ty_in(&mut self, ty: Type, space: Space) -> Id {
-        self.variant(ty, space == Space::Workgroup)
+        self.variant(
+            ty,
+            space == Space::Workgroup || self.minor_version >= 4 && !space.is_host_visible(),
+        )
     }
 
     pub fn void(&mut self) -> Id {
@@ -218,8 +222,20 @@ impl Writer<'_> {
         }
     }
 
+    /// A value that was loaded from a space, or is to be stored there, in the variant that it needs.
+    pub fn cross(&mut self, value: Id, ty: Type, space: Space, is_stored: bool) -> Id {
+        let (outside, inside) = (self.ty(ty), self.ty_in(ty, space));
+        if outside == inside {
+            value
+        } else if self.minor_version >= 4 {
+            self.op_of(Op::CopyLogical, if is_stored { inside } else { outside }, &[value])
+        } else {
+            self.convert_variant(value, ty, is_stored)
+        }
+    }
+
     /// A value as its bare variant, or back.
-    pub fn convert_variant(&mut self, value: Id, ty: Type, to_bare: bool) -> Id {
+    fn convert_variant(&mut self, value: Id, ty: Type, to_bare: bool) -> Id {
         let types = &self.module.types;
         if !self.types.has_bare_variant.contains(ty) {
             return value;

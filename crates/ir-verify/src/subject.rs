@@ -281,5 +281,7 @@ fn resource_names(module: &Module, func: Func) -> Vec<String> {
     };
     let mut names: Vec<String> = resources_used(module, func).into_iter().map(name).collect();
     names.sort_unstable();
+    // Several views of one binding are one resource to the host.
+    names.dedup();
     names
 }

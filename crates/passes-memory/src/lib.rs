@@ -22,12 +22,14 @@ mod preserve_padding;
 mod reshape;
 mod specialize_pointer_params;
 mod split_matrix_members;
+mod widen_small_integers;
 
 pub use apply_bounds::ApplyBounds;
 pub use erase_structs::EraseStructs;
-pub use lower_layouts::LowerLayouts;
+pub use lower_layouts::{BuffersAsWords, LowerLayouts};
 pub use materialize_padding::MaterializePadding;
 pub use pad_array_elements::PadArrayElements;
 pub use preserve_padding::PreservePadding;
 pub use specialize_pointer_params::SpecializePointerParams;
 pub use split_matrix_members::SplitMatrixMembers;
+pub use widen_small_integers::WidenSmallIntegers;

@@ -6,6 +6,8 @@ use ir_core::{Diagnostic, Pass};
 static PASSES: &[&dyn Pass] = &[
     &passes_memory::ApplyBounds,
     &passes_memory::EraseStructs,
+    &passes_memory::BuffersAsWords,
+    &passes_memory::WidenSmallIntegers,
     &passes_memory::LowerLayouts,
     &passes_memory::PreservePadding,
     &passes_memory::SpecializePointerParams,

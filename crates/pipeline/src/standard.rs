@@ -64,6 +64,8 @@ fn for_gpu(target: Target, level: OptLevel) -> Passes {
         return [passes, clean_up(target, level)].concat();
     }
     passes.extend(chosen([
+        (!can.missing_scalars.is_empty(), &BuffersAsWords),
+        (!can.missing_scalars.is_empty(), &WidenSmallIntegers),
         (true, &LowerLayouts),
         (!can.has_combined_samplers, &SeparateSamplerBindings),
         (!can.compares_color_textures, &CompareDepthTextures),

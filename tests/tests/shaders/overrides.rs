@@ -85,7 +85,11 @@ fn what_spirv_cannot_specialize_is_fixed_with_all_that_it_follows() {
         @compute @workgroup_size(8) fn other() {}",
     );
     if crate::has_tools() {
-        let spirv = valid_spirv(&shader, &crate::at_level(reglet::OptLevel::O0));
+        let mut options = crate::at_level(reglet::OptLevel::O0);
+        let refusal = reglet::compile(&shader, reglet::Target::Spirv, &options).unwrap_err();
+        assert_eq!(refusal.code, "fixed-override");
+        options.overrides = vec![("fixed".into(), 2.0), ("size".into(), 4.0)];
+        let spirv = valid_spirv(&shader, &options);
         assert_eq!(decorations(&spirv, Decoration::SpecId), [3]);
         assert!(
             !decorations(&spirv, Decoration::BuiltIn).contains(&(BuiltIn::WorkgroupSize as u32))
@@ -123,8 +127,8 @@ fn wgsl_keeps_them() {
 #[test]
 fn missing_and_unfit_values_are_refused_by_name() {
     let shader = wgsl("override count: u32; @compute @workgroup_size(count) fn main() {}");
+    assert!(refusal(&shader, Target::Msl, &given(&[])).message.contains("`count` has no default"));
     for target in [Target::Spirv, Target::Msl] {
-        assert!(refusal(&shader, target, &given(&[])).message.contains("`count` has no default"));
         assert!(
             refusal(&shader, target, &given(&[("count", -1.0)])).message.contains("cannot be -1")
         );

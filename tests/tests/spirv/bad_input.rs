@@ -107,12 +107,6 @@ fn the_unsupported_is_refused_by_name() {
             "o.xy = textureQueryLod(t, o.xy);",
             "OpImageQueryLod",
         ),
-        ("layout(binding = 0) uniform samplerBuffer t;", "o = texelFetch(t, 0);", "DimBuffer"),
-        (
-            "layout(binding = 0) writeonly uniform image2D t;",
-            "imageStore(t, ivec2(0), o);",
-            "format Unknown",
-        ),
         (
             "layout(location = 0) in vec4 v;",
             "o = interpolateAtCentroid(v);",

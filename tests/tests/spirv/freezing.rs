@@ -66,7 +66,7 @@ fn a_workgroup_size_follows_the_constant_that_shares_its_id() {
 }
 
 #[test]
-fn a_frozen_constant_takes_the_given_value_or_gives_a_warning() {
+fn a_frozen_constant_needs_a_value() {
     if !has_tools() {
         return;
     }
@@ -77,11 +77,12 @@ fn a_frozen_constant_takes_the_given_value_or_gives_a_warning() {
     let binary = spirv_tools::glslang(glsl, "comp", "vulkan1.1").unwrap();
     let source = Source::new("input", Language::Spirv, &binary).unwrap();
     let mut options = Options::default();
-    for (length, warnings) in [("array<i32, 2>", 1), ("array<i32, 9>", 0)] {
-        let output = reglet::compile(&source, Target::Wgsl, &options).unwrap();
-        let text = String::from_utf8(output.bytes).unwrap();
-        assert!(text.contains(length) && !text.contains("override"), "{text}");
-        assert_eq!(output.notes.iter().filter(|n| n.code == "fixed-override").count(), warnings);
-        options.overrides.push(("count".into(), 9.0));
-    }
+    assert_eq!(
+        reglet::compile(&source, Target::Wgsl, &options).unwrap_err().code,
+        "fixed-override"
+    );
+    options.overrides.push(("count".into(), 9.0));
+    let text =
+        String::from_utf8(reglet::compile(&source, Target::Wgsl, &options).unwrap().bytes).unwrap();
+    assert!(text.contains("array<i32, 9>") && !text.contains("override"), "{text}");
 }

@@ -84,9 +84,8 @@ fn two_buffers_at_one_binding_are_the_same_bytes() {
     let (ours, again) = through_reglet(&original);
     assert!(again.globals.values().all(|view| view.aliased));
     assert_runs(&ours, [1.0, 2.0, 3.0, 4.0], [4.0, 7.0, 7.0, 4.0]);
-    let source = Source::new("input", Language::Spirv, &original).unwrap();
-    for target in [Target::Wgsl, Target::Msl] {
-        let error = reglet::compile(&source, target, &Options::default()).unwrap_err();
-        assert!(error.message.contains("two resources at one binding"), "{error}");
-    }
+    // WGSL has one buffer of words for both.
+    let wgsl = crate::compile(Language::Spirv, &original, Target::Wgsl).bytes;
+    let back = crate::compile(Language::Wgsl, &wgsl, Target::Spirv).bytes;
+    assert_runs(&back, [1.0, 2.0, 3.0, 4.0], [4.0, 7.0, 7.0, 4.0]);
 }

@@ -3,6 +3,7 @@
 mod bad_input;
 mod control_flow;
 mod decorations;
+mod faithful;
 mod freezing;
 mod guarantees;
 mod matrices;

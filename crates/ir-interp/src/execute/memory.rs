@@ -246,6 +246,15 @@ impl Thread<'_> {
         let (pointer, ty) = (self.lane(args[0]), self.function.ty(args[1]));
         self.load(inst, pointer)?;
         let (old, operand) = (self.lane(self.result(inst)), self.lane(args[1]));
+        if let (Op::Atomic(update @ (AtomicOp::And | AtomicOp::Or)), Some(bits)) =
+            (op, operand.known())
+        {
+            return self.update_bytes(
+                pointer,
+                update,
+                &bits.to_le_bytes()[..self.types.size(ty) as usize],
+            );
+        }
         let combine = match op {
             Op::Atomic(update) => match combining(update) {
                 Some(combine) => combine,
@@ -262,6 +271,30 @@ impl Thread<'_> {
         self.own.in_transit.clear();
         self.own.in_transit.extend(arithmetic::combine(combine, scalar, old, operand));
         self.store_in_transit(pointer, ty)
+    }
+
+    /// An atomic `and` or `or`, byte by byte. One that its operand cannot change is left alone, even
+    /// for other invocations, which is how less than a word is stored.
+    fn update_bytes(
+        &mut self,
+        pointer: Lane,
+        update: AtomicOp,
+        operand: &[u8],
+    ) -> Result<(), Fault> {
+        let (combine, neutral) =
+            if update == AtomicOp::And { (Op::And, u8::MAX) } else { (Op::Or, 0) };
+        if !self.reaches(pointer, operand.len())? {
+            return Ok(());
+        }
+        for (offset, &byte) in (0..).zip(operand).filter(|&(_, &byte)| byte != neutral) {
+            let (at, given) =
+                (Lane { bits: pointer.bits + offset, ..pointer }, Lane::of(byte.into()));
+            let old = if byte == !neutral { given } else { self.read(at, Scalar::U8) };
+            self.own.in_transit.clear();
+            self.own.in_transit.extend(arithmetic::combine(combine, Scalar::U8, old, given));
+            self.store_in_transit(at, Type::U8)?;
+        }
+        Ok(())
     }
 
     pub(super) fn array_length(&mut self, inst: Inst, array: Value) -> Result<(), Fault> {

@@ -20,11 +20,13 @@
 //! ...
 //! ```
 
+mod as_words;
 mod carrier;
 mod natural;
 mod rewrite;
 mod words;
 
+pub use as_words::BuffersAsWords;
 use carrier::{Carrier, Planner};
 use ir_core::{Changed, Diagnostic, Global, Module, Pass, PassContext, Target, Type};
 

@@ -125,6 +125,10 @@ impl<'a> CarrierPointer<'a> {
             Op::Store => self.store(b, args[1]).map(|()| Vec::new()),
             // An atomic, or a runtime-sized array: these are never taken apart.
             _ => self.visit(b, &results, &mut |b, place| {
+                if let Form::Words = place.form {
+                    let words = b.access(place.root, &place.path)?;
+                    return words::apply(b, words, place.ty, &place.rest, op, &args[1..]);
+                }
                 args[0] = place.pointer(b)?;
                 let copy = b.emit(op, &args)?;
                 Ok(b.function().results(copy).to_vec())
@@ -229,6 +233,10 @@ impl<'a> CarrierPointer<'a> {
         let stored = self.visit(b, &[], &mut |b, place| {
             match (place.form, place.rest.is_empty()) {
                 (Form::Same, _) => place.pointer(b).and_then(|pointer| b.store(pointer, value)),
+                (Form::Words, _) => {
+                    let words = b.access(place.root, &place.path)?;
+                    words::store(b, words, place.ty, &place.rest, value)
+                }
                 (Form::Transposed(inner), true) => {
                     let matrix = b.module.types.as_matrix(ty);
                     let natural = matrix.and_then(|m| Type::matrix(m.scalar, m.columns, m.rows));

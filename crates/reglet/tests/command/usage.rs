@@ -99,7 +99,7 @@ fn a_wide_override_is_never_rounded() {
 fn an_override_that_spirv_cannot_keep_is_refused_unless_given() {
     let shader = b"override size = 4u;
         @compute @workgroup_size(size) fn a() {}
-        @compute @workgroup_size(1) fn b() {}";
+        @compute @workgroup_size(2) fn b() {}";
     let desk = Desk::new();
     desk.pipe("compile - --emit spv", shader).assert_ends(1, &["error[fixed-override]", "`size`"]);
     for quiet in ["--emit spv --override size=8", "--emit spv --entry a", "--emit wgsl"] {
