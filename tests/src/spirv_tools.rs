@@ -36,6 +36,11 @@ pub fn glslang(source: &str, stage: &str, environment: &str) -> Result<Vec<u8>, 
     run("glslangValidator", &options, &format!("in.{stage}"), source.as_bytes(), true)
 }
 
+/// Checks GLSL of a stage by the rules of its own `#version`, and not of Vulkan.
+pub fn glslang_check(source: &str, stage: &str) -> Result<(), String> {
+    run("glslangValidator", &[], &format!("in.{stage}"), source.as_bytes(), false).map(drop)
+}
+
 /// Compiles one entry point of HLSL for Vulkan: a register becomes a binding, and a space a set.
 pub fn glslang_hlsl(source: &str, stage: &str, entry: &str) -> Result<Vec<u8>, String> {
     let options = ["-D", "--target-env", "vulkan1.1", "-S", stage, "-e", entry];

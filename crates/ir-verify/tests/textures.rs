@@ -109,6 +109,16 @@ fn stores_and_atomics_are_compared() {
 }
 
 #[test]
+fn an_atomic_gives_the_old_texel() {
+    let body = "texture_atomic.exchange @counts, vec2<i32>(), 70u
+                %old: u32 = texture_atomic_fetch.add @counts, vec2<i32>(), 1u
+                %lane: f32 = convert %old
+                %out: vec4<f32> = construct %lane";
+    assert_eq!(verdict(&shader("", body), &[("convert %old", "convert 70u")]), Ok(()));
+    assert_caught(body, &[("convert %old", "convert 71u")], "of its result was");
+}
+
+#[test]
 fn a_load_sees_a_store() {
     let body = "%texel: vec4<f32> = construct %at, %at
                 texture_store @canvas, vec2<i32>(), %texel

@@ -54,8 +54,11 @@ impl Language {
         let code = text.lines().map(str::trim).filter(|line| !line.starts_with("//"));
         let mut words = code.clone().flat_map(str::split_whitespace);
         match (words.next().unwrap_or_default(), words.next().unwrap_or_default()) {
-            ("rir" | "bounds" | "precise" | "demotes", _) => Some(Self::Rir),
-            ("func" | "global" | "const" | "override" | "struct" | "record", name)
+            ("rir" | "bounds" | "precise" | "demotes" | "clamps_bias" | "unclamped_depth", _) => {
+                Some(Self::Rir)
+            }
+            (first, _) if first == "unguarded" || first.starts_with("spirv(") => Some(Self::Rir),
+            ("func" | "extern" | "global" | "const" | "override" | "struct" | "record", name)
                 if name.starts_with(['@', '$']) =>
             {
                 Some(Self::Rir)

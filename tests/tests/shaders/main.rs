@@ -5,6 +5,7 @@ mod defaults;
 mod discards;
 mod edges;
 mod features;
+mod glsl_es;
 mod glsl_input;
 mod interface;
 mod joins;

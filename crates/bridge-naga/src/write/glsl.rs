@@ -5,11 +5,12 @@ use ir_reflect::{EntryInterface, HostInput, Interface, Requirements, Slot};
 use naga::back::glsl::{
     FIRST_INSTANCE_BINDING, Options, PipelineOptions, ReflectionInfo, Version, Writer, WriterFlags,
 };
-use naga::valid::ModuleInfo;
+use naga::compact::{KeepUnused, compact};
+use naga::valid::{Capabilities, ModuleInfo};
 use naga::{AddressSpace, GlobalVariable, Handle, ImageClass, TypeInner};
 
 use super::slots::{Kind, Table, describe};
-use super::{Job, refused};
+use super::{Job, analyze, refused};
 use crate::error::Result;
 
 pub(super) fn write(
@@ -38,7 +39,11 @@ pub(super) fn write(
     }
     table.assign("binding", 256, 0)?;
     let bindings = module.global_variables.iter().filter_map(|(_, global)| global.binding);
-    let mut writer_flags = WriterFlags::TEXTURE_SHADOW_LOD;
+    let mut writer_flags = WriterFlags::empty();
+    // Without this extension, a comparison at level 0 takes zero gradients. naga would give them to
+    // a gather too, which has no such form.
+    let may_extend = job.options.version.is_none() || gathers_comparisons(module);
+    writer_flags.set(WriterFlags::TEXTURE_SHADOW_LOD, may_extend);
     writer_flags.set(WriterFlags::ADJUST_COORDINATE_SPACE, job.options.flip_y);
     let settings = Options {
         version: job.options.version.map_or(Version::Desktop(450), |(major, minor)| {
@@ -54,6 +59,14 @@ pub(super) fn write(
         entry_point: entry.name.clone(),
         multiview: None,
     };
+    // naga asks a version for every type that is declared, and GLSL ES lacks many.
+    let (whole, mut compacted) = (module, None);
+    if settings.version.is_es() {
+        let mut used = whole.clone();
+        compact(&mut used, KeepUnused::No);
+        compacted = Some((analyze(&used, Target::Glsl, Capabilities::empty())?, used));
+    }
+    let (info, module) = compacted.as_ref().map_or((info, whole), |(info, used)| (info, used));
     let mut text = String::new();
     let written = Writer::new(&mut text, module, info, &settings, &pipeline, Default::default())
         .and_then(|mut writer| writer.write())
@@ -63,11 +76,22 @@ pub(super) fn write(
     let mut text = with_version_for_draw_parameters(with_sample_masks_as_arrays(text));
     let interface = Interface {
         requirements: requirements(&text),
-        entry_points: vec![described(module, &table, written, &text)],
+        entry_points: vec![described(module, &ids(whole, module), &table, written, &text)],
         ..Interface::default()
     };
     table.list("binding", &mut text);
     Ok((text, interface))
+}
+
+fn gathers_comparisons(module: &naga::Module) -> bool {
+    let entries = module.entry_points.iter().map(|entry| &entry.function);
+    let functions = module.functions.iter().map(|(_, function)| function).chain(entries);
+    functions.flat_map(|function| function.expressions.iter()).any(|(_, expression)| {
+        matches!(
+            expression,
+            naga::Expression::ImageSample { gather: Some(_), depth_ref: Some(_), .. }
+        )
+    })
 }
 
 /// naga tells the version and the extensions only in the directives that it writes.
@@ -83,15 +107,27 @@ fn requirements(text: &str) -> Requirements {
     }
 }
 
+/// The IR's handle of each global of `part`, which has some of those of `whole`, in their order.
+fn ids(whole: &naga::Module, part: &naga::Module) -> Vec<Global> {
+    let mut rest = whole.global_variables.iter();
+    let find = |(_, kept): (_, &GlobalVariable)| {
+        let key = (&kept.name, kept.binding, describe(part, kept).0);
+        let found = rest.find(|(_, it)| (&it.name, it.binding, describe(whole, it).0) == key);
+        found.map(|(handle, _)| Global::new(handle.index()))
+    };
+    part.global_variables.iter().filter_map(find).collect()
+}
+
 fn described(
     module: &naga::Module,
+    ids: &[Global],
     table: &Table,
     written: ReflectionInfo,
     text: &str,
 ) -> EntryInterface {
     use ir_reflect::Table::{Image, Sampler, StorageBuffer, Texture, UniformBuffer};
     let mut described = EntryInterface { name: "main".into(), ..EntryInterface::default() };
-    let id = |handle: Handle<GlobalVariable>| Global::new(handle.index());
+    let id = |handle: Handle<GlobalVariable>| ids[handle.index()];
     let buffers = written.uniforms.into_iter().map(|(buffer, name)| (buffer, None, name));
     let textures =
         written.texture_mapping.into_iter().map(|(name, it)| (it.texture, it.sampler, name));

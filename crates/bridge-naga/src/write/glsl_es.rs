@@ -1,8 +1,8 @@
 //! Refuses what a version of GLSL ES lacks, where naga's writer would spell it all the same.
 
 use ir_core::{
-    Access, Builtin, Control, Diagnostic, Function, GlobalData, Inst, Io, Module, Op, Space, Stage,
-    TexelFormat, TextureClass, TextureDim, Type, TypeData,
+    Access, Builtin, Control, Diagnostic, Function, GlobalData, Inst, Io, Level, Module, Op, Space,
+    Stage, TexelFormat, TextureClass, TextureDim, Type, TypeData,
 };
 
 use super::versions::Version;
@@ -39,7 +39,7 @@ pub(super) fn check(module: &Module, version: Version) -> Result<()> {
     }
     for function in module.funcs.values() {
         for inst in function.all_insts() {
-            allow(of_operation(function, inst), function.inst_span(inst))?;
+            allow(of_operation(module, function, inst), function.inst_span(inst))?;
         }
     }
     for func in module.entry_points() {
@@ -58,7 +58,10 @@ fn of_interface<'m>(module: &'m Module, function: &'m Function) -> impl Iterator
     let builtins = each.filter_map(|io| {
         let Some(Io::Builtin(builtin)) = io else { return None };
         let first = match builtin {
-            Builtin::BaseVertex | Builtin::BaseInstance | Builtin::DrawIndex => NEVER,
+            Builtin::BaseVertex
+            | Builtin::BaseInstance
+            | Builtin::DrawIndex
+            | Builtin::ClipDistances => NEVER,
             Builtin::Barycentric | Builtin::LinearBarycentric | Builtin::PrimitiveIndex => ES_3_2,
             _ => return None,
         };
@@ -71,7 +74,7 @@ fn of_interface<'m>(module: &'m Module, function: &'m Function) -> impl Iterator
     stage.into_iter().chain(builtins)
 }
 
-fn of_operation(function: &Function, inst: Inst) -> Option<Need> {
+fn of_operation(module: &Module, function: &Function, inst: Inst) -> Option<Need> {
     let op = function.op(inst);
     let first = match op {
         Op::TextureLevels => {
@@ -86,6 +89,18 @@ fn of_operation(function: &Function, inst: Inst) -> Option<Need> {
         }
         Op::Dpdx(Control::Fine) | Op::Dpdy(Control::Fine) | Op::Fwidth(Control::Fine) => NEVER,
         Op::TextureSample(kind) if kind.gather.is_some() => ES_3_1,
+        Op::TextureSample(kind) if kind.compare => {
+            let TypeData::Texture(texture) = module.types[function.ty(function.args(inst)[0])]
+            else {
+                return None;
+            };
+            let is_lacking = match (texture.arrayed, texture.dim, kind.level) {
+                (true, TextureDim::Cube, level) => level != Level::Auto,
+                (true, _, Level::Auto) => kind.offset,
+                _ => false,
+            };
+            return is_lacking.then(|| (format!("`{op}` on a texture with layers"), NEVER));
+        }
         Op::Ldexp
         | Op::CountOnes
         | Op::CountLeadingZeros
@@ -107,6 +122,14 @@ fn of_operation(function: &Function, inst: Inst) -> Option<Need> {
     Some((format!("`{op}`"), first))
 }
 
+fn has_format(format: TexelFormat) -> bool {
+    use TexelFormat::*;
+    let is_wide =
+        matches!(format, Rgba32Float | Rgba32Sint | Rgba32Uint | R32Float | R32Sint | R32Uint);
+    let is_half = matches!(format, Rgba16Float | Rgba16Sint | Rgba16Uint);
+    is_wide || is_half || matches!(format, Rgba8Unorm | Rgba8Snorm | Rgba8Sint | Rgba8Uint)
+}
+
 fn of_resource(module: &Module, data: &GlobalData) -> Option<Need> {
     use TexelFormat::{R32Float, R32Sint, R32Uint};
     let (what, first) = match module.types[data.ty] {
@@ -119,6 +142,9 @@ fn of_resource(module: &Module, data: &GlobalData) -> Option<Need> {
                     format!("textures of `{format}` that are both read and written"),
                     NEVER,
                 ));
+            }
+            TextureClass::Storage(format, _) if !has_format(format) => {
+                return Some((format!("storage textures of `{format}`"), NEVER));
             }
             TextureClass::Storage(..) | TextureClass::Atomic(_) => ("storage textures", ES_3_1),
             _ if texture.multisampled => ("multisampled textures", ES_3_1),

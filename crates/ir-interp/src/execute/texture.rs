@@ -77,7 +77,9 @@ impl Thread<'_> {
         let undefined = rest.iter().flat_map(|&arg| self.lanes(arg)).find(|lane| !lane.defined);
         let lanes = match (op, undefined.copied()) {
             _ if handle.memory == Lane::NO_MEMORY => [Some(0); 4],
-            (Op::TextureStore | Op::TextureAtomic(_), _) => self.write_texel(texture, op, rest)?,
+            (Op::TextureStore | Op::TextureAtomic(_) | Op::TextureAtomicFetch(_), _) => {
+                self.write_texel(texture, op, rest)?
+            }
             (_, Some(undefined)) => {
                 self.give(inst, undefined);
                 return Ok(());
@@ -208,7 +210,7 @@ impl Thread<'_> {
         let (old, value) = (self.texel(texture, address, 0), self.lanes(args[args.len() - 1]));
         let mut channels = old;
         channels.iter_mut().zip(value).for_each(|(channel, lane)| *channel = lane.known());
-        if let Op::TextureAtomic(update) = op
+        if let Op::TextureAtomic(update) | Op::TextureAtomicFetch(update) = op
             && let Some(combine) = combining(update)
         {
             let held = old[0].map_or(Lane::UNSPECIFIED, Lane::of);

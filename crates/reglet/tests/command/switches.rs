@@ -164,4 +164,8 @@ fn what_a_version_of_glsl_es_lacks_is_refused_by_name() {
     let json =
         desk_with("", "").run("compile it.wgsl --emit glsl --glsl-es 3.00 --reflect -").text();
     assert!(json.contains(r#""version": "3.00 es""#));
+
+    // What the entry point does not use asks nothing of the version, and shifts no slot.
+    let call = "compile it.wgsl --emit glsl --glsl-es 3.00 --reflect -";
+    assert_eq!(desk_with(&canvas("write"), "").run(call).text(), json);
 }
