@@ -143,11 +143,23 @@ impl Helpers {
         let (to, value) = (b.access(to, path)?, b.access(value, path)?);
         let pointer = b.ty(to);
         let op = match self.padded_pointee(&b.module.types, pointer) {
+            Some(part) if is_small_struct_in_large(b, part) => {
+                return self.store_parts(b, to, value);
+            }
             Some(_) => Op::Call(self.helper(b.module, pointer, b.span)?),
             None => Op::Store,
         };
         b.emit(op, &[to, value]).map(drop)
     }
+}
+
+/// Most targets need a clone of a helper for each place that it stores to. So the helper of a large
+/// type stores its small structs itself, which spares nearly all of the clones.
+fn is_small_struct_in_large(b: &Builder<'_>, part: Type) -> bool {
+    const LARGE_BYTES: u32 = 1024;
+    let (types, whole) = (&b.module.types, b.ty(b.function().params()[1]));
+    let is_large_struct = |ty| types.as_struct(ty).map(|data| data.size > LARGE_BYTES);
+    (is_large_struct(whole), is_large_struct(part)) == (Some(true), Some(false))
 }
 
 /// A word for a type, to name what is made for it.
