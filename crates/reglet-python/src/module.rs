@@ -122,7 +122,12 @@ impl Module {
         Ok(Self { source, footprint: Footprint::of(&module, kernel), unset_reads })
     }
 
-    fn write(&self, options: Options, target: Target, unit_strides: bool) -> Result<Lowered, Diagnostic> {
+    fn write(
+        &self,
+        options: Options,
+        target: Target,
+        unit_strides: bool,
+    ) -> Result<Lowered, Diagnostic> {
         let level = match options.optimize {
             0 => OptLevel::O0,
             1 => OptLevel::O1,

@@ -44,8 +44,10 @@ def solve(a: F64, out: F64):
     with computation(FORWARD):
         with interval(0, 1):
             gain = a
-        with interval(1, None):
+        with interval(1, -1):
             gain = a / (3.0 - gain[0, 0, -1])
+        with interval(-1, None):
+            gain = a - gain[0, 0, -1]
     with computation(BACKWARD):
         with interval(-1, None):
             out = gain
@@ -156,7 +158,7 @@ def test_a_stray_level_is_reported_and_the_next_call_is_not_blamed():
 def test_a_solver_is_one_launch_without_spills_and_keeps_its_workspace():
     stencil = compare(solve)
     launches, allocations = len(driver.launches), len(driver.allocations)
-    stencil(ones(), ones())
+    stencil(ones((4, 3, 3)), ones((4, 3, 3)))
     assert (len(driver.launches), len(driver.allocations)) == (launches + 1, allocations)
     log = nvrtc_check.log_of(stencil.c_source, ["--std=c++20"], "sm_80")
     assert re.findall(r"(\d+) bytes spill", log) == ["0", "0"]

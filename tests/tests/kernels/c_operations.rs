@@ -98,8 +98,7 @@ struct Writer<'m> {
     /// The buffers, and where this turn's part of each starts.
     input: [Value; 2],
     output: [Value; 2],
-    /// What each 8-byte slot of a turn's output holds.
-    slots: Vec<(Scalar, String)>,
+    slots: Slots,
 }
 
 impl Writer<'_> {
@@ -165,10 +164,13 @@ impl Writer<'_> {
     }
 }
 
+/// What each 8-byte slot of a turn's output holds.
+type Slots = Vec<(Scalar, String)>;
+
 /// The most bytes of output in a turn.
 const OUTPUT_BYTES: usize = 2048;
 
-fn kernel(module: &mut Module, op: Op) -> Result<(Func, Vec<(Scalar, String)>), Diagnostic> {
+fn kernel(module: &mut Module, op: Op) -> Result<(Func, Slots), Diagnostic> {
     let bytes = module.types.array(Type::U8, ArrayLen::Runtime)?;
     let pointer = module.types.pointer(bytes, Space::Storage, Access::ReadWrite);
     let mut b = Builder::new_function(module, op.name(), None);
@@ -200,7 +202,7 @@ fn agree(op: Op, scalar: Scalar, want: u64, have: u64) -> bool {
 /// A module with a kernel for each operation, and what each slot of a kernel's output holds.
 struct Operations {
     module: Module,
-    kernels: Vec<(Op, (Func, Vec<(Scalar, String)>))>,
+    kernels: Vec<(Op, (Func, Slots))>,
     inputs: Inputs,
 }
 

@@ -23,9 +23,10 @@ pub struct AlwaysSet {
 }
 
 impl Kernel {
-    /// The temporaries that may be read where nothing was stored.
+    /// The temporaries that may be read where nothing was stored, on a level that they have.
     pub fn unset_temporaries(&self) -> BTreeSet<FieldId> {
-        let flows = self.flows().into_iter().filter(|flow| !flow.unset.is_empty());
+        let has_level = |zone: &Zone| !zone.0[K].intersect(AxisRange::DOMAIN).is_empty();
+        let flows = self.flows().into_iter().filter(|it| it.unset.zones().iter().any(has_level));
         let read_outside = self.fields.iter().filter(|(_, field)| {
             field.read_outside && matches!(field.kind, FieldKind::Temporary(_))
         });
