@@ -1,9 +1,10 @@
 //! Parsing what stands at module level.
 
 use ir_core::{
-    Access, Binding, Bounds, Builtin, Diagnostic, ExternalData, ExternalEffects, FORMAT_VERSION,
-    Filter, FilterLevel, Function, GlobalData, Guard, Init, Interpolation, Io, LayoutRules,
-    Location, Member, Module, OverrideData, Sampling, Space, Span, StructType, TypeData,
+    Access, Binding, Bounds, Builtin, Diagnostic, EntityRef, ExternalData, ExternalEffects,
+    FORMAT_VERSION, Filter, FilterLevel, Function, GlobalData, Guard, Init, Interpolation, Io,
+    LayoutRules, Location, Member, Module, Override, OverrideData, Sampling, Space, Span,
+    StructType, TypeData,
 };
 
 use crate::lexer::{Kind, syntax};
@@ -77,13 +78,15 @@ impl Parser<'_> {
         }
     }
 
-    /// Functions alone may be used before their definition.
+    /// Only functions, and overrides as sizes, may be used before their definition.
     fn declare_functions(&mut self) -> Parsed<()> {
         for at in 1..self.tokens.len() {
             let symbol = self.tokens[at];
             if symbol.kind == Kind::Symbol('@') && self.tokens[at - 1].text == "func" {
                 let func = self.module.funcs.push(Function::new(&symbol.name()?));
                 self.define(symbol, Item::Func(func))?;
+            } else if symbol.kind == Kind::Symbol('@') && self.tokens[at - 1].text == "override" {
+                self.overrides.insert(symbol.text, Override::new(self.overrides.len()));
             }
         }
         Ok(())

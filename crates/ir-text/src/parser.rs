@@ -30,6 +30,8 @@ pub struct Parser<'a> {
     pub tokens: Vec<Token<'a>>,
     pub module: Module,
     items: FxHashMap<&'a str, Item>,
+    /// Every override of the file, since a struct that one sizes is printed before it.
+    pub overrides: FxHashMap<&'a str, Override>,
     at: usize,
     last_byte: usize,
 }
@@ -37,7 +39,14 @@ pub struct Parser<'a> {
 impl<'a> Parser<'a> {
     pub fn new(text: &str, tokens: Vec<Token<'a>>) -> Self {
         let last_byte = text.trim_end().len();
-        Self { tokens, module: Module::new(), items: FxHashMap::default(), at: 0, last_byte }
+        Self {
+            tokens,
+            module: Module::new(),
+            items: FxHashMap::default(),
+            overrides: FxHashMap::default(),
+            at: 0,
+            last_byte,
+        }
     }
 
     pub fn peek_at(&self, ahead: usize) -> Token<'a> {
@@ -163,6 +172,10 @@ impl<'a> Parser<'a> {
     pub fn count<T>(&mut self, fixed: fn(u32) -> T, overridden: fn(Override) -> T) -> Parsed<T> {
         if self.peek().kind == Kind::Number {
             return self.number().map(fixed);
+        }
+        if let Some(which) = self.overrides.get(self.peek().text).copied() {
+            self.advance();
+            return Ok(overridden(which));
         }
         self.item("a number or an override", |item| match item {
             Item::Override(which) => Some(overridden(which)),

@@ -175,10 +175,10 @@ fn binding_arrays_survive() {
     check_round_trip(source, &["look(images[which], uv)", "tints[which].colour"]);
     if has_tools() {
         let marked = |source: &str| {
-            let decorated = instructions(
-                &valid_spirv(&wgsl(source), &at_level(OptLevel::O0)),
-                spirv::Op::Decorate,
-            );
+            let mut options = at_level(OptLevel::O0);
+            options.bounds = Some(ir_core::Bounds::Unchecked);
+            let decorated =
+                instructions(&valid_spirv(&wgsl(source), &options), spirv::Op::Decorate);
             decorated
                 .iter()
                 .filter(|operands| operands[1] == spirv::Decoration::NonUniform as u32)

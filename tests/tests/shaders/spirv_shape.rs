@@ -11,7 +11,10 @@ fn counts<const N: usize>(body: &str, ops: [Op; N]) -> Option<[usize; N]> {
         "@group(0) @binding(0) var<storage, read_write> a: array<u32>;
          @compute @workgroup_size(1) fn main() {{ {body} }}"
     );
-    let spirv = has_tools().then(|| valid_spirv(&wgsl(&source), &Options::default()))?;
+    // The clamps of the indices would be counted too.
+    let mut options = Options::default();
+    options.bounds = Some(ir_core::Bounds::Unchecked);
+    let spirv = has_tools().then(|| valid_spirv(&wgsl(&source), &options))?;
     Some(ops.map(|op| instructions(&spirv, op).len()))
 }
 

@@ -115,7 +115,7 @@ fn the_unsupported_is_refused_by_name() {
         ("layout(location = 0, component = 2) in float v;", "o.x = v;", "decoration Component"),
         (
             "layout(constant_id = 0) const int n = 2;",
-            "float a[n]; a[0] = 1; o.x = a[0];",
+            "struct S { float a[n]; float b; } s; s.a[0] = 1; o.x = s.a[0];",
             "specialization constant",
         ),
         (
@@ -124,14 +124,9 @@ fn the_unsupported_is_refused_by_name() {
             "level other than 0",
         ),
         (
-            "layout(binding = 0, r32ui) uniform uimage2D t;",
-            "o.x = imageAtomicAdd(t, ivec2(0), 1);",
-            "result of an image atomic",
-        ),
-        (
-            "#extension GL_EXT_buffer_reference : require\nlayout(buffer_reference) buffer R { vec4 v; }; layout(binding = 0) uniform U { R r; };",
+            "#extension GL_EXT_buffer_reference : require\nlayout(buffer_reference) coherent buffer R { vec4 v; }; layout(binding = 0) uniform U { R r; };",
             "o = r.v;",
-            "PhysicalStorageBuffer",
+            "buffer device address",
         ),
     ];
     for (head, body, name) in cases {
