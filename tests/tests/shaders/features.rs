@@ -151,9 +151,9 @@ fn every_ray_operation_is_guarded_in_spirv() {
         }
         let spirv = crate::bytes(&wgsl(source), Target::Spirv, &at_level(level));
         let count = |op| instructions(&spirv, op).len();
-        // Clearing the tile, 1 each to start, proceed and end, 3 to generate, 2 to confirm, 3 for
+        // 1 each to start, proceed and end, 3 to generate, 2 to confirm, 3 for
         // the intersection and 2 for the vertices.
-        assert_eq!((count(spirv::Op::SelectionMerge), count(spirv::Op::SpecConstant)), (14, 1));
+        assert_eq!((count(spirv::Op::SelectionMerge), count(spirv::Op::SpecConstant)), (13, 1));
     }
 }
 
