@@ -11,6 +11,8 @@ use ir_reflect::Place;
 pub struct WriteOptions {
     /// Negates the Y of a vertex's position, and maps depth from 0..1 to -1..1, in GLSL.
     pub flip_y: bool,
+    /// Leaves out the clamp that HLSL otherwise has on each index into a variable of fixed size.
+    pub trusts_indices: bool,
     /// The major and minor number of the MSL version, the shader model, or the version of GLSL ES.
     /// What that lacks is refused. Without it the lowest that will do is taken, and desktop GLSL.
     pub version: Option<(u8, u8)>,

@@ -84,7 +84,7 @@ fn read_for(
 /// A module that is ready for its writer.
 pub(crate) struct Transformed {
     pub module: Module,
-    /// The input's declarations, if the options need them.
+    /// The input's bounds policy, and its declarations if the options need them.
     pub declared: Module,
     pub notes: Vec<Diagnostic>,
 }
@@ -101,13 +101,15 @@ pub(crate) fn transform(
     let prepare = || {
         let (mut module, warnings) = read()?;
         notes.set(warnings);
-        declared.set(reflection::is_needed(options).then(|| reflection::declarations(&module)));
+        let needed = reflection::is_needed(options).then(|| reflection::declarations(&module));
+        let mut before = needed.unwrap_or_default();
         options.guards.iter().for_each(|&(guard, is_on)| guard.set(&mut module, is_on));
         module.bounds = options.bounds.unwrap_or(module.bounds);
+        before.bounds = module.bounds;
+        declared.set(before);
         options.entry.as_ref().map_or(Ok(()), |name| entry::keep_only(&mut module, name))?;
         Ok(module)
     };
     let (module, of_passes) = pipeline.run_on(prepare, observers)?;
-    let declared = declared.take().unwrap_or_default();
-    Ok(Transformed { module, declared, notes: [notes.take(), of_passes].concat() })
+    Ok(Transformed { module, declared: declared.take(), notes: [notes.take(), of_passes].concat() })
 }

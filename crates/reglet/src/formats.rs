@@ -102,11 +102,11 @@ pub(crate) fn write_output(
             (output.text.into_bytes(), output.interface)
         }
         #[cfg(feature = "msl")]
-        Target::Msl => write_through_naga(&module, target, options, chosen)?,
+        Target::Msl => write_through_naga(&module, declared, target, options, chosen)?,
         #[cfg(feature = "hlsl")]
-        Target::Hlsl => write_through_naga(&module, target, options, chosen)?,
+        Target::Hlsl => write_through_naga(&module, declared, target, options, chosen)?,
         #[cfg(feature = "glsl")]
-        Target::Glsl => write_through_naga(&module, target, options, chosen)?,
+        Target::Glsl => write_through_naga(&module, declared, target, options, chosen)?,
         _ => return Err(no_writer(target)),
     };
     let reflection = reflection::conclude(&module, &origins, target, interface, options)?;
@@ -153,12 +153,16 @@ fn write_spirv(
 #[cfg(any(feature = "msl", feature = "hlsl", feature = "glsl"))]
 fn write_through_naga(
     module: &Module,
+    declared: &Module,
     target: Target,
     options: &Options,
     places: bindings::Chosen,
 ) -> Result<(Vec<u8>, Interface), Diagnostic> {
     let mut chosen = bridge_naga::WriteOptions::default();
     chosen.flip_y = options.flip_y;
+    let asked = options.guards.iter().rfind(|(guard, _)| *guard == crate::Guard::Bounds);
+    chosen.trusts_indices =
+        declared.bounds != ir_core::Bounds::Unchecked || matches!(asked, Some((_, false)));
     (chosen.slots, chosen.immediates) = (places.slots, places.immediates);
     chosen.version = match target {
         Target::Msl => options.msl_version,

@@ -29,8 +29,7 @@ pub(super) fn write(
     let mut options = bindings(module, job)?;
     options.shader_model = versions::shader_model(job.version);
     options.force_loop_bounding = job.guards_loops;
-    // The pass `apply-bounds` has clamped every index that is to be.
-    options.restrict_indexing = false;
+    options.restrict_indexing = !job.options.trusts_indices;
     options.zero_initialize_workgroup_memory = job.zeroes_workgroup_memory;
     let mut text = String::new();
     let written = Writer::new(&mut text, &options, &PipelineOptions::default())
