@@ -142,7 +142,8 @@ fn a_wrong_result_is_an_error_with_any_number_of_operands() {
     let ops = Op::NAMES.iter().filter_map(|name| Op::from_mnemonic(name));
     for op in ops.filter(|op| !op.has_regions()) {
         for count in 0..7 {
-            let operands = vec!["1u"; count].join(", ");
+            let format = (op.name() == "debug_printf").then_some("\"%u\"");
+            let operands = [format.as_slice(), &vec!["1u"; count]].concat().join(", ");
             let text = format!("func @f() {{\n%r: sampler = {op} {operands}\nreturn\n}}");
             assert!(validate(&ir_text::parse(&text).unwrap()).is_err(), "{text}");
         }
