@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use ir_core::Span;
 use spirv::Op;
 
 use crate::error::{Result, invalid, unsupported};
@@ -60,7 +61,7 @@ pub(crate) fn instructions(words: &[u32]) -> Result<Vec<Instruction<'_>>> {
         })?;
         let op = Op::from_u32(opcode)
             .ok_or_else(|| invalid(format_args!("unknown opcode {opcode} at byte {byte}")))?;
-        all.push(Instruction { op, operands, byte });
+        all.push(Instruction::new(op, operands, byte));
         at += length;
     }
     let count = |op| all.iter().filter(|instruction| instruction.op == op).count();
@@ -77,9 +78,17 @@ pub(crate) struct Instruction<'a> {
     pub operands: &'a [u32],
     /// Where it starts in the input.
     pub byte: usize,
+    /// How many come before it, other than `OpLine` and `OpNoLine`.
+    pub number: usize,
+    /// What it was compiled from.
+    pub span: Span,
 }
 
 impl<'a> Instruction<'a> {
+    pub fn new(op: Op, operands: &'a [u32], byte: usize) -> Self {
+        Self { op, operands, byte, number: 0, span: Span::NONE }
+    }
+
     pub fn word(&self, index: usize) -> Result<u32> {
         self.operands.get(index).copied().ok_or_else(|| invalid("an operand is missing"))
     }
@@ -115,7 +124,7 @@ impl<'a> Instruction<'a> {
     /// Adds this instruction to a failure's message, as its place.
     pub fn blame(&self, mut error: ir_core::Diagnostic) -> ir_core::Diagnostic {
         error.message = format!("{} ({self})", error.message);
-        error
+        error.at(self.span)
     }
 }
 

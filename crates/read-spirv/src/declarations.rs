@@ -163,7 +163,7 @@ impl<'a> Declarations<'a> {
                         || set.contains("DebugInfo")
                 })
             }
-            Op::Nop | Op::Line | Op::NoLine | Op::String | Op::ModuleProcessed => true,
+            Op::Nop | Op::String | Op::ModuleProcessed => true,
             op => matches!(op, Op::Source | Op::SourceContinued | Op::SourceExtension),
         }
     }

@@ -34,8 +34,10 @@ pub(crate) fn declare(
     for &id in &decls.variables {
         let Ok(variable) = decls.variable(id) else { continue };
         let is_used = usage.variables.contains(&id);
-        let is_buffer =
-            matches!(variable.class, StorageClass::Uniform | StorageClass::StorageBuffer);
+        let is_buffer = matches!(
+            variable.class,
+            StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::PushConstant
+        );
         if variable.is_input_or_output() || !is_used && !is_buffer {
             continue;
         }

@@ -21,11 +21,12 @@ pub(crate) fn check(instructions: &[Instruction<'_>]) -> Result<()> {
             Op::Function => is_in_entry = entries.contains(&inst.operands.get(1)),
             Op::Kill | Op::TerminateInvocation if !is_in_entry => {
                 let feature = format_args!(
-                    "Op{:?} in a called function, at byte {}, in a module with loops and \
+                    "Op{:?} in a called function, in a module with loops and \
                      OpDemoteToHelperInvocation",
-                    inst.op, inst.byte
+                    inst.op
                 );
-                return Err(unsupported(feature).with_help("use `demote` or `discard`, not both"));
+                let help = "use `demote` or `discard`, not both";
+                return Err(inst.blame(unsupported(feature).with_help(help)));
             }
             _ => {}
         }

@@ -29,14 +29,16 @@ mod function;
 mod globals;
 mod kills;
 mod layout;
+mod lines;
 mod tiles;
 mod types;
 mod usage;
 
-use ir_core::{Capabilities, Diagnostic, Guard, Module, OverrideData};
+use ir_core::{Capabilities, Diagnostic, Guard, Module, OverrideData, Span};
 
 use crate::binary::Instruction;
 use crate::freezing::Frozen;
+pub use crate::lines::{SourceFile, source_files};
 
 /// Translates a binary SPIR-V module for Vulkan, of version 1.0 to 1.6 and in either byte order.
 ///
@@ -47,8 +49,7 @@ use crate::freezing::Frozen;
 /// If the input is malformed, too large, or uses something that the IR cannot say. The message
 /// names the cause and, where there is one, the instruction and its byte offset.
 pub fn read(bytes: &[u8]) -> Result<Module, Diagnostic> {
-    let words = binary::words(bytes)?;
-    translate(&words, &binary::instructions(&words)?, Frozen::default())
+    Reader::new(bytes).read()
 }
 
 /// As [`read`], but a specialization constant that a target cannot keep becomes a constant.
@@ -64,9 +65,7 @@ pub fn read_for(
     can: &Capabilities,
     choose: impl FnMut(&OverrideData) -> Result<Option<u64>, Diagnostic>,
 ) -> Result<Module, Diagnostic> {
-    let words = binary::words(bytes)?;
-    let instructions = binary::instructions(&words)?;
-    translate(&words, &instructions, Frozen::of(&instructions, can, choose)?)
+    Reader::new(bytes).read_for(can, choose)
 }
 
 /// [`read_for`] a target in which overrides size only workgroup variables and arrays of bindings.
@@ -78,6 +77,54 @@ pub fn read_freezing(
     choose: impl FnMut(&OverrideData) -> Result<Option<u64>, Diagnostic>,
 ) -> Result<Module, Diagnostic> {
     read_for(bytes, &Capabilities::WGSL, choose)
+}
+
+/// A module, and where its lines are. [`read`] and [`read_for`] are short for its methods.
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    bytes: &'a [u8],
+    lines: Option<&'a [Span]>,
+}
+
+impl<'a> Reader<'a> {
+    /// Spans will point into the [`source_files`] that the module carries.
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, lines: None }
+    }
+
+    /// For a module that was compiled from one text: the place of each line, from line 1 on.
+    #[must_use]
+    pub fn with_lines(self, lines: &'a [Span]) -> Self {
+        Self { lines: Some(lines), ..self }
+    }
+
+    /// See [`read`].
+    pub fn read(self) -> Result<Module, Diagnostic> {
+        self.read_with(|_| Ok(Frozen::default()))
+    }
+
+    /// See [`read_for`].
+    pub fn read_for(
+        self,
+        can: &Capabilities,
+        choose: impl FnMut(&OverrideData) -> Result<Option<u64>, Diagnostic>,
+    ) -> Result<Module, Diagnostic> {
+        self.read_with(|instructions| Frozen::of(instructions, can, choose))
+    }
+
+    fn read_with(
+        self,
+        freeze: impl FnOnce(&[Instruction<'_>]) -> Result<Frozen, Diagnostic>,
+    ) -> Result<Module, Diagnostic> {
+        let words = binary::words(self.bytes)?;
+        let mut instructions = binary::instructions(&words)?;
+        let carried = lines::carried(&instructions);
+        lines::apply(&mut instructions, |file, line| match self.lines {
+            Some(lines) => lines.get((line as usize).wrapping_sub(1)).copied().unwrap_or_default(),
+            None => carried(file, line),
+        });
+        translate(&words, &instructions, freeze(&instructions)?)
+    }
 }
 
 fn translate(
@@ -101,6 +148,6 @@ fn translate(
         &mut module,
     )?;
     // The rules that span several instructions are the same in both forms, so one check does.
-    ir_validate::validate(&module).map_err(|fault| error::invalid(fault.message))?;
+    ir_validate::validate(&module).map_err(|fault| error::invalid(fault.message).at(fault.span))?;
     Ok(module)
 }

@@ -14,7 +14,7 @@ use crate::tiles::{self, Tile};
 pub(super) struct Snapshot {
     /// Nothing writes there while the value is in use.
     pub place: AccessChain,
-    /// What was loaded, and the byte of the next instruction, for which it is surely unchanged.
+    /// What was loaded, and the number of the next instruction, for which it is surely unchanged.
     source: Option<(AccessChain, usize)>,
 }
 
@@ -39,12 +39,12 @@ impl Translator<'_, '_> {
             (Sp::Load, &[ty, id, pointer, ..]) if is_tile(ty) => {
                 let (source, place) = (self.place(pointer)?, self.variable(id, ty, None)?);
                 self.copy_tile(&source, &place)?;
-                let source = Some((source, inst.byte + 4 * (1 + inst.operands.len())));
+                let source = Some((source, inst.number + 1));
                 self.define(id, Item::Tile(Box::new(Snapshot { place, source })))
             }
             (Sp::Store, &[pointer, value, ..]) if let Some(snapshot) = snapshot(value) => {
                 // Copying from the source mostly leaves the snapshot unread, and then it goes.
-                let unchanged = snapshot.source.filter(|&(_, next)| next == inst.byte);
+                let unchanged = snapshot.source.filter(|&(_, next)| next == inst.number);
                 let from =
                     self.place_in_sight(unchanged.map_or(snapshot.place, |(source, _)| source))?;
                 let to = self.place(pointer)?;

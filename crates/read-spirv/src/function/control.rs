@@ -31,6 +31,7 @@ impl Translator<'_, '_> {
     /// Translates the blocks of the function `id`, whose parameters are defined.
     pub(super) fn body(&mut self, id: Id) -> Result<()> {
         let function = self.decls.function(id)?;
+        self.b.function_mut().span = function[0].span;
         let blocks = Blocks::of(self.decls, &self.b.module.consts, function)?;
         let steps = flow::structure(&blocks.nodes).map_err(|error| function[0].blame(error))?;
         self.find_addresses(function);
@@ -62,6 +63,7 @@ impl Translator<'_, '_> {
             }
             Step::Leave(block) => {
                 let inst = body.blocks.code[block].terminator;
+                self.b.span = inst.span;
                 self.terminator(inst).map_err(|error| inst.blame(error))?;
             }
             Step::If(test) => {
@@ -108,13 +110,17 @@ impl Translator<'_, '_> {
 
     fn code(&mut self, body: &mut Body<'_>, block: Block) -> Result<()> {
         let code = &body.blocks.code[block];
-        let (phis, insts) = (code.phis, code.body);
+        let (phis, insts, end) = (code.phis, code.body, code.terminator.span);
         for &phi in phis.iter().filter(|inst| inst.op == Sp::Phi) {
             let variable = self.phi_variable(body, phi).map_err(|error| phi.blame(error))?;
             let value = self.b.load(variable)?;
             self.define(phi.word(1)?, Item::Value(value))?;
         }
-        insts.iter().try_for_each(|&inst| self.instruction(inst).map_err(|error| inst.blame(error)))
+        for &inst in insts {
+            self.instruction(inst).map_err(|error| inst.blame(error))?;
+        }
+        self.b.span = end;
+        Ok(())
     }
 
     fn phi_variable(&mut self, body: &mut Body<'_>, phi: Instruction<'_>) -> Result<Value> {

@@ -30,9 +30,11 @@ pub(super) struct Output {
 
 impl Translator<'_, '_> {
     pub(super) fn entry_point(&mut self, entry: &Entry<'_>) -> Result<()> {
+        let span = self.decls.function(entry.function)?[0].span;
+        self.b.span = span;
         self.signature(entry).map_err(|mut error| {
             error.message += &format!(" (entry point `{}`)", entry.name);
-            error
+            error.at(span)
         })?;
         self.body(entry.function)
     }

@@ -145,6 +145,7 @@ impl<'a, 'm> Translator<'a, 'm> {
         if self.decls.is_remark(inst) {
             return Ok(());
         }
+        self.b.span = inst.span;
         let first_new = self.b.function().inst_capacity();
         for family in families {
             if family(self, inst)? {

@@ -124,7 +124,7 @@ impl Translator<'_, '_> {
         needed.sort_by_key(|derived| derived.byte);
         self.in_prologue(|this| {
             needed.iter().try_for_each(|&&Derived { op, ref operands, byte }| {
-                match this.pure(Instruction { op, operands, byte })? {
+                match this.pure(Instruction::new(op, operands, byte))? {
                     true => Ok(()),
                     false => Err(unsupported(format_args!("Op{op:?} in OpSpecConstantOp"))),
                 }
@@ -134,14 +134,16 @@ impl Translator<'_, '_> {
     }
 
     pub(super) fn in_prologue<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
-        let resume = self.b.position();
+        let (resume, span) = (self.b.position(), self.b.span);
         self.b.go_to(self.prologue);
+        self.b.span = span;
         let built = build(self);
         let was_inside = resume == self.prologue;
         self.prologue = self.b.position();
         if !was_inside {
             self.b.go_to(resume);
         }
+        self.b.span = span;
         built
     }
 
