@@ -6,7 +6,7 @@ use std::path::Path;
 use naga::back::{pipeline_constants, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use naga::{Module, ShaderStage, front};
+use naga::{Module, front};
 
 use crate::Result;
 
@@ -81,9 +81,6 @@ pub fn write_spirv(module: &Module, info: &ModuleInfo, checks: Checks) -> Result
 }
 
 fn read(path: &Path) -> Result<Module> {
-    let glsl = |stage: ShaderStage| {
-        Ok(front::glsl::Frontend::default().parse(&stage.into(), &fs::read_to_string(path)?)?)
-    };
     match extension(path) {
         "wgsl" => parse(&fs::read_to_string(path)?),
         "spv" => {
@@ -91,9 +88,6 @@ fn read(path: &Path) -> Result<Module> {
                 front::spv::Options { adjust_coordinate_space: false, ..Default::default() };
             Ok(front::spv::parse_u8_slice(&fs::read(path)?, &options)?)
         }
-        "comp" => glsl(ShaderStage::Compute),
-        "vert" => glsl(ShaderStage::Vertex),
-        "frag" => glsl(ShaderStage::Fragment),
         _ => Err("the extension names no format".into()),
     }
 }

@@ -1,4 +1,4 @@
-//! Translates between naga modules and Reglet's IR, and so reads and writes shading languages.
+//! Translates between naga modules and Reglet's IR, and so writes shading languages.
 //!
 //! ```
 //! use bridge_naga::{WriteOptions, import, naga, write};
@@ -19,13 +19,8 @@
 mod enums;
 mod error;
 mod export;
-mod glsl;
 mod import;
-mod limits;
 mod options;
-mod places;
-mod read;
-mod returns;
 mod stack;
 mod validate;
 mod walk;
@@ -36,7 +31,6 @@ pub use export::export;
 pub use import::import;
 pub use naga;
 pub use options::WriteOptions;
-pub use read::read_glsl;
 pub use stack::with_large_stack;
 pub use validate::validate;
 pub use write::{needed_features, write, write_described};

@@ -3,18 +3,13 @@
 use naga::{Block, Function, Module, Statement};
 
 /// The functions, and then the entry points.
-pub(crate) fn all_functions(module: &Module) -> impl Iterator<Item = &Function> {
-    let entry_points = module.entry_points.iter().map(|entry| &entry.function);
-    module.functions.iter().map(|(_, function)| function).chain(entry_points)
-}
-
 pub(crate) fn all_functions_mut(module: &mut Module) -> impl Iterator<Item = &mut Function> {
     let entry_points = module.entry_points.iter_mut().map(|entry| &mut entry.function);
     module.functions.iter_mut().map(|(_, function)| function).chain(entry_points)
 }
 
 /// The blocks that a statement owns.
-pub(crate) fn blocks_of(statement: &mut Statement) -> impl Iterator<Item = &mut Block> {
+fn blocks_of(statement: &mut Statement) -> impl Iterator<Item = &mut Block> {
     match statement {
         Statement::Block(inner) => vec![inner],
         Statement::If { accept, reject, .. } => vec![accept, reject],

@@ -26,7 +26,7 @@ impl Source {
             #[cfg(feature = "wgsl")]
             Language::Wgsl => return read_wgsl(self.text(), options),
             #[cfg(feature = "glsl")]
-            Language::Glsl(stage) => bridge_naga::read_glsl(self.text(), stage),
+            Language::Glsl(stage) => return self.read_glsl(stage, |reader| reader.read()),
             #[cfg(not(feature = "spirv"))]
             Language::Spirv => Err(feature_is_off("spirv")),
             #[cfg(not(feature = "wgsl"))]

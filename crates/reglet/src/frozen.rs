@@ -1,4 +1,4 @@
-//! The specialization constants of SPIR-V input that take their values as it is read.
+//! The specialization constants of SPIR-V and GLSL input that take their values as it is read.
 
 use std::cell::RefCell;
 
@@ -13,7 +13,7 @@ pub struct Frozen(RefCell<Vec<OverrideData>>);
 
 impl Frozen {
     /// As [`Source::read_with`], with the caller's values for the constants that cannot stay overrides.
-    #[cfg_attr(not(feature = "spirv"), expect(unused_variables))]
+    #[cfg_attr(not(any(feature = "spirv", feature = "glsl")), expect(unused_variables))]
     pub fn read(
         &self,
         source: &Source,
@@ -23,22 +23,29 @@ impl Frozen {
         match source.language() {
             #[cfg(feature = "spirv")]
             crate::Language::Spirv => {
-                Ok((self.read_spirv(source, target, &options.overrides)?, Vec::new()))
+                let _span = tracing::debug_span!("read").entered();
+                let reader = read_spirv::Reader::new(source.binary());
+                Ok((self.read_spirv(reader, target, &options.overrides)?, Vec::new()))
+            }
+            #[cfg(feature = "glsl")]
+            crate::Language::Glsl(stage) => {
+                let _span = tracing::debug_span!("read").entered();
+                source
+                    .read_glsl(stage, |reader| self.read_spirv(reader, target, &options.overrides))
             }
             _ => source.read_with(options),
         }
     }
 
-    #[cfg(feature = "spirv")]
+    #[cfg(any(feature = "spirv", feature = "glsl"))]
     fn read_spirv(
         &self,
-        source: &Source,
+        reader: read_spirv::Reader<'_>,
         target: Target,
         values: &[(String, f64)],
     ) -> Result<Module, Diagnostic> {
-        let _span = tracing::debug_span!("read").entered();
         self.0.take();
-        read_spirv::read_for(source.binary(), target.capabilities(), |data| {
+        reader.read_for(target.capabilities(), |data| {
             self.0.borrow_mut().push(data.clone());
             let given = values.iter().rfind(|(key, _)| is_named(data, key));
             let Some((key, value)) = given else { return Ok(None) };

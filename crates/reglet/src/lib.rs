@@ -22,11 +22,14 @@ mod compile;
 mod entry;
 mod formats;
 mod frozen;
+#[cfg(feature = "glsl")]
+mod glsl_input;
 mod guards;
 #[cfg(feature = "naga")]
 mod naga_modules;
 mod options;
 mod overrides;
+mod preprocessor;
 mod reflection;
 mod render;
 mod source;
@@ -47,4 +50,5 @@ pub use naga_modules::compile_wgsl_to_naga;
 pub use naga_modules::{NagaOutput, compile_naga, compile_naga_reporting, compile_naga_with};
 pub use options::Options;
 pub use pipeline::{Observer, OptLevel, Pipeline, Step, Strides, find_pass, gpu, passes};
+pub use preprocessor::Preprocessor;
 pub use source::{Language, Source};

@@ -8,6 +8,7 @@ use codespan_reporting::term::{self, Chars, Config, termcolor};
 use ir_core::{Diagnostic, Severity};
 
 use crate::Source;
+use crate::preprocessor::TextFile;
 
 /// Longer lines are named but not shown.
 const LONGEST_SHOWN_LINE: usize = 500;
@@ -27,19 +28,28 @@ impl Source {
         self.render_all(diagnostic, termcolor::Buffer::ansi)
     }
 
-    /// The span's first line, or the part of the text's last line, that can be underlined.
-    fn place(&self, diagnostic: &Diagnostic) -> Option<Range<usize>> {
-        let (text, span) = (self.text(), diagnostic.span.range()?);
-        let start = text.floor_char_boundary(span.start);
-        let line_end = text[start..].find('\n').map_or(text.len(), |at| start + at);
-        (!text.is_empty()).then(|| start..text.floor_char_boundary(span.end).min(line_end))
+    /// The files that spans point into, in the order of their offsets.
+    fn files(&self) -> Vec<TextFile> {
+        let own =
+            TextFile { name: self.name().into(), path: None, text: self.text().into(), start: 0 };
+        let mut files = [&[own], &self.other_files[..]].concat();
+        #[cfg(feature = "spirv")]
+        files.extend(read_spirv::source_files(self.binary()).into_iter().map(|file| TextFile {
+            name: file.name,
+            path: None,
+            text: file.text.into(),
+            start: file.start,
+        }));
+        files
     }
 
     fn render_all(&self, diagnostic: &Diagnostic, buffer: fn() -> termcolor::Buffer) -> String {
-        let (file, mut all) = (SimpleFile::new(self.name(), self.text()), diagnostic.all());
+        let has_place = diagnostic.all().any(|each| each.span.range().is_some());
+        let (files, mut all) =
+            (if has_place { self.files() } else { Vec::new() }, diagnostic.all());
         let first = all.by_ref().take(MOST_SHOWN);
         let mut shown: Vec<String> =
-            first.map(|each| self.render_one(each, &file, buffer())).collect();
+            first.map(|each| self.render_one(each, &files, buffer())).collect();
         if let more @ 1.. = all.count() {
             shown.push(format!("... and {more} more"));
         }
@@ -49,7 +59,7 @@ impl Source {
     fn render_one(
         &self,
         diagnostic: &Diagnostic,
-        file: &SimpleFile<&str, &str>,
+        files: &[TextFile],
         mut buffer: termcolor::Buffer,
     ) -> String {
         let severity = match diagnostic.severity {
@@ -58,7 +68,8 @@ impl Source {
             _ => report::Severity::Error,
         };
         let mut shown = report::Diagnostic::new(severity).with_code(diagnostic.code);
-        let place = self.place(diagnostic);
+        let place = place(diagnostic, files);
+        let (name, text) = place.as_ref().map_or(("", ""), |(file, _)| (&file.name, &file.text));
         // The user's source cannot show what a pass has done to it.
         let needs_ir = place.is_none() || diagnostic.code == pipeline::PASS_BROKE_IR;
         let excerpt = diagnostic.excerpt().filter(|_| needs_ir);
@@ -67,23 +78,37 @@ impl Source {
         shown.message = diagnostic.message.clone();
         match place {
             None => shown.message += &format!("\n --> {}", self.name()),
-            Some(place) => {
-                let before = &self.text()[..place.start];
+            Some((_, place)) => {
+                let before = &text[..place.start];
                 let line_start = before.rfind('\n').map_or(0, |at| at + 1);
-                let line = self.text()[line_start..].lines().next().unwrap_or_default();
+                let line = text[line_start..].lines().next().unwrap_or_default();
                 if line.len() <= LONGEST_SHOWN_LINE {
                     shown.labels.push(Label::primary((), place));
                 } else {
                     let (row, column) =
                         (before.matches('\n').count(), before[line_start..].chars().count());
-                    shown.message += &format!("\n --> {}:{}:{}", self.name(), row + 1, column + 1);
+                    shown.message += &format!("\n --> {}:{}:{}", name, row + 1, column + 1);
                 }
             }
         }
         let config = Config { chars: Chars::ascii(), ..Config::default() };
-        match term::emit_to_write_style(&mut buffer, &config, file, &shown) {
+        match term::emit_to_write_style(&mut buffer, &config, &SimpleFile::new(name, text), &shown)
+        {
             Ok(()) => String::from_utf8_lossy(buffer.as_slice()).trim_end().into(),
             Err(_) => format!("{}: {diagnostic}", self.name()),
         }
     }
+}
+
+/// The span's file, and the part of the span's first line or of the file's last that can be underlined.
+fn place<'a>(
+    diagnostic: &Diagnostic,
+    files: &'a [TextFile],
+) -> Option<(&'a TextFile, Range<usize>)> {
+    let span = diagnostic.span.range()?;
+    let file = files.iter().rfind(|file| file.start <= span.start && !file.text.is_empty())?;
+    let [start, end] =
+        [span.start, span.end].map(|at| file.text.floor_char_boundary(at - file.start));
+    let line_end = file.text[start..].find('\n').map_or(file.text.len(), |at| start + at);
+    Some((file, start..end.min(line_end)))
 }

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use ir_core::{Diagnostic, Span, Stage};
 
+use crate::preprocessor::TextFile;
+
 const SPIRV_MAGIC: u32 = 0x0723_0203;
 
 /// What an input is written in.
@@ -78,6 +80,9 @@ pub struct Source {
     text: String,
     has_stray_bytes: bool,
     binary: Vec<u8>,
+    pub(crate) other_files: Vec<TextFile>,
+    #[cfg(feature = "glsl")]
+    pub(crate) preprocessed: Option<Result<read_glsl::Preprocessed, Diagnostic>>,
 }
 
 impl Source {
@@ -94,6 +99,9 @@ impl Source {
             text: String::new(),
             has_stray_bytes: false,
             binary: Vec::new(),
+            other_files: Vec::new(),
+            #[cfg(feature = "glsl")]
+            preprocessed: None,
         };
         if bytes.len() > Self::MAX_BYTES {
             let message =
@@ -120,7 +128,8 @@ impl Source {
         self.language
     }
 
-    /// The text that spans point into: UTF-8 with plain line ends, and empty for SPIR-V.
+    /// The text that spans point into: UTF-8 with plain line ends, and empty for SPIR-V. A span past
+    /// its end is in a file that it includes or carries, which [`Source::render`] shows.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -172,7 +181,7 @@ fn is_spirv(bytes: &[u8]) -> bool {
 }
 
 /// The text, and whether some bytes were not of its encoding. Those have become U+FFFD.
-fn decode(bytes: &[u8]) -> Result<(String, bool), Diagnostic> {
+pub(crate) fn decode(bytes: &[u8]) -> Result<(String, bool), Diagnostic> {
     let (text, _, has_stray_bytes) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') {
         let help = "text is UTF-8, or UTF-16 that starts with a byte order mark";

@@ -57,13 +57,13 @@ fn nested(open: &str, inner: &str, close: &str, depth: usize) -> String {
 #[test]
 fn input_at_the_limits_compiles_on_a_small_stack() {
     // A run of prefixes nests as deep as a sum does, for much less work.
-    let prefixes = format!("x = {}x;", "~".repeat(16_000));
+    let prefixes = |count| format!("x = {}x;", "~".repeat(count));
     let parentheses = format!("x = {};", nested("(x + ", "x", ")", 180));
     let blocks = nested("if (x > 0) { x -= 1; ", "", "}", 120);
-    for body in [prefixes, sum(4_000), else_ifs(990), blocks, parentheses] {
-        for (language, target) in [(Language::Wgsl, Target::Wgsl), (GLSL, Target::Spirv)] {
-            if let Err(error) = compile(language, main_with(language, &body), target, OptLevel::O2)
-            {
+    let languages = [(Language::Wgsl, Target::Wgsl, 16_000), (GLSL, Target::Spirv, 9_900)];
+    for (language, target, run) in languages {
+        for body in [&prefixes(run), &sum(4_000), &else_ifs(990), &blocks, &parentheses] {
+            if let Err(error) = compile(language, main_with(language, body), target, OptLevel::O2) {
                 panic!("{language:?} to {target}: {error}\n{}", &body[..60]);
             }
         }
@@ -81,6 +81,7 @@ fn input_past_the_limits_is_refused_with_its_place() {
         (format!("x = {};", nested("(", "x", ")", 100_000)), "nested more than 190 deep"),
     ];
     let glsl_only = [
+        (format!("x = {}x;", "~".repeat(16_000)), "than glslang's parser can follow"),
         (format!("\n#if {}1\n#endif\n", "!".repeat(50_000)), "more than 16384 tokens"),
         (nested("OPEN ", "", "}", 100_000), "nested more than 190 deep"),
         ("if (x > 0) ".repeat(20_000) + ";", "nested more than 1000 deep"),

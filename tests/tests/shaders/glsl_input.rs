@@ -79,11 +79,54 @@ fn vertex_and_fragment_shaders_reach_every_target() {
 }
 
 #[test]
-fn a_fault_has_its_place_and_a_way_out() {
-    let source = "#version 450\nvoid main() { missing = 1; }";
-    let fault = refusal(&glsl(Stage::Compute, source), Target::Spirv, &Options::default());
-    assert_eq!(&source[fault.span.range().unwrap()], "missing");
-    assert!(fault.help.unwrap().contains("glslangValidator"));
+fn a_fault_has_its_place() {
+    let cases = [
+        ("void main() { missing = 1; }", "`missing`: undeclared identifier", "missing"),
+        ("#define GET(x) x.y\nvoid main() { GET(n) = 1; }", "cannot apply to an array", "GET"),
+        ("void main() { n[0] = 1 }", "expected `,` or `;`, found `}`", "}"),
+        ("void main() { n[0] = 1;", "the end of the shader", ";"),
+        ("#line 900\nvoid main() { n[6] = 1; }", "index out of range", "["),
+        ("#extension GL_none : require", "not supported", "extension GL_none : require"),
+        (
+            "layout(binding = 1) uniform sampler2DRect r;
+          void main() { textureSize(r); }",
+            "unsupported in GLSL input",
+            "r",
+        ),
+    ];
+    for (main, cause, place) in cases {
+        let source = format!("#version 450\n{WORDS}\n{main}");
+        let fault = refusal(&glsl(Stage::Compute, &source), Target::Spirv, &Options::default());
+        assert!(fault.message.contains(cause) && !fault.message.contains("at byte"), "{fault}");
+        assert_eq!(&source[fault.span.range().unwrap()], place, "{fault}");
+    }
+}
+
+#[test]
+fn what_a_target_lacks_is_shown_on_its_line() {
+    let source = "#version 450
+        layout(binding = 0) buffer Data { uint n; };
+        layout(binding = 1) uniform utextureBuffer texels;
+        void main() {
+            n += 1;
+            n = VALUE;
+        }";
+    for (value, line) in [("uint(double(n) / 3.0lf)", 6), ("texelFetch(texels, 0).x", 3)] {
+        let source = source.replace("VALUE", value);
+        let place = format!(":{line}:");
+        let shader = glsl(Stage::Compute, &source);
+        let shown = shader.render(&refusal(&shader, Target::Msl, &Options::default()));
+        assert!(shown.contains(&place), "{shown}");
+    }
+}
+
+#[test]
+fn glslang_s_warnings_are_passed_on() {
+    let source = "#version 450\n#extension GL_none : enable\nvoid main() {}";
+    let output = reglet::compile(&glsl(Stage::Compute, source), Target::Spirv, &Options::default());
+    let [warning] = &output.unwrap().notes[..] else { panic!("there is not one note") };
+    assert_eq!(warning.severity, reglet::ir::Severity::Warning);
+    assert!(source[warning.span.range().unwrap()].contains("GL_none"), "{warning}");
 }
 
 /// Checks the words that `main` leaves in the buffer at binding 0, which holds `members`.
@@ -167,18 +210,18 @@ fn a_matrix_has_an_inverse_in_hlsl_and_msl() {
 }
 
 #[test]
-fn valid_code_that_is_refused_has_a_way_out() {
-    for statement in [
-        "ivec2 pair = n[0] % ivec2(n[1], n[2]);",
-        "mat3x2 product = outerProduct(vec2(n[0]), vec3(n[1]));",
-        "Pair a, b; bool same = a == b;",
-        "int a[2], b[2]; bool differ = a != b;",
-    ] {
-        let main = format!("struct Pair {{ int x, y; }}; void main() {{ {statement} }}");
-        let shader = glsl(Stage::Compute, &format!("#version 450\n{WORDS}{main}"));
-        let fault = refusal(&shader, Target::Spirv, &Options::default());
-        assert!(fault.help.is_some_and(|help| help.contains("glslangValidator")), "{statement}");
-    }
+fn aggregates_are_compared_and_side_effects_happen_once() {
+    let main = "struct Pair { int x, y; };
+        void set(out int x) { x = 7; }
+        void main() {
+            int i = 1;
+            n[i++] += 10;
+            set(n[i++]);
+            n[3] = int(Pair(n[0], 2) == Pair(5, 2)) + 2 * int(int[2](n[0], i) != int[2](5, 3));
+            n[4] = (17 % ivec2(n[0], i)).y;
+            n[5] = atomicAdd(n[0], i);
+        }";
+    check_words(WORDS, main, &[5, 1, 0, 0, 0, 0], &[8, 11, 7, 1, 2, 5]);
 }
 
 #[test]
@@ -369,65 +412,16 @@ fn a_texture_function_keeps_its_offset_and_takes_the_nearest_layer() {
 }
 
 #[test]
-fn what_would_be_misread_is_refused_at_its_place() {
-    let cases = [
-        ("void main() { int i = 0; n[i++] += 1; }", "a side effect in the target of `+=`", "++"),
-        ("void main() { n[int(count())] *= 2; }", "a side effect in the target of `*=`", "count"),
-        ("void set(out int x) {} void main() { set(n[n[0]++]); }", "index of an `out`", "++"),
-        ("void set(out int x, int y) {} void main() { int i; set(n[i], i--); }", "`out`", "--"),
-        ("void main() { int i, a[2][2]; n[0] = a[i++][i]; }", "one index on another", "++"),
-        ("const int A[2] = int[2](1, 2), B = A[1];", "an index in a constant expression", "["),
-        ("const int N = 2; void main() { const int N = 4; int a[N]; }", "local and global", "N"),
-        ("struct S { int x; }; void main() { struct S { uint x; }; }", "a local struct", "S"),
-        ("void main() { for (int a[2], b; false;) {} }", "a name after an array", "b"),
-        ("out float gl_ClipDistance[1];", "the built-in `gl_ClipDistance`", "gl_ClipDistance"),
-        ("int bitCount(float x) { return 1; }", "a function named `bitCount`", "bitCount"),
-        ("void main() { float16_t h; n[0] = int(h * 0.1); }", "mixing `float16_t`", "0.1"),
-        ("layout(location = 0) in dvec3 wide[2]; void main() {}", "after a `dvec3`", "dvec3"),
-        ("void main() { textureLod(sampler2DShadow(plain, less), vec3(0), 1.0); }", "level", "Lod"),
-        ("void main() { textureGrad(sampler2DShadow(plain, less)); }", "gradients", "Grad"),
-        ("void main() { texture(sampler1DShadow(line, less), vec3(0)); }", "one dimension", "tex"),
-        ("void main() { texelFetchOffset(plain, ivec2(0), 0, ivec2(1)); }", "constructor", "Off"),
-        (
-            "void main() { texture(sampler2D(plain, near), texture(sampler2D(plain, far), p).xy); }",
-            "one texture with two samplers",
-            "sampler2D",
-        ),
-        (
-            "void main() {
-                n[0] = int(length(texelFetch(sampler2D(plain, near), ivec2(0), 0)));
-                textureLod(sampler2DShadow(plain, less), vec3(0), 0.0);
-            }",
-            "with and without a comparison",
-            "plain",
-        ),
-        ("#error stop", "an `#error` directive was reached", "error"),
-        ("void main() { n[0] > 0 && count(); n[6] = 1; }", "index 6 is out of bounds", "[6]"),
-        ("void main() { n[0] = 1 }", "expected `;`, found `}`", "}"),
-    ];
-    for (main, cause, place) in cases {
-        let source = format!("#version 450\n{WORDS}{TEXTURES}\n{main}");
-        let fault = refusal(&glsl(Stage::Compute, &source), Target::Spirv, &Options::default());
-        assert!(fault.message.contains(cause), "{fault}");
-        assert!(source[fault.span.range().unwrap()].contains(place), "{main}");
-    }
+fn a_pragma_makes_every_output_invariant() {
+    let source = "#version 450\n#pragma STDGL invariant(all)
+        layout(location = 0) out float shade;
+        void main() { shade = 1.0; gl_Position = vec4(0); }";
+    let module = glsl(Stage::Vertex, source).read().unwrap();
+    assert!(module.funcs.values().any(|it| it.entry.as_ref().is_some_and(|it| it.invariant)));
 }
 
 #[test]
-fn macros_that_multiply_their_text_are_refused_unless_they_are_skipped() {
-    let many = format!("#define MANY(x) {}\n", "x ".repeat(300));
-    let nested = format!("{}1{}", "MANY(".repeat(40), ")".repeat(40));
-    let chain: String = (0..40).map(|n| format!("#define M{} MANY(M{n})\n", n + 1)).collect();
-    let compile = |text: String| {
-        let source = format!("#version 450\n{many}{chain}{text}\nvoid main() {{}}");
-        glsl(Stage::Compute, &source).read().map(drop)
-    };
-    for text in [nested.clone(), format!("#if {nested}\n#endif"), "M40".into()] {
-        let fault =
-            compile(format!("#if defined(MANY) && !defined M41\n{text}\n#endif")).unwrap_err();
-        assert_eq!(fault.message, "macros expand to more than 8388608 tokens");
-        assert!(fault.span.range().is_some());
-        compile(format!("#if 2 <= 1\n{text}\n#elif 1\n#else\n{text}\n#endif /* {text} */"))
-            .unwrap();
-    }
+fn a_workgroup_may_be_larger_than_glslang_s_own_limit() {
+    let module = glsl(Stage::Compute, "layout(local_size_z = 128) in; void main() {}").read();
+    assert!(module.unwrap().to_string().contains("compute(1, 1, 128)"));
 }

@@ -27,8 +27,11 @@ pub fn check() -> Outcome {
         writeln!(patches, "{name}.path = {folder:?}")?;
         members.push(folder);
     }
+    // With the same profiles, the dependencies that are built already serve here too.
+    let root = std::fs::read_to_string(repository_root().join("Cargo.toml"))?;
+    let profiles = &root[root.find("\n[profile.").ok_or("the workspace has no profiles")?..];
     let manifest = format!(
-        "[workspace]\nresolver = \"3\"\nmembers = {members:?}\n[patch.crates-io]\n{patches}"
+        "[workspace]\nresolver = \"3\"\nmembers = {members:?}\n[patch.crates-io]\n{patches}{profiles}"
     );
     std::fs::write(unpacked.path().join("Cargo.toml"), manifest)?;
     std::fs::copy(repository_root().join("Cargo.lock"), unpacked.path().join("Cargo.lock"))?;

@@ -74,7 +74,11 @@ pub fn embed() -> Outcome {
     builds_without(&packages, &["naga", "pyo3", "wgpu", "cc"])?;
     builds_without(&["--package=reglet-python"], &["naga", "clap"])?;
     let light = ["--package=reglet", "--no-default-features", "--features=wgsl,spirv,c"];
-    builds_without(&light, &["naga", "clap"])?;
+    builds_without(&light, &["naga", "clap", "glslang-sys"])?;
+    // Its C++ takes minutes, and a build script or another workspace would compile it once more.
+    let examples = ["--package=example-build-script", "--package=example-wgpu-compute"];
+    builds_without(&examples, &["glslang-sys"])?;
+    builds_without(&[outside("outside-pass")?], &["glslang-sys"])?;
     let libraries =
         output_of(command("rustc").args(["--print", "target-libdir", "--target", WASM]))?;
     if Path::new(libraries.trim()).exists() {

@@ -1,6 +1,7 @@
 //! The `reglet` command, run as a user runs it.
 
 mod bad_input;
+mod includes;
 mod kernels;
 mod layout;
 mod many_inputs;

@@ -1,6 +1,6 @@
 //! `reglet compile` on many inputs, into a folder.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::channel;
 use std::thread;
 
-use reglet::{Language, Pipeline, Target};
+use reglet::{Language, Pipeline, Source, Target};
 
 use crate::compile::{Arguments, compile_one, json};
 use crate::failure::Failure;
@@ -22,7 +22,14 @@ pub fn run(arguments: &Arguments, pipeline: &Pipeline, folder: &Path) -> Result<
     let outputs = inputs.iter().map(name).collect::<Result<Vec<_>, Failure>>()?;
     std::fs::create_dir_all(folder)
         .map_err(|cause| output::cannot_write(&folder.to_string_lossy(), &cause))?;
-    output::check_distinct(&inputs, outputs.iter().chain(&arguments.reflect))?;
+    let jobs = arguments.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
+    let written = || outputs.iter().chain(&arguments.reflect);
+    // Only a file that is there already can be one that an input includes.
+    let is_at_risk = written().any(|path| path.exists());
+    let included = if is_at_risk { included_files(arguments, &inputs, jobs) } else { Vec::new() };
+    let read: Vec<&Path> =
+        inputs.iter().copied().chain(included.iter().map(PathBuf::as_path)).collect();
+    output::check_distinct(&read, written())?;
 
     let compile = |index: usize| {
         let mut said = Vec::new();
@@ -34,7 +41,6 @@ pub fn run(arguments: &Arguments, pipeline: &Pipeline, folder: &Path) -> Result<
         (said, outcome)
     };
     let (mut failed, mut reflections) = (0, BTreeMap::new());
-    let jobs = arguments.jobs.or(thread::available_parallelism().ok()).map_or(1, NonZero::get);
     in_parallel(inputs.len(), jobs, compile, |index, (said, outcome)| {
         said.iter().for_each(|message| output::tell(message));
         match outcome {
@@ -56,6 +62,19 @@ pub fn run(arguments: &Arguments, pipeline: &Pipeline, folder: &Path) -> Result<
     }
     let Some(path) = &arguments.reflect else { return Ok(()) };
     output::write(Some(path), &json(&reflections)?)
+}
+
+fn included_files(arguments: &Arguments, inputs: &[&Path], jobs: usize) -> Vec<PathBuf> {
+    let of_one = |index: usize| -> Vec<PathBuf> {
+        // A pipe can be read only once.
+        let path =
+            Some(inputs[index]).filter(|path| path.is_file() && arguments.input.is_glsl(path));
+        let source = path.and_then(|path| arguments.input.load_from(path).ok());
+        source.iter().flat_map(Source::included_files).map(PathBuf::from).collect()
+    };
+    let mut all = BTreeSet::new();
+    in_parallel(inputs.len(), jobs, of_one, |_, files| all.extend(files));
+    all.into_iter().collect()
 }
 
 /// `blur.wgsl` gives `blur.spv`. A stage stays, so that `sky.vert` and `sky.frag` give two files.

@@ -233,7 +233,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     }
     let source = arguments.input.load()?;
     let outputs = arguments.output.iter().chain(&arguments.plan).chain(&arguments.reflect);
-    output::check_distinct(&[arguments.input.path()], outputs)?;
+    output::check_distinct(&input::files(&arguments.input, &source), outputs)?;
     let compiled = compile_one(arguments, &pipeline, &source, &mut |it| output::tell(&it))?;
     if let Some(path) = &arguments.plan {
         let plans = reglet::dispatch_plans(&source, &pipeline, &arguments.options());

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use reglet::{Diagnostic, Language, Source};
+use reglet::{Diagnostic, Language, Preprocessor, Source};
 
 use crate::failure::Failure;
 
@@ -17,11 +17,36 @@ pub struct Input {
     /// The input's format, if its extension does not say
     #[arg(long, value_name = "FORMAT", value_parser = EXTENSIONS)]
     from: Option<String>,
+    /// Also look in this folder for what GLSL includes
+    #[arg(short = 'I', value_name = "DIR")]
+    include_dirs: Vec<PathBuf>,
+    /// Define a macro for GLSL; without a value it is 1
+    #[arg(short = 'D', value_name = "NAME=VALUE")]
+    defines: Vec<String>,
 }
 
 impl Input {
     pub fn path(&self) -> &Path {
         &self.input
+    }
+
+    pub fn is_glsl(&self, path: &Path) -> bool {
+        let language =
+            self.from.as_deref().map_or(Language::from_path(path), Language::from_extension);
+        matches!(language, Some(Language::Glsl(_)))
+    }
+
+    fn preprocessor(&self, path: &Path) -> Preprocessor {
+        let define = |text: &String| {
+            let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+            (name.into(), value.into())
+        };
+        let mut preprocessor = Preprocessor::default();
+        // `-` lies in the working folder, and so what standard input includes is looked for there.
+        preprocessor.path = Some(path.into());
+        preprocessor.include_dirs = self.include_dirs.clone();
+        preprocessor.defines = self.defines.iter().map(define).collect();
+        preprocessor
     }
 
     pub fn load(&self) -> Result<Source, Failure> {
@@ -53,9 +78,15 @@ impl Input {
                 "cannot tell the format of {name}: give --from, or one of the extensions {known}"
             ))
         })?;
-        Source::new(&name, language, &bytes)
-            .map_err(|error| Failure::Input(format!("{name}: {error}")))
+        let source = Source::new(&name, language, &bytes)
+            .map_err(|error| Failure::Input(format!("{name}: {error}")))?;
+        Ok(source.with_preprocessor(&self.preprocessor(path)))
     }
+}
+
+/// The input's own path, and those of the files that it includes.
+pub fn files<'a>(input: &'a Input, source: &'a Source) -> Vec<&'a Path> {
+    [input.path()].into_iter().chain(source.included_files()).collect()
 }
 
 /// A diagnostic as it goes to standard error: in colour only on a terminal.

@@ -27,7 +27,8 @@ pub struct Arguments {
     /// How many workgroups to run, or a kernel's domain
     #[arg(long, visible_alias = "domain", value_name = "X,Y,Z", default_value = "1", value_parser = size)]
     workgroups: [u32; 3],
-    /// Give a value to a buffer (by name or GROUP:BINDING), a parameter or an override
+    /// Give a value to a buffer (by name or GROUP:BINDING), a parameter, an override, or the words
+    /// at a device address such as 0x1000
     #[arg(long, value_name = "NAME=VALUE", value_parser = named::<Literal>)]
     set: Vec<(String, Literal)>,
     /// Fill a buffer with the bytes of a file
@@ -85,7 +86,8 @@ fn find_memory(call: &Call, name: &str) -> Result<usize, Failure> {
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let source = arguments.input.load()?;
-    output::check_distinct(&[arguments.input.path()], arguments.save.iter().map(|(_, path)| path))?;
+    let outputs = arguments.save.iter().map(|(_, path)| path);
+    output::check_distinct(&input::files(&arguments.input, &source), outputs)?;
     let fault = input::fault(&source);
     let mut module = source.read().map_err(&fault)?;
     // A stray index is a slip that its author wants to be shown, though WGSL makes it harmless.
