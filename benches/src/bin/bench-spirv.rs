@@ -31,8 +31,8 @@ fn finish(command: &mut Command) -> Result<()> {
     }
 }
 
-/// `spirv-opt`'s bytes, and Reglet's bytes, instructions and time over `spirv-opt`'s.
-fn compare(input: &Path, folder: &Path, rounds: usize) -> Result<(String, Vec<f64>)> {
+/// The bytes, the instructions and the time, each of Reglet and of `spirv-opt`.
+fn compare(input: &Path, folder: &Path, rounds: usize) -> Result<[[f64; 2]; 3]> {
     let outputs = ["reglet.spv", "spirv-opt.spv"].map(|name| folder.join(name));
     let mut reglet = Command::new(std::env::current_exe()?.with_file_name("reglet"));
     reglet.arg("compile").arg(input).arg("-o").arg(&outputs[0]);
@@ -48,11 +48,8 @@ fn compare(input: &Path, folder: &Path, rounds: usize) -> Result<(String, Vec<f6
         [&mut || finish(&mut reglet), &mut || finish(&mut spirv_opt)],
     )?;
     let (ours, theirs) = (fs::read(&outputs[0])?, fs::read(&outputs[1])?);
-    let over = |size: fn(&[u8]) -> usize| size(&ours) as f64 / size(&theirs) as f64;
-    Ok((
-        theirs.len().to_string(),
-        vec![over(<[u8]>::len), over(instructions_in_functions), times[0] / times[1]],
-    ))
+    let both = |size: fn(&[u8]) -> usize| [size(&ours) as f64, size(&theirs) as f64];
+    Ok([both(<[u8]>::len), both(instructions_in_functions), times])
 }
 
 fn run(arguments: &Arguments) -> Result<()> {
@@ -61,11 +58,16 @@ fn run(arguments: &Arguments) -> Result<()> {
     let mut inputs = listing.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     inputs.retain(|path| path.extension().is_some_and(|extension| extension == "spv"));
     inputs.sort();
-    let (folder, mut rows) = (tempfile::tempdir()?, Vec::new());
+    let (folder, mut rows, mut sums) = (tempfile::tempdir()?, Vec::new(), [[0.0; 2]; 3]);
     for input in &inputs {
         let name = input.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
         match compare(input, folder.path(), arguments.rounds.into()) {
-            Ok((bytes, ratios)) => rows.push((name, bytes, ratios)),
+            Ok(pairs) => {
+                let ratios = pairs.map(|[ours, theirs]| ours / theirs);
+                rows.push((name, pairs[0][1].to_string(), ratios.to_vec()));
+                let each = sums.as_flattened_mut().iter_mut().zip(pairs.as_flattened());
+                each.for_each(|(sum, figure)| *sum += figure);
+            }
             Err(error) => eprintln!("left out: {name}: {error}"),
         }
     }
@@ -83,6 +85,8 @@ fn run(arguments: &Arguments) -> Result<()> {
         ratio(ratios[ratios.len() / 2])
     };
     table.row("median", std::iter::once(String::new()).chain((0..3).map(median)));
+    let of_sums = sums.map(|[ours, theirs]| ratio(ours / theirs));
+    table.row("all together", std::iter::once(sums[0][1].to_string()).chain(of_sums));
     println!("{table}");
     Ok(())
 }

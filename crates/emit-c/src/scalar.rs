@@ -284,6 +284,15 @@ fn bit_helper(op: Op, signed: bool) -> Option<(&'static str, &'static str)> {
         Op::ReverseBits => {
             "$W b = 0; for (int i = 0; i < $BITS; i++) b = b << 1 | (($W)a >> i & 1); return ($T)b;"
         }
+        // From half words, since NVRTC has no integer of 128 bits by default.
+        Op::MulHigh => {
+            let body = "uint64_t x = (uint64_t)a, y = (uint64_t)b, low = 0xffffffff; \
+                        if ($BITS < 64) return ($T)(x * y >> $BITS % 64); \
+                        uint64_t s = (x >> 32) * (y & low) + ((x & low) * (y & low) >> 32); \
+                        uint64_t t = (x & low) * (y >> 32) + (s & low), sign = ($T)-1 < 1; \
+                        return ($T)((x >> 32) * (y >> 32) + (s >> 32) + (t >> 32) - sign * ((x >> 63) * y + (y >> 63) * x));";
+            return Some(("$T a, $T b", body));
+        }
         Op::ExtractBits => {
             let body = "if (at >= $BITS || n == 0) return 0; n = n < $BITS - at ? n : $BITS - at; \
                         return ($T)(($W)a << ($BITS - at - n)) >> ($BITS - n);";

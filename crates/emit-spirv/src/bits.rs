@@ -27,6 +27,13 @@ impl FunctionWriter<'_, '_> {
                     &[a.id, count],
                 )
             }
+            Op::MulHigh => {
+                let (half, b) = (self.w.ty(ty), self.id(args[1]));
+                let halves = self.w.declare(Spv::TypeStruct, None, &[half; 2]);
+                let op = if is_signed { Spv::SMulExtended } else { Spv::UMulExtended };
+                let product = self.w.op_of(op, halves, &[a.id, b]);
+                self.w.op(Spv::CompositeExtract, ty, &[product, 1])
+            }
             _ if scalar.bits() != 32 => return None,
             Op::CountOnes => self.w.op(Spv::BitCount, ty, &[a.id]),
             Op::ReverseBits => self.w.op(Spv::BitReverse, ty, &[a.id]),

@@ -1,6 +1,6 @@
 //! Module-level variables and resources.
 
-use ir_core::{Access, ConstData, GlobalData, Init, Module, Space, TextureClass, TypeData};
+use ir_core::{Access, ConstData, GlobalData, Init, Space, TextureClass, TypeData};
 use spirv::{Capability, Decoration, Op};
 
 use crate::descriptors::element;
@@ -10,18 +10,16 @@ use crate::writer::{Id, Section, Writer};
 pub(crate) const NARROW_STORAGE: [Capability; 2] =
     [Capability::StorageBuffer8BitAccess, Capability::StorageBuffer16BitAccess];
 
-/// Whether a buffer's contents are the one member of a block. A struct that ends in a runtime-sized
-/// array cannot be a member, and is a block itself.
-pub(crate) fn is_wrapped(module: &Module, global: &GlobalData) -> bool {
-    let held = element(module, global.ty);
-    let is_block = module.types.as_struct(held).is_some() && !module.types.is_sized(held);
-    global.space.is_host_visible() && !is_block
-}
-
 impl Writer<'_> {
+    /// Whether a buffer's contents are the one member of a block, and not the block itself.
+    pub fn is_wrapped(&self, global: &GlobalData) -> bool {
+        global.space.is_host_visible()
+            && !self.types.block_structs.contains(element(self.module, global.ty))
+    }
+
     pub fn declare_globals(&mut self) {
-        let module = self.module;
-        for (global, data) in module.globals.iter() {
+        let (module, spare) = (self.module, crate::blocks::spare_views(self.module));
+        for (global, data) in module.globals.iter().filter(|&(it, _)| !spare.contains(it)) {
             self.span = data.span;
             self.globals[global] = self.declare_global(data);
         }
@@ -60,7 +58,7 @@ impl Writer<'_> {
         let mut pointee = self.ty_in(held, data.space);
         let is_buffer_block = data.space == Space::Storage && self.has_buffer_blocks();
         let kind = if is_buffer_block { Decoration::BufferBlock } else { Decoration::Block };
-        if is_wrapped(self.module, data) {
+        if self.is_wrapped(data) {
             let block = self.fresh();
             self.put(Section::Declarations, Op::TypeStruct, &[&[block, pointee]]);
             self.decorate(block, kind, &[]);

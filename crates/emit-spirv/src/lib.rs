@@ -20,6 +20,7 @@
 
 mod arithmetic;
 mod bits;
+mod blocks;
 mod constants;
 mod control;
 mod descriptors;

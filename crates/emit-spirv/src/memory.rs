@@ -7,8 +7,7 @@ use spirv::{Capability, MemoryAccess, Op, StorageClass};
 use crate::constants::shape;
 use crate::descriptors::element;
 use crate::function::FunctionWriter;
-use crate::globals::{NARROW_STORAGE, is_wrapped};
-
+use crate::globals::NARROW_STORAGE;
 use crate::writer::{Id, Section, Words};
 
 impl FunctionWriter<'_, '_> {
@@ -145,7 +144,7 @@ impl FunctionWriter<'_, '_> {
                 );
                 ty = held;
             }
-            path.extend(is_wrapped(module, &module.globals[global]).then(|| self.w.u32(0)));
+            path.extend(self.w.is_wrapped(&module.globals[global]).then(|| self.w.u32(0)));
         } else {
             path.push(self.id(pointer));
         }
@@ -181,7 +180,7 @@ impl FunctionWriter<'_, '_> {
         let (data, mut block) = (&module.globals[global], self.w.globals[global]);
         let held = element(module, data.ty);
         if let Some(index) = first_index.filter(|_| held != data.ty) {
-            if is_wrapped(module, data) {
+            if self.w.is_wrapped(data) {
                 return self.w.refuse("the length of a bare array in a binding array");
             }
             let (index, pointee) =

@@ -20,7 +20,8 @@ pub(crate) struct TypeIds {
     has_bare_variant: EntitySet<Type>,
     /// Whether a buffer holds 8-bit integers.
     has_bytes: bool,
-    /// The structs that are declared as the block of a buffer.
+    /// The structs that are the block of a buffer, and those of them that are marked so far.
+    pub block_structs: EntitySet<Type>,
     pub blocks: EntitySet<Type>,
 }
 
@@ -44,6 +45,7 @@ impl TypeIds {
             in_buffers,
             has_bare_variant,
             has_bytes,
+            block_structs: crate::blocks::block_structs(module),
             blocks: EntitySet::new(),
         }
     }
@@ -55,8 +57,12 @@ pub(crate) fn parts_of_globals(
     is_wanted: impl Fn(Space) -> bool,
 ) -> EntitySet<Type> {
     let globals = module.globals.values().filter(|global| is_wanted(global.space));
-    let (mut waiting, mut found) =
-        (globals.map(|global| global.ty).collect::<Vec<_>>(), EntitySet::new());
+    with_parts(module, globals.map(|global| global.ty).collect())
+}
+
+/// These types, and all that they hold.
+pub(crate) fn with_parts(module: &Module, mut waiting: Vec<Type>) -> EntitySet<Type> {
+    let mut found = EntitySet::new();
     while let Some(ty) = waiting.pop() {
         if found.insert(ty) {
             waiting.extend(module.types.children(ty));

@@ -63,6 +63,8 @@ pub(crate) struct Writer<'m> {
     pub sizing: Sizing,
     /// The constant that gives the size of every workgroup, once it is declared.
     pub shared_size: Option<Id>,
+    /// Whether `GLSL.std.450` is imported.
+    has_standard_set: bool,
     /// The instruction set of `debug_printf`, once it is imported.
     printf_set: Option<Id>,
     pub consts: SecondaryMap<Const, Id>,
@@ -101,6 +103,7 @@ impl<'m> Writer<'m> {
             narrow: Narrow::of(module),
             sizing: Sizing::of(module),
             shared_size: None,
+            has_standard_set: false,
             printf_set: None,
             consts: SecondaryMap::new(),
             overrides: SecondaryMap::new(),
@@ -120,7 +123,6 @@ impl<'m> Writer<'m> {
             fault: None,
         };
         writer.require(Capability::Shader);
-        writer.put(Section::Preamble, Op::ExtInstImport, &[&[GLSL_STD_450], &text("GLSL.std.450")]);
         writer
     }
 
@@ -259,6 +261,10 @@ impl<'m> Writer<'m> {
     }
 
     pub fn extended_of(&mut self, op: GlslStd450Op, ty: Id, operands: &[u32]) -> Id {
+        if !std::mem::replace(&mut self.has_standard_set, true) {
+            let name = text("GLSL.std.450");
+            self.put(Section::Preamble, Op::ExtInstImport, &[&[GLSL_STD_450], &name]);
+        }
         let id = self.fresh();
         self.put(Section::Code, Op::ExtInst, &[&[ty, id, GLSL_STD_450, op as u32], operands]);
         if self.module.precise && op == GlslStd450Op::Fma {

@@ -102,7 +102,7 @@ pub struct GlobalData {
     pub restrict: bool,
     /// Whether a driver may hold it, or its texels, in 16 bits.
     pub relaxed: bool,
-    /// For a binding array: all invocations that index it together use the same index.
+    /// For a binding array or immediate data: invocations that index it together use the same index.
     pub uniformly_indexed: bool,
     /// For a subpass texture: which of the render pass's input attachments it is.
     pub attachment: Option<u32>,

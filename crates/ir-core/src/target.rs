@@ -186,6 +186,8 @@ pub struct Capabilities {
     pub closes_uniform_half_words: bool,
     /// Immediate data is laid out as a uniform buffer is.
     pub immediates_are_uniform: bool,
+    /// Immediate data may hold an array, if it is `uniformly_indexed`.
+    pub has_immediate_arrays: bool,
     /// A storage buffer is reached by byte offsets, whatever the declarations of its structs say.
     pub addresses_storage_by_byte: bool,
     /// A struct loses its padding if a member has a builtin or a location.
@@ -239,6 +241,8 @@ pub struct Capabilities {
     pub has_level_zero: bool,
     /// It can say how a number is rounded as it is stored as an `f16`.
     pub has_rounding_mode: bool,
+    /// It can give the high half of a product.
+    pub has_mul_high: bool,
     /// It can invert a matrix.
     pub has_inverse: bool,
     /// Its `smoothstep` is defined where the low edge is above the high one.
@@ -273,6 +277,7 @@ impl Capabilities {
         pads_uniform_matrices: true,
         closes_uniform_half_words: false,
         immediates_are_uniform: false,
+        has_immediate_arrays: true,
         addresses_storage_by_byte: false,
         unpads_interface_structs: false,
         has_two_row_members: true,
@@ -297,6 +302,7 @@ impl Capabilities {
         compares_color_textures: true,
         has_level_zero: true,
         has_rounding_mode: false,
+        has_mul_high: true,
         has_inverse: true,
         has_reversed_smoothstep: false,
         has_exact_packing: true,
@@ -359,6 +365,8 @@ impl Capabilities {
         has_coherent_textures: false,
         has_invariant_outputs: false,
         barriers_need_coherent: false,
+        has_mul_high: false,
+        has_immediate_arrays: false,
         compares_color_textures: false,
         has_rounding_mode: false,
         ..Self::SPIRV

@@ -39,6 +39,7 @@ static PASSES: &[&dyn Pass] = &[
     &passes_scalar::RemoveDeadFunctions,
     &passes_scalar::SimplifyControlFlow,
     &passes_scalar::InlineFunctions,
+    &passes_scalar::PromoteArguments,
     &passes_scalar::LocalizePrivates,
     &passes_scalar::DemoteLocalTemporaries,
     &passes_scalar::DemoteWriteBeforeRead,

@@ -39,6 +39,7 @@ fn clean_up(target: Target, level: OptLevel) -> Passes {
     chosen([
         (o1, &RemoveDeadFunctions),
         (restructures, &InlineFunctions),
+        (restructures, &PromoteArguments),
         (restructures, &LocalizePrivates),
         (o1 && !is_text, &SplitAggregates),
         (o1, &PromoteVariables),

@@ -99,7 +99,11 @@ impl Declarer<'_> {
                 self.buffer(&mut module.types)?
             }
             StorageClass::PushConstant => {
-                self.memory(&mut module.types, Space::Immediate, self.variable.pointee, false)?
+                let block = self.variable.pointee;
+                let mut data = self.memory(&mut module.types, Space::Immediate, block, false)?;
+                // Vulkan asks this of every shader.
+                data.uniformly_indexed = true;
+                data
             }
             StorageClass::Workgroup if self.type_has(self.variable.pointee, Decoration::Block) => {
                 return Err(unsupported("workgroup blocks (WorkgroupMemoryExplicitLayoutKHR)"));

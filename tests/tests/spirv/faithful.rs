@@ -34,6 +34,61 @@ fn through(input: &[u8]) -> String {
 }
 
 #[test]
+fn nothing_is_written_out_that_the_input_said_briefly() {
+    if !has_tools() {
+        return;
+    }
+    let glsl = "
+        layout(push_constant) uniform Step { uint which; uint factors[4]; };
+        layout(binding = 0) buffer Words { uint o[]; };
+        layout(binding = 0) buffer Floats { float unused_view[]; };
+        layout(binding = 1) buffer Unused { float unused[]; };
+        void main() { uint low; umulExtended(o[0], factors[which], o[1], low); }";
+    let text = through(&glslang(glsl, "comp", "vulkan1.2"));
+    let counts = [
+        ("OpUMulExtended", 1),
+        ("OpIMul", 0),
+        ("OpSwitch", 0),
+        ("GLSL.std.450", 0),
+        ("Binding 0", 1),
+        ("Binding 1", 1),
+        // Three blocks, with no struct around any, and the two halves of the product.
+        ("OpTypeStruct", 4),
+    ];
+    for (word, count) in counts {
+        assert_eq!(text.matches(word).count(), count, "{word}\n{text}");
+    }
+}
+
+#[test]
+fn a_struct_that_is_more_than_one_block_gets_a_block_around_it() {
+    if !has_tools() {
+        return;
+    }
+    let wgsl = "
+        struct Nested { a: vec4u } struct Outer { inner: Nested }
+        struct InBoth { b: vec4u } struct Copied { c: vec4u }
+        @group(0) @binding(0) var<uniform> nested: Nested;
+        @group(0) @binding(1) var<uniform> outer: Outer;
+        @group(0) @binding(2) var<uniform> read: InBoth;
+        @group(0) @binding(3) var<storage, read_write> written: InBoth;
+        @group(0) @binding(4) var<uniform> copied: Copied;
+        @compute @workgroup_size(1) fn main() {
+            let whole = copied;
+            written.b = nested.a + outer.inner.a + read.b + whole.c;
+        }";
+    let source = Source::new("blocks", Language::Wgsl, wgsl.as_bytes()).unwrap();
+    for minor in [0, 3, 5] {
+        let mut options = Options::default();
+        (options.level, options.spirv_version) = (OptLevel::O0, Some((1, minor)));
+        let output = reglet::compile(&source, Target::Spirv, &options).unwrap().bytes;
+        spirv_tools::validate(&output).unwrap();
+        let text = spirv_tools::disassemble(&output).unwrap();
+        assert_eq!(text.matches("Block\n").count(), 5, "{text}");
+    }
+}
+
+#[test]
 fn hints_and_promises_stay_and_no_guard_is_added() {
     if !has_tools() {
         return;
@@ -90,7 +145,8 @@ fn a_device_address_is_followed_by_its_layout() {
     assert!(through(&input).contains("PhysicalStorageBuffer64"));
     let ir = String::from_utf8(compile(Language::Spirv, &input, Target::Rir).bytes).unwrap();
     // Row 2 starts 16 bytes into the matrix, column 1 four more, and the matrix at 8.
-    assert!(ir.contains(", 16u") && ir.contains(", 4u") && ir.contains(", 8u"), "{ir}");
+    // The weights follow its three rows.
+    assert!(ir.contains(", 28u") && ir.contains(", 32u") && ir.contains(", 4i"), "{ir}");
     assert!(ir.contains("device_load.align4") && ir.contains("device_store.align4"), "{ir}");
     let source = Source::new("input", Language::Spirv, &input).unwrap();
     let refusal = reglet::compile(&source, Target::Msl, &Options::default()).unwrap_err();

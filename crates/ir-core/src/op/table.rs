@@ -89,6 +89,8 @@ operations! {
     Sub "sub" Lanewise(arithmetic::add);
     /// `a, b`: of one type, or a vector and its scalar in either order. Integers wrap.
     Mul "mul" Lanewise(arithmetic::mul);
+    /// `a, b`: the high half of the integers' exact product, of which `mul` gives the low half.
+    MulHigh "mul_high" Same(2, INT);
     /// `a, b`: integers round toward zero; `a / 0` and `MIN / -1` give `a`.
     Div "div" Same(2, NUMBER);
     /// `a, b`: has the sign of `a`. Integer `a % 0` and `MIN % -1` give 0. For floats it is

@@ -11,6 +11,7 @@ pub fn lane(op: Op, scalar: Scalar, bits: [u64; 4]) -> Option<u64> {
         Op::Add => a + b,
         Op::Sub => a - b,
         Op::Mul => a.wrapping_mul(b),
+        Op::MulHigh => a.wrapping_mul(b) >> width,
         // `MIN / -1` fits here, and is `MIN` again once it is cut.
         Op::Div => a.checked_div(b).unwrap_or(a),
         Op::Rem => a.checked_rem(b).unwrap_or(0),

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use ir_core::{
-    ArrayLen, ArrayType, Component, Diagnostic, Major, MatrixType, Member, Space, StructType,
-    Target, Type, TypeData, Types,
+    ArrayLen, ArrayType, Component, Diagnostic, GlobalData, Major, MatrixType, Member, Space,
+    StructType, Target, Type, TypeData, Types,
 };
 use rustc_hash::FxHashMap;
 
@@ -108,13 +108,19 @@ impl<'a> Planner<'a> {
     }
 
     /// The carrier of a global, if it needs one.
-    pub fn buffer(&mut self, ty: Type, space: Space) -> Result<Option<Carrier>, Diagnostic> {
+    pub fn global(&mut self, data: &GlobalData) -> Result<Option<Carrier>, Diagnostic> {
+        self.rules = Rules::of(data.space, self.target);
+        self.rules.has_arrays |=
+            data.uniformly_indexed && self.target.capabilities().has_immediate_arrays;
+        self.buffer(data.ty, data.space)
+    }
+
+    fn buffer(&mut self, ty: Type, space: Space) -> Result<Option<Carrier>, Diagnostic> {
         if let TypeData::BindingArray(element, len) = self.types[ty] {
             let Some(each) = self.buffer(element, space)? else { return Ok(None) };
             let ty = self.types.intern(TypeData::BindingArray(each.ty, len))?;
             return Ok(Some(Carrier { ty, form: Form::Elements(each.form.into()) }));
         }
-        self.rules = Rules::of(space, self.target);
         match self.alone(ty, alignment_of(0)) {
             Ok(Carrier { form: Form::Same, .. }) => Ok(None),
             Ok(carrier) => Ok(Some(carrier)),

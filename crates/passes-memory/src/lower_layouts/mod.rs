@@ -88,7 +88,7 @@ fn find_carriers(
     let mut planner = Planner::new(&mut module.types, target, copied);
     let mut carriers = Vec::new();
     for (global, data) in module.globals.iter().filter(|(_, data)| data.space.is_host_visible()) {
-        let carrier = planner.buffer(data.ty, data.space).map_err(|error| error.at(data.span))?;
+        let carrier = planner.global(data).map_err(|error| error.at(data.span))?;
         carriers.extend(carrier.map(|carrier| (global, carrier)));
     }
     Ok(carriers)

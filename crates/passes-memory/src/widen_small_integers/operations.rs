@@ -28,6 +28,10 @@ pub fn widen(
         Op::Shl | Op::Shr => {
             args[1] = with_number(b, Op::And, args[1], f64::from(scalar.bits() - 1))?
         }
+        Op::MulHigh => {
+            let product = b.op(Op::Mul, &args)?;
+            return with_number(b, Op::Shr, product, scalar.bits().into()).map(Some);
+        }
         Op::Convert => {
             let (source, _) = shape(b, args[0])?;
             if source.is_float() {
@@ -49,16 +53,17 @@ pub fn widen(
         | Op::CountTrailingZeros
         | Op::ReverseBits
         | Op::ExtractBits
-        | Op::InsertBits => {
-            let message = format!(
-                "the target has no `{scalar}`, and `{op}` of one cannot be done in 32 bits"
-            );
-            return Err(Diagnostic::error("unsupported", message).at(b.span));
-        }
+        | Op::InsertBits => return Err(too_wide(op, scalar).at(b.span)),
         _ => return Ok(None),
     }
     let exact = b.typed(op, &args, ty)?;
     wrap(b, exact, scalar).map(Some)
+}
+
+pub fn too_wide(op: Op, scalar: Scalar) -> Diagnostic {
+    let message =
+        format!("the target has no `{scalar}`, and `{op}` of one cannot be done in 32 bits");
+    Diagnostic::error("unsupported", message)
 }
 
 fn shape(b: &Builder<'_>, value: Value) -> Result<(Scalar, u32), Diagnostic> {

@@ -101,6 +101,7 @@ fn integer(op: Op, scalar: Scalar, bits: &[u64]) -> Option<u64> {
         Op::Add => a + b,
         Op::Sub => a - b,
         Op::Mul => a.wrapping_mul(b),
+        Op::MulHigh => a.wrapping_mul(b) >> width,
         Op::Div => a.checked_div(b).unwrap_or(a),
         Op::Rem => a.checked_rem(b).unwrap_or(0),
         Op::Neg => -a,

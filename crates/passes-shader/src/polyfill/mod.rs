@@ -15,6 +15,7 @@
 
 mod inverse;
 mod packing;
+mod products;
 mod votes;
 
 use ir_analysis::operands::constant_lanes;
@@ -57,6 +58,7 @@ impl Pass for PolyfillBuiltins {
                 Op::Abs => args[0],
                 Op::Smoothstep => smoothstep(b, args[0], args[1], args[2])?,
                 Op::Inverse => inverses.invert(b, args[0])?,
+                Op::MulHigh => products::mul_high(b, [args[0], args[1]])?,
                 Op::SubgroupElect => votes::elect(b)?,
                 Op::SubgroupAllEqual => votes::all_equal(b, args[0])?,
                 Op::TextureSample(kind) => sample_at_level_zero(b, kind, args)?,
@@ -74,6 +76,7 @@ fn may_be_lacking(op: Op, can: &Capabilities) -> bool {
         Op::Abs => true,
         Op::Smoothstep => !can.has_reversed_smoothstep,
         Op::Inverse => !can.has_inverse,
+        Op::MulHigh => !can.has_mul_high,
         Op::SubgroupElect | Op::SubgroupAllEqual => !can.has(Feature::SubgroupVotes),
         Op::Pack4xU8 | Op::Pack4xU8Clamp | Op::Unpack4x8Snorm | Op::Unpack2x16Snorm => {
             !can.has_exact_packing

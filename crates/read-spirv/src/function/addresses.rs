@@ -4,7 +4,6 @@ use ir_builder::Builder;
 use ir_core::{Alignment, Major, Op, Scalar, Type, Value};
 use spirv::{Decoration, MemoryAccess, Op as Sp};
 
-use super::arithmetic::wide_product;
 use super::parts::too_many_indices;
 use super::values::{as_u32, with_sign};
 use super::{Translator, check_size};
@@ -173,8 +172,9 @@ fn advance(b: &mut Builder<'_>, address: Value, index: Value, stride: u32) -> Re
         let bytes = b.op(Op::Mul, &factors)?;
         return b.op(Op::Add, &[address, bytes]);
     }
-    let factors = [b.convert(signed, Type::U32)?, b.u32(stride)];
-    let [low, high] = wide_product(b, factors, true)?;
+    let factors = [b.convert(signed, Type::I32)?, b.number(Scalar::I32, stride.into())];
+    let [low, high] = [b.op(Op::Mul, &factors)?, b.op(Op::MulHigh, &factors)?];
+    let [low, high] = [b.convert(low, Type::U32)?, b.convert(high, Type::U32)?];
     let words = [b.part(address, 0)?, b.part(address, 1)?];
     let low = b.op(Op::Add, &[words[0], low])?;
     let wrapped = b.op(Op::Lt, &[low, words[0]])?;

@@ -3,12 +3,11 @@
 //! In SPIR-V the opcode says whether integers are signed, and in the IR their type does. So
 //! operands are cast to what the opcode means, and the result back to the type that it names.
 
-use ir_builder::Builder;
 use ir_core::{Control, Op, Type, Value};
 use spirv::Op as Sp;
 
 use super::Translator;
-use super::values::{Values, shape_of, with_sign};
+use super::values::{Values, with_sign};
 use crate::binary::{Id, Instruction};
 use crate::error::{Result, invalid};
 
@@ -113,8 +112,8 @@ impl Translator<'_, '_> {
             Sp::BitFieldUExtract => self.bit_field(inst, Op::ExtractBits, Unsigned),
             Sp::IAddCarry => self.with_carry(inst, Op::Add),
             Sp::ISubBorrow => self.with_carry(inst, Op::Sub),
-            Sp::UMulExtended => self.wide_product(inst, false),
-            Sp::SMulExtended => self.wide_product(inst, true),
+            Sp::UMulExtended => self.wide_product(inst, Unsigned),
+            Sp::SMulExtended => self.wide_product(inst, Signed),
             Sp::UDot | Sp::UDotAccSat => self.integer_dot(inst, [false, false]),
             Sp::SDot | Sp::SDotAccSat => self.integer_dot(inst, [true, true]),
             Sp::SUDot | Sp::SUDotAccSat => self.integer_dot(inst, [true, false]),
@@ -240,46 +239,9 @@ impl Translator<'_, '_> {
         self.two_results(inst, [result, carry])
     }
 
-    fn wide_product(&mut self, inst: Instruction<'_>, is_signed: bool) -> Result<Value> {
-        let factors = self.pair(inst, Unsigned)?;
-        let halves = wide_product(&mut self.b, factors, is_signed)?;
+    fn wide_product(&mut self, inst: Instruction<'_>, sign: Sign) -> Result<Value> {
+        let factors = self.pair(inst, sign)?;
+        let halves = [self.b.op(Op::Mul, &factors)?, self.b.op(Op::MulHigh, &factors)?];
         self.two_results(inst, halves)
     }
-}
-
-/// Both halves of a product, from the products of half words: a wider type may not exist. The
-/// factors have unsigned types, however they are read.
-pub(super) fn wide_product(
-    builder: &mut Builder<'_>,
-    [a, b]: [Value; 2],
-    is_signed: bool,
-) -> Result<[Value; 2]> {
-    let (scalar, lanes) = shape_of(builder.ty(a))?;
-    let bits = i64::from(scalar.bits());
-    let [half, mask, top, zero] = [bits / 2, (1 << (bits / 2)) - 1, bits - 1, 0].map(|number| {
-        let lane = builder.module.consts.number(scalar, number);
-        let constant = builder.module.consts.splat(lane, lanes);
-        builder.constant(constant)
-    });
-    let mut op = |op, x, y| builder.op(op, &[x, y]);
-    let [a_low, b_low] = [op(Op::And, a, mask)?, op(Op::And, b, mask)?];
-    let [a_high, b_high] = [op(Op::Shr, a, half)?, op(Op::Shr, b, half)?];
-    let lowest = op(Op::Mul, a_low, b_low)?;
-    let mut carried = op(Op::Shr, lowest, half)?;
-    let mut high = op(Op::Mul, a_high, b_high)?;
-    for (x, y) in [(a_high, b_low), (a_low, b_high)] {
-        let product = op(Op::Mul, x, y)?;
-        let sum = op(Op::Add, product, carried)?;
-        let overflow = op(Op::Shr, sum, half)?;
-        (high, carried) = (op(Op::Add, high, overflow)?, op(Op::And, sum, mask)?);
-    }
-    // Read as unsigned, a negative factor is too large by one unit of the high half.
-    for (x, y) in [(a, b), (b, a)].into_iter().filter(|_| is_signed) {
-        let sign = op(Op::Shr, x, top)?;
-        let all_if_negative = op(Op::Sub, zero, sign)?;
-        let excess = op(Op::And, all_if_negative, y)?;
-        high = op(Op::Sub, high, excess)?;
-    }
-    let low = op(Op::Mul, a, b)?;
-    Ok([low, high])
 }
