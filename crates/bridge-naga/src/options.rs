@@ -9,18 +9,13 @@ use ir_reflect::Place;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct WriteOptions {
-    /// Negates the Y of a vertex's position, and maps depth from 0..1 to -1..1, in GLSL.
-    pub flip_y: bool,
-    /// Leaves out the clamp that HLSL otherwise has on each index into a variable of fixed size.
-    pub trusts_indices: bool,
-    /// The major and minor number of the MSL version, the shader model, or the version of GLSL ES.
-    /// What that lacks is refused. Without it the lowest that will do is taken, and desktop GLSL.
+    /// The major and minor number of the MSL version. What that lacks is refused. Without it the
+    /// lowest that will do is taken.
     pub version: Option<(u8, u8)>,
-    /// In MSL and GLSL, the slots of these resources. The others are numbered around them. In HLSL
-    /// a resource's binding is its register.
+    /// The slots of these resources. The others are numbered around them.
     pub slots: BTreeMap<Global, u32>,
-    /// Where immediate data goes in MSL and HLSL.
+    /// Where immediate data goes.
     pub immediates: Option<Place>,
-    /// Where MSL's buffer of sizes, or HLSL's of built-in values, goes.
+    /// Where the buffer of sizes goes.
     pub host_buffer: Option<Place>,
 }

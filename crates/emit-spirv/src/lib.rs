@@ -44,7 +44,7 @@ mod writer;
 
 use ir_core::{Diagnostic, Module};
 
-pub use self::overrides::{specialization_ids, unspecializable};
+pub use self::overrides::unspecializable;
 
 /// Choices about the output.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

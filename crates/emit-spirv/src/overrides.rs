@@ -6,9 +6,9 @@
 
 use ir_core::{
     ArrayLen, Diagnostic, Dimension, EntitySet, Func, Init, Module, Op, OrInternal, Override,
-    OverrideData, Scalar, SecondaryMap, Type, TypeData, ValueDef,
+    OverrideData, Scalar, Type, TypeData, ValueDef,
 };
-use rustc_hash::FxHashSet;
+use ir_reflect::specialization_ids;
 use spirv::Decoration;
 
 use crate::constants::{literal, shape};
@@ -29,7 +29,7 @@ pub(crate) enum Overridden {
 /// The overrides that must be made plain constants (no name, no id, a constant value) before
 /// [`emit`](crate::emit), with those that they are computed from, in order.
 ///
-/// SPIR-V cannot have a default that is computed, a size that is computed with floats, or a
+/// SPIR-V cannot have a default that is computed, a size computed with other than words, or a
 /// workgroup size that is specialized for only some entry points, before version 1.6.
 pub fn unspecializable(module: &Module) -> Vec<Override> {
     if module.overrides.is_empty() {
@@ -54,24 +54,6 @@ pub fn unspecializable(module: &Module) -> Vec<Override> {
 /// Whether an override is only a constant.
 pub(crate) fn is_plain(data: &OverrideData) -> bool {
     data.name.is_none() && data.id.is_none() && matches!(data.init, Some(Init::Const(_)))
-}
-
-/// The `SpecId` of each override that the host can set.
-pub fn specialization_ids(module: &Module) -> SecondaryMap<Override, Option<u32>> {
-    let taken: FxHashSet<u32> = module.overrides.values().filter_map(|data| data.id).collect();
-    let (mut free, mut ids) = ((0..).filter(|id| !taken.contains(id)), SecondaryMap::new());
-    // Those with a default are numbered first.
-    for has_default in [true, false] {
-        for (which, data) in module.overrides.iter() {
-            if !matches!(data.init, Some(Init::Computed(_)))
-                && data.init.is_some() == has_default
-                && !is_plain(data)
-            {
-                ids[which] = data.id.or_else(|| free.next());
-            }
-        }
-    }
-    ids
 }
 
 fn operands(module: &Module, func: Func) -> impl Iterator<Item = Override> + '_ {

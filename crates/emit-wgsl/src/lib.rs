@@ -19,7 +19,6 @@
 //! Nothing here changes a layout. The passes of `passes-memory` and `passes-shader` must leave only
 //! what WGSL can say; the `pipeline` crate runs them.
 
-mod source;
 mod wgsl;
 
 use ir_core::{Diagnostic, Module};

@@ -36,6 +36,8 @@ pub enum Target {
     Hlsl,
     /// `glsl`
     Glsl,
+    /// `vulkan-glsl`: GLSL with descriptor sets, push constants and separate samplers.
+    VulkanGlsl,
     /// `naga`: a `naga::Module` that must stay right whichever of naga's writers gets it.
     Naga,
     /// `c`
@@ -57,6 +59,7 @@ impl Target {
         Self::Msl,
         Self::Hlsl,
         Self::Glsl,
+        Self::VulkanGlsl,
         Self::Naga,
         Self::C,
         Self::Cuda,
@@ -72,6 +75,7 @@ impl Target {
             Self::Msl => &Capabilities::MSL,
             Self::Hlsl => &Capabilities::HLSL,
             Self::Glsl => &Capabilities::GLSL,
+            Self::VulkanGlsl => &Capabilities::VULKAN_GLSL,
             Self::Naga => &Capabilities::NAGA,
             Self::C => &Capabilities::C,
             Self::Cuda => &Capabilities::CUDA,
@@ -204,6 +208,10 @@ pub struct Capabilities {
     pub copies_pointer_arguments: bool,
     /// An array or matrix value, and not only a variable, can be indexed at run time.
     pub indexes_values: bool,
+    /// The code for a load or a store of a whole array in a buffer does not grow with its length.
+    pub copies_long_arrays: bool,
+    /// Each operation stays one operand of its own type, whatever stands around it.
+    pub keeps_operands_whole: bool,
     /// Its own `discard` leaves the invocation running as a helper.
     pub discard_demotes: bool,
 
@@ -247,7 +255,7 @@ pub struct Capabilities {
     pub has_inverse: bool,
     /// Its `smoothstep` is defined where the low edge is above the high one.
     pub has_reversed_smoothstep: bool,
-    /// It packs unsigned bytes, and unpacks the lowest signed norm, as the IR does.
+    /// It packs, unpacks and multiplies bytes, and unpacks the lowest signed norm, as the IR does.
     pub has_exact_packing: bool,
 
     /// It has the functions of C's maths library, for `f64` too.
@@ -285,6 +293,8 @@ impl Capabilities {
         has_external_functions: true,
         copies_pointer_arguments: false,
         indexes_values: true,
+        copies_long_arrays: true,
+        keeps_operands_whole: true,
         discard_demotes: false,
         has_combined_samplers: true,
         has_aliased_bindings: true,
@@ -408,6 +418,8 @@ impl Capabilities {
         has_memory_barriers: false,
         has_level_zero: false,
         has_inverse: false,
+        keeps_operands_whole: false,
+        has_exact_packing: false,
         ..Self::SHADER_TEXT
     };
 
@@ -421,11 +433,12 @@ impl Capabilities {
         unpads_interface_structs: true,
         copies_pointer_arguments: true,
         discard_demotes: true,
-        // naga's writer loses stores to one.
-        has_two_row_members: false,
-        has_level_zero: false,
+        features: &[Feature::SubgroupVotes, Feature::TextureAtomicResults],
+        copies_long_arrays: false,
+        has_precise: true,
+        has_coherent_textures: true,
+        has_invariant_outputs: true,
         has_inverse: false,
-        has_exact_packing: false,
         ..Self::SHADER_TEXT
     };
 
@@ -435,8 +448,39 @@ impl Capabilities {
         missing_scalars: &[I8, U8, I16, U16, I64, U64, F16],
         copies_pointer_arguments: true,
         barriers_need_coherent: true,
-        has_exact_packing: false,
+        features: &[
+            Feature::SubgroupVotes,
+            Feature::ClusteredSubgroups,
+            Feature::TextureAtomicResults,
+        ],
+        copies_long_arrays: false,
+        has_precise: true,
+        has_coherent_textures: true,
+        has_invariant_outputs: true,
         ..Self::SHADER_TEXT
+    };
+
+    /// [`Target::VulkanGlsl`].
+    pub const VULKAN_GLSL: Self = Self {
+        name: "vulkan-glsl",
+        missing_scalars: &[I8, U8],
+        extension_scalars: &[I16, U16, I64, U64, F16],
+        features: &[
+            Feature::SharedOverrideIds,
+            Feature::OverrideSizedArrays,
+            Feature::TexelBuffers,
+            Feature::SubpassInputs,
+            Feature::OpenTexelFormats,
+            Feature::TextureAtomicResults,
+            Feature::ClusteredSubgroups,
+            Feature::SubgroupVotes,
+            Feature::DebugPrintf,
+            Feature::ShadingRate,
+        ],
+        has_aliased_bindings: true,
+        has_overrides: true,
+        compares_color_textures: true,
+        ..Self::GLSL
     };
 
     /// [`Target::Naga`], which has the limits of all of naga's writers at once.
@@ -451,6 +495,8 @@ impl Capabilities {
         has_combined_samplers: false,
         has_overrides: true,
         has_two_row_members: false,
+        copies_long_arrays: false,
+        keeps_operands_whole: false,
         checks_bounds: true,
         zeroes_workgroup_memory: true,
         has_memory_barriers: false,

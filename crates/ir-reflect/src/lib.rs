@@ -13,11 +13,15 @@
 
 mod binding_map;
 mod host;
+mod numbering;
 mod reflection;
 mod resource;
+mod specialization;
 mod words;
 
 pub use binding_map::{Bindable, Place};
 pub use host::{BufferSize, BuiltinValue, EntryInterface, HostInput, Interface, Slot, Table};
+pub use numbering::Numbering;
 pub use reflection::{EntryPoint, Number, Override, Reflection, Requirements, Size, Varying};
 pub use resource::{Layout, Member, Resource, ResourceKind, Shape, Struct};
+pub use specialization::specialization_ids;

@@ -19,10 +19,12 @@
 
 mod clamp_bias;
 mod compare_depth_textures;
+mod copy_arrays_in_loops;
 mod defer_discards;
 mod drop_unheard;
 mod drop_unit_point_size;
 mod exit_discarded_loops;
+mod isolate_operands;
 mod localize_uniform_privates;
 mod mark_coherent;
 mod merge_fences;
@@ -34,10 +36,12 @@ mod zero_workgroup_memory;
 
 pub use clamp_bias::ClampBias;
 pub use compare_depth_textures::CompareDepthTextures;
+pub use copy_arrays_in_loops::CopyArraysInLoops;
 pub use defer_discards::DeferDiscards;
 pub use drop_unheard::DropUnheard;
 pub use drop_unit_point_size::DropUnitPointSize;
 pub use exit_discarded_loops::ExitDiscardedLoops;
+pub use isolate_operands::IsolateOperands;
 pub use localize_uniform_privates::LocalizeUniformPrivates;
 pub use mark_coherent::MarkCoherent;
 pub use merge_fences::MergeFences;

@@ -74,6 +74,7 @@ fn for_gpu(target: Target, level: OptLevel) -> Passes {
         (true, &PolyfillBuiltins),
         (!can.has_point_size, &DropUnitPointSize),
         (can.features != Feature::ALL, &DropUnheard),
+        (!can.copies_long_arrays, &CopyArraysInLoops),
         (true, &PreservePadding),
         (!can.has_buffer_pointer_params, &SpecializePointerParams),
         (can.checks_uniformity, &LocalizeUniformPrivates),
@@ -90,6 +91,7 @@ fn for_gpu(target: Target, level: OptLevel) -> Passes {
         (!can.zeroes_workgroup_memory, &ZeroWorkgroupMemory),
         (can.barriers_need_coherent, &MarkCoherent),
         (true, &RoundHalves),
+        (!can.keeps_operands_whole, &IsolateOperands),
         // It is not run where it is not needed: a private table is not uniform in WGSL.
         (!can.indexes_values, &passes_scalar::VarForDynamicIndex),
     ]));

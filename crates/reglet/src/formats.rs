@@ -69,7 +69,7 @@ pub(crate) fn write_output(
         module.to_mut().spirv_version = options.spirv_version;
     }
     if options.allow_imprecise {
-        drop_precision(&mut module, target);
+        drop_precision(&mut module, target, options);
     }
     ir_validate::validate_for_target(&module, target)?;
     if !target.capabilities().has_overrides {
@@ -102,11 +102,13 @@ pub(crate) fn write_output(
             (output.text.into_bytes(), output.interface)
         }
         #[cfg(feature = "msl")]
-        Target::Msl => write_through_naga(&module, declared, target, options, chosen)?,
+        Target::Msl => write_msl(&module, options, chosen)?,
         #[cfg(feature = "hlsl")]
-        Target::Hlsl => write_through_naga(&module, declared, target, options, chosen)?,
+        Target::Hlsl => write_shader(&module, declared, target, options, chosen)?,
         #[cfg(feature = "glsl")]
-        Target::Glsl => write_through_naga(&module, declared, target, options, chosen)?,
+        Target::Glsl | Target::VulkanGlsl => {
+            write_shader(&module, declared, target, options, chosen)?
+        }
         _ => return Err(no_writer(target)),
     };
     let reflection = reflection::conclude(&module, &origins, target, interface, options)?;
@@ -118,6 +120,7 @@ fn no_writer(target: Target) -> Diagnostic {
         Target::Naga => "`compile_naga` gives a `naga::Module`",
         Target::Custom(_) => "run the pipeline on the module, and hand that to your own back end",
         Target::Spirv => return feature_is_off("spirv"),
+        Target::VulkanGlsl => return feature_is_off("glsl"),
         Target::Cuda | Target::Cuda64 => return feature_is_off("c"),
         _ => return feature_is_off(target.name()),
     };
@@ -130,9 +133,11 @@ fn feature_is_off(feature: &str) -> Diagnostic {
 }
 
 /// The module without the demands on precision that the target cannot pass on.
-fn drop_precision(module: &mut Cow<'_, Module>, target: Target) {
+fn drop_precision(module: &mut Cow<'_, Module>, target: Target, options: &Options) {
     let (module, can) = (module.to_mut(), target.capabilities());
-    module.precise &= can.has_precise;
+    let is_early_es =
+        target == Target::Glsl && options.glsl_es_version.is_some_and(|it| it < (3, 2));
+    module.precise &= can.has_precise && !is_early_es;
     let entries = module.funcs.values_mut().filter_map(|function| function.entry.as_mut());
     entries.for_each(|entry| entry.invariant &= can.has_invariant_outputs);
 }
@@ -150,29 +155,42 @@ fn write_spirv(
     Ok((words.into_iter().flat_map(u32::to_le_bytes).collect(), interface))
 }
 
-#[cfg(any(feature = "msl", feature = "hlsl", feature = "glsl"))]
-fn write_through_naga(
+#[cfg(feature = "msl")]
+fn write_msl(
+    module: &Module,
+    options: &Options,
+    places: bindings::Chosen,
+) -> Result<(Vec<u8>, Interface), Diagnostic> {
+    let mut chosen = bridge_naga::WriteOptions::default();
+    (chosen.version, chosen.slots) = (options.msl_version, places.slots);
+    (chosen.immediates, chosen.host_buffer) = (places.immediates, places.host_buffer);
+    if !reflection::is_needed(options) {
+        return Ok((bridge_naga::write(module, Target::Msl, &chosen)?, Interface::default()));
+    }
+    let (text, interface) = bridge_naga::write_described(module, Target::Msl, &chosen)?;
+    Ok((text.into_bytes(), interface))
+}
+
+#[cfg(any(feature = "hlsl", feature = "glsl"))]
+fn write_shader(
     module: &Module,
     declared: &Module,
     target: Target,
     options: &Options,
     places: bindings::Chosen,
 ) -> Result<(Vec<u8>, Interface), Diagnostic> {
-    let mut chosen = bridge_naga::WriteOptions::default();
-    chosen.flip_y = options.flip_y;
+    let mut chosen = emit_shader::Options::default();
     let asked = options.guards.iter().rfind(|(guard, _)| *guard == crate::Guard::Bounds);
     chosen.trusts_indices =
         declared.bounds != ir_core::Bounds::Unchecked || matches!(asked, Some((_, false)));
-    (chosen.slots, chosen.immediates) = (places.slots, places.immediates);
-    chosen.version = match target {
-        Target::Msl => options.msl_version,
-        Target::Hlsl => options.shader_model,
-        _ => options.glsl_es_version,
-    };
-    chosen.host_buffer = places.host_buffer;
-    if !reflection::is_needed(options) {
-        return Ok((bridge_naga::write(module, target, &chosen)?, Interface::default()));
-    }
-    let (text, interface) = bridge_naga::write_described(module, target, &chosen)?;
-    Ok((text.into_bytes(), interface))
+    (chosen.flip_y, chosen.slots) = (options.flip_y, places.slots);
+    (chosen.immediates, chosen.builtin_values) = (places.immediates, places.host_buffer);
+    chosen.version =
+        if target == Target::Hlsl { options.shader_model } else { options.glsl_es_version };
+    let output = match target {
+        Target::Hlsl => emit_shader::hlsl(module, &chosen),
+        Target::Glsl => emit_shader::glsl(module, &chosen),
+        _ => emit_shader::vulkan_glsl(module, &chosen),
+    }?;
+    Ok((output.text.into_bytes(), output.interface))
 }

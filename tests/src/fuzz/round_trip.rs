@@ -1,6 +1,6 @@
 //! Out of the IR and back.
 
-use ir_core::{Diagnostic, Module, Target};
+use ir_core::{Diagnostic, Dimension, Module, Target};
 use reglet::run::{Call, Options, Outcome};
 use reglet::verify::difference;
 use reglet::{Language, Source};
@@ -31,11 +31,20 @@ pub fn ways_back<'a>(
             Ok(back)
         })
     };
+    // naga has no views of one binding, and sizes must have their values before it gets them.
+    let is_sized_late = |it: &_| matches!(it, Dimension::Override(_));
+    let mut entries = module.funcs.values().filter_map(|function| function.entry.as_ref());
+    let is_beyond_naga = module.globals.values().any(|global| global.aliased)
+        || module.types.iter().any(|ty| module.types.override_length(ty).is_some())
+        || entries.any(|entry| entry.workgroup_size.iter().any(is_sized_late));
     match target {
+        Target::Spirv if is_beyond_naga => vec![("spv-reread", reread(Language::Spirv))],
+        Target::Msl if is_beyond_naga => Vec::new(),
         // A kernel that does nothing needs no entry point, and SPIR-V without one is no shader.
         _ if module.entry_points().next().is_none() => Vec::new(),
         Target::Spirv => vec![("naga", through_naga), ("spv-reread", reread(Language::Spirv))],
         Target::Wgsl => vec![("wgsl-reread", reread(Language::Wgsl))],
+        Target::Hlsl | Target::Glsl | Target::VulkanGlsl => Vec::new(),
         _ if target.is_gpu() => vec![("naga", through_naga)],
         _ => Vec::new(),
     }

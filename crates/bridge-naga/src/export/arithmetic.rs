@@ -1,8 +1,6 @@
 //! Instructions that compute values, with the IR's meaning at the edges on every target.
 
-use ir_analysis::operands::{
-    are_ordered, constant_lanes, convertible_range, is_below, is_safe_divisor,
-};
+use ir_analysis::operands::{are_ordered, constant_lanes, is_below};
 use ir_core::{Guard, Inst, Op, Scalar, Target, Type, Value};
 use naga::{BinaryOperator, Expression, MathFunction, SwizzleComponent, UnaryOperator};
 use smallvec::SmallVec;
@@ -41,11 +39,6 @@ impl FunctionExporter<'_, '_> {
         }
         let expr = self.compute(op, args, &operands, ty)?;
         self.define(inst, 0, expr);
-        // naga's HLSL spells this as a product without brackets, so it must be no operand. No
-        // formula of a pass would give the interpreter's bits.
-        if op == Op::Atanh && !self.at_module_scope {
-            self.out.named_expressions.entry(expr).or_insert_with(|| "area".into());
-        }
         Ok(())
     }
 
@@ -94,7 +87,7 @@ impl FunctionExporter<'_, '_> {
                 Expression::Binary { op: enums::export_binary(op)?, left, right }
             }
             (Op::Div | Op::Rem, &[left, right]) if scalar.is_int() => {
-                let right = self.divisor(left, right, args[1])?;
+                let right = self.divisor(right, args[1])?;
                 Expression::Binary { op: enums::export_binary(op)?, left, right }
             }
             // naga's SPIR-V for `!=` is false on NaN.
@@ -104,6 +97,13 @@ impl FunctionExporter<'_, '_> {
             }
             (Op::Xor, &[left, right]) if scalar == Scalar::Bool => {
                 Expression::Binary { op: BinaryOperator::NotEqual, left, right }
+            }
+            // In MSL `&` and `|` would give an `int`. Both sides have been evaluated by now.
+            (Op::And, &[left, right]) if ty == Type::BOOL => {
+                Expression::Binary { op: BinaryOperator::LogicalAnd, left, right }
+            }
+            (Op::Or, &[left, right]) if ty == Type::BOOL => {
+                Expression::Binary { op: BinaryOperator::LogicalOr, left, right }
             }
             (Op::MatMul, &[left, right]) => {
                 Expression::Binary { op: BinaryOperator::Multiply, left, right }
@@ -209,17 +209,7 @@ impl FunctionExporter<'_, '_> {
         {
             expr = self.add(Expression::As { expr, target: enums::export_scalar(wide)? });
         }
-        if old.is_float() && new.is_int() && self.must_add(Guard::Conversions) {
-            let [low, high] = convertible_range(old, new).map(|end| old.float_bits(end));
-            let ends = [expr, self.lanes_of(from, low)?, self.lanes_of(from, high)?];
-            expr = self.add(math(MathFunction::Clamp, &ends));
-        }
         Ok(self.add(Expression::As { expr, target: enums::export_scalar(new)? }))
-    }
-
-    /// naga's GLSL writer alone guards neither division nor conversion.
-    fn must_add(&self, guard: Guard) -> bool {
-        self.parent.target == Target::Glsl && !self.at_module_scope && self.module.guards(guard)
     }
 
     /// A count as naga wants it: unsigned, and below the width unless the target sees to that.
@@ -244,8 +234,7 @@ impl FunctionExporter<'_, '_> {
         let expr = self.convert(expr, ty, unsigned)?;
         let wraps = match self.parent.target {
             _ if self.at_module_scope => return Ok(expr),
-
-            Target::Msl | Target::Hlsl => width >= 32,
+            Target::Msl => width >= 32,
             _ => false,
         };
         let fits = wraps
@@ -258,39 +247,17 @@ impl FunctionExporter<'_, '_> {
         Ok(self.binary(BinaryOperator::And, expr, mask))
     }
 
-    /// The divisor of an integer division, such that `a / 0` and `MIN / -1` divide by one.
-    fn divisor(&mut self, dividend: Expr, mut expr: Expr, divisor: Value) -> Result<Expr> {
-        let ty = self.source.ty(divisor);
-        if self.may_expose(divisor, &|lane| lane == 0) {
-            expr = self.hide(expr, ty)?;
-        }
-        if !self.must_add(Guard::Division) || is_safe_divisor(self.module, self.source, divisor) {
-            return Ok(expr);
-        }
-        let (scalar, _) = self.shape(ty)?;
-        let mut condition = self.equals(expr, ty, 0)?;
-        if scalar.is_signed() {
-            let lowest = self.equals(dividend, ty, 1 << (scalar.bits() - 1))?;
-            let minus_one = self.equals(expr, ty, u64::MAX)?;
-            let overflows = self.binary(BinaryOperator::And, lowest, minus_one);
-            condition = self.binary(BinaryOperator::InclusiveOr, condition, overflows);
-        }
-        let accept = self.lanes_of(ty, 1)?;
-        Ok(self.add(Expression::Select { condition, accept, reject: expr }))
-    }
-
-    fn equals(&mut self, expr: Expr, ty: Type, bits: u64) -> Result<Expr> {
-        let other = self.lanes_of(ty, bits)?;
-        Ok(self.binary(BinaryOperator::Equal, expr, other))
+    /// The divisor of an integer division. naga's writers guard it, but its validator refuses a zero.
+    fn divisor(&mut self, expr: Expr, divisor: Value) -> Result<Expr> {
+        let may_be_zero = self.may_expose(divisor, &|lane| lane == 0);
+        if may_be_zero { self.hide(expr, self.source.ty(divisor)) } else { Ok(expr) }
     }
 
     /// Whether the target's `clamp` will do. Most leave `low > high` undefined for floats, and
     /// Tint refuses it where it can see it.
     fn can_clamp(&self, scalar: Scalar, low: Value, high: Value) -> bool {
         let is_seen = self.known(low).max(self.known(high)) != Known::AtRunTime;
-        let is_defined = scalar.is_int()
-            || self.parent.target == Target::Hlsl
-            || !self.module.guards(Guard::Builtins);
+        let is_defined = scalar.is_int() || !self.module.guards(Guard::Builtins);
         is_defined && !is_seen || are_ordered(self.module, self.source, low, high)
     }
 

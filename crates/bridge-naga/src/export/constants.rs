@@ -15,7 +15,6 @@ use crate::error::{Result, unsupported};
 
 /// A constant is spelled in full, however often its parts repeat.
 const MAX_SPELLED_SIZE: u32 = 1 << 24;
-const MAX_SPELLED_ZERO_SIZE: u32 = 1 << 10;
 
 pub(super) fn literal(scalar: Scalar, bits: u64) -> Result<Literal> {
     Ok(match scalar {
@@ -84,35 +83,10 @@ impl Exporter<'_> {
                 ty: self.ty(consts.ty(constant))?,
                 components: parts
                     .iter()
-                    .map(|&part| match consts[part] {
-                        ConstData::Zero | ConstData::Undef if self.spells_zero(consts.ty(part)) => {
-                            self.spelled_zero(consts.ty(part))
-                        }
-                        _ => self.global_constant(part),
-                    })
+                    .map(|&part| self.global_constant(part))
                     .collect::<Result<_>>()?,
             },
             _ => self.leaf(constant)?,
-        };
-        Ok(self.out.global_expressions.append(expression, naga::Span::UNDEFINED))
-    }
-
-    /// naga's HLSL calls a function for a zero, which not every compiler takes inside a table.
-    fn spells_zero(&self, ty: Type) -> bool {
-        self.target == Target::Hlsl && self.module.types.size(ty) <= MAX_SPELLED_ZERO_SIZE
-    }
-
-    fn spelled_zero(&mut self, ty: Type) -> Result<Expr> {
-        let types = &self.module.types;
-        let expression = match ty.as_scalar() {
-            Some(scalar) => Expression::Literal(literal(scalar, 0)?),
-            None => {
-                let parts =
-                    (0..types.part_count(ty).unwrap_or(0)).filter_map(|i| types.part(ty, i));
-                let components =
-                    parts.map(|part| self.spelled_zero(part)).collect::<Result<_>>()?;
-                Expression::Compose { ty: self.ty(ty)?, components }
-            }
         };
         Ok(self.out.global_expressions.append(expression, naga::Span::UNDEFINED))
     }
@@ -139,11 +113,9 @@ impl FunctionExporter<'_, '_> {
         let ty = consts.ty(constant);
         let is_finite = self.parent.is_finite(constant);
         // naga's GLSL writer panics on a splat that is a texture offset.
-        let may_splat = !matches!(self.parent.target, Target::Glsl | Target::Naga);
+        let may_splat = self.parent.target != Target::Naga;
         let is_declared = is_finite
             && !self.at_module_scope
-            // glslang cannot compile the call that builds a module-level struct in HLSL.
-            && (self.parent.target != Target::Hlsl || self.module.types.as_struct(ty).is_none())
             && (ty.shape().is_none() || consts.name(constant).is_some());
         let expression = match (&consts[constant], ty.shape()) {
             (ConstData::Composite(_), _) if is_declared => self.parent.table(constant)?,

@@ -67,7 +67,7 @@ impl<'a, 'm> FunctionExporter<'a, 'm> {
         self.out.name = owned(&source.name);
         for &param in source.params() {
             let (name, io) = (source.value_name(param).map(|name| &**name), source.param(param).io);
-            self.facts[param].expr = Some(self.input(name, source.ty(param), io)?);
+            self.facts[param].expr = Some(self.argument(name, source.ty(param), io)?);
         }
         if let Some(ty) = source.result {
             let binding = source.result_io.map(|io| types::binding(io, ty)).transpose()?;

@@ -1,7 +1,7 @@
 //! Memory, calls, textures, atomics, barriers, subgroups and ray queries.
 
 use ir_core::{
-    Fences, Gather, Inst, Level, Op, Sample, Scalar, Side, Target, TextureClass, TextureType, Type,
+    Fences, Gather, Inst, Level, Op, Sample, Scalar, Side, TextureClass, TextureType, Type,
     TypeData, Value,
 };
 use naga::{
@@ -99,13 +99,6 @@ impl FunctionExporter<'_, '_> {
                 return Err(unsupported(format_args!("the external function `{name}`")));
             }
             Op::Discard => Statement::Kill,
-            // naga's writer would make the whole workgroup wait.
-            Op::Barrier(fences)
-                if self.parent.target == Target::Glsl
-                    && fences == Fences::default().subgroup(true) =>
-            {
-                return Err(unsupported("in GLSL, a barrier for a subgroup"));
-            }
             Op::Barrier(fences) => Statement::ControlBarrier(barrier(fences)),
             Op::MemoryBarrier(fences) => Statement::MemoryBarrier(barrier(fences)),
             Op::Atomic(update) => Statement::Atomic {
@@ -234,12 +227,6 @@ impl FunctionExporter<'_, '_> {
 
     fn sample(&mut self, sample: Sample, args: &[Value]) -> Result<Expression> {
         let (texture, mut rest) = (self.texture(args[0])?, &args[3..]);
-        if self.parent.target == Target::Glsl
-            && texture.class == TextureClass::Depth
-            && !sample.compare
-        {
-            return Err(unsupported("in GLSL, sampling a depth texture without a comparison"));
-        }
         let array_index = self.next_word(texture.arrayed, &mut rest)?;
         let reference = sample.compare.then(|| rest.split_off_first()).flatten();
         let level = match sample.level {
@@ -276,9 +263,6 @@ impl FunctionExporter<'_, '_> {
 
     fn texture_load(&mut self, args: &[Value]) -> Result<Expression> {
         let (texture, mut rest) = (self.texture(args[0])?, &args[2..]);
-        if self.parent.target == Target::Glsl && texture.class == TextureClass::Depth {
-            return Err(unsupported("in GLSL, loading a texel of a depth texture"));
-        }
         let (image, coordinate) = (self.value(args[0])?, self.word(args[1])?);
         let array_index = self.next_word(texture.arrayed, &mut rest)?;
         let last = match self.next_word(true, &mut rest)? {

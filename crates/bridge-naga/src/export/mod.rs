@@ -5,7 +5,6 @@ mod bitcast;
 mod constants;
 mod control;
 mod function;
-mod host_values;
 mod intrinsic;
 mod types;
 
@@ -20,13 +19,12 @@ use naga::diagnostic_filter::{
 use naga::{Expression, Handle};
 
 use self::function::FunctionExporter;
-pub(crate) use self::host_values::{described_host_values, spare_group};
 use crate::error::{Result, malformed, naga_span, unsupported};
 use crate::{enums, with_large_stack};
 
 type Expr = Handle<Expression>;
 
-/// Translates a module for one of naga's writers, or with [`Target::Naga`] for any of them.
+/// Translates a module for naga's writer of MSL or SPIR-V, or with [`Target::Naga`] for any of them.
 ///
 /// The module must be valid for that target, which the memory passes see to. Overrides stay
 /// overrides for `Naga`. Elsewhere they become their defaults, and one that is
@@ -43,7 +41,6 @@ pub fn export(module: &Module, target: Target) -> std::result::Result<naga::Modu
             globals: Vec::new(),
             funcs: SecondaryMap::new(),
             late_inits: Vec::new(),
-            host_values: None,
             place: naga::Span::UNDEFINED,
         };
         exporter.run()?;
@@ -63,8 +60,6 @@ struct Exporter<'a> {
     funcs: SecondaryMap<Func, Option<Handle<naga::Function>>>,
     /// First values that naga cannot spell, which each entry point stores instead.
     late_inits: Vec<(Global, Init)>,
-    /// The buffer of the built-in values that HLSL lacks, once one is needed.
-    host_values: Option<Handle<naga::GlobalVariable>>,
     /// The place in the source of what is being exported. A type gets that of its first use.
     place: naga::Span,
 }

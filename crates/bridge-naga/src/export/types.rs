@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use ir_core::{
     Access, ArrayLen, Diagnostic, Interpolation, Io, MatrixType, Scalar, Space, StructType, Target,
-    TexelFormat, TextureClass, TextureType, Type, TypeData,
+    TextureClass, TextureType, Type, TypeData,
 };
 use naga::{AddressSpace, ArraySize, Handle, ImageClass, StorageAccess, TypeInner};
 
@@ -32,7 +32,6 @@ impl Exporter<'_> {
     pub(super) fn check_number(&self, ty: Type) -> Result<()> {
         let lacking: &[Scalar] = match self.target {
             Target::Msl => &[Scalar::F64],
-            Target::Glsl => &[Scalar::F16, Scalar::I16, Scalar::U16, Scalar::I64, Scalar::U64],
             _ => return Ok(()),
         };
         match self.module.types[ty] {
@@ -127,9 +126,6 @@ impl Exporter<'_> {
             TextureClass::External => {
                 self.out.generate_external_texture_types();
                 ImageClass::External
-            }
-            TextureClass::Storage(TexelFormat::Bgra8Unorm, _) if self.target == Target::Glsl => {
-                return Err(unsupported("in GLSL, a `bgra8unorm` storage texture"));
             }
             TextureClass::Storage(format, access) if !multi => ImageClass::Storage {
                 format: enums::export_format(format)?,

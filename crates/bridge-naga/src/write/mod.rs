@@ -1,9 +1,6 @@
-//! The IR as a shading language, through naga's writers.
+//! The IR as MSL, through naga's writer.
 
 mod features;
-mod glsl;
-mod glsl_es;
-mod hlsl;
 mod msl;
 mod names;
 mod slots;
@@ -14,12 +11,12 @@ use ir_reflect::Interface;
 use naga::valid::{Capabilities, FunctionInfo, ModuleInfo, ValidationFlags, Validator};
 
 pub use self::features::needed_features;
-use self::versions::{Version, Versions};
+use self::versions::Version;
 use crate::error::{Result, catching_panics, invalid};
 use crate::wording::sentence;
 use crate::{WriteOptions, export, with_large_stack};
 
-/// Writes MSL, HLSL or GLSL.
+/// Writes MSL, which is the only `target` that it takes.
 ///
 /// The module must be valid for the target, which the memory passes see to. Overrides
 /// take their defaults, as in [`export`].
@@ -46,50 +43,34 @@ fn run(
     options: &WriteOptions,
     finds_features: bool,
 ) -> Result<(String, Interface)> {
+    if target != Target::Msl {
+        let message = format!("{target} is not a language that naga writes for Reglet");
+        return Err(Diagnostic::error("unsupported", message).with_help("use `reglet::write`"));
+    }
     with_large_stack(|| {
-        if let Some(version) = options.version.filter(|_| target == Target::Glsl) {
-            glsl_es::check(module, version)?;
-        }
-        let mut exported = export(module, target)?;
-        let (versions, mut needed) = (Versions::of(target), Capabilities::empty());
-        let lacking = versions.as_ref().map(|it| it.lacking(options.version.unwrap_or(it.usual)));
-        let mut validate = |exported: &naga::Module| {
+        let (mut exported, mut needed) = (export(module, target)?, Capabilities::empty());
+        let lacking = versions::lacking(options.version.unwrap_or(versions::USUAL));
+        let info = msl::validate_and_state_levels(&mut exported, |exported| {
             // Most modules fit, and then one validation is enough.
-            let fitting = analyze(exported, target, lacking.unwrap_or(Capabilities::empty()));
+            let fitting = analyze(exported, lacking);
             let fits = fitting.is_ok();
-            let info = fitting.or_else(|_| analyze(exported, target, Capabilities::empty()))?;
+            let info = fitting.or_else(|_| analyze(exported, Capabilities::empty()))?;
             if finds_features || !fits {
                 needed = features::needed(exported);
             }
             Ok(info)
-        };
-        let info = match target {
-            Target::Msl => msl::validate_and_state_levels(&mut exported, validate)?,
-            _ => validate(&exported)?,
-        };
-        let version = versions.map(|it| it.choose(options.version, needed)).transpose()?;
+        })?;
         let is_zeroed = |it: &GlobalData| it.space == Space::Workgroup && !it.uninitialized;
         let job = &Job {
             options,
-            version: version.unwrap_or_default(),
+            version: versions::choose(options.version, needed)?,
             guards_loops: module.guards(Guard::Loops),
             guards_division: module.guards(Guard::Division),
-            own_globals: module.globals.len(),
-            spare_group: export::spare_group(module),
             zeroes_workgroup_memory: module.globals.values().any(is_zeroed),
         };
-        let (text, mut interface) = catching_panics("writer", || match target {
-            Target::Msl => msl::write(&exported, &info, job),
-            Target::Hlsl => hlsl::write(&mut exported, &info, job),
-            Target::Glsl => glsl::write(&exported, &info, job),
-            _ => Err(Diagnostic::error(
-                "unsupported",
-                format!("{target} is not a language that naga writes for Reglet"),
-            )),
-        })?;
-        if let Some((major, minor)) = version {
-            interface.requirements.version = Some(format!("{major}.{minor}"));
-        }
+        let (text, mut interface) =
+            catching_panics("writer", || msl::write(&exported, &info, job))?;
+        interface.requirements.version = Some(format!("{}.{}", job.version.0, job.version.1));
         interface.requirements.features = features::names(needed);
         Ok((text, interface))
     })
@@ -98,14 +79,9 @@ fn run(
 /// What a writer must know beside naga's module.
 struct Job<'a> {
     options: &'a WriteOptions,
-    /// Of MSL, or the shader model.
     version: Version,
     guards_loops: bool,
     guards_division: bool,
-    /// How many of naga's globals are the shader's own. They come first, in the IR's order.
-    own_globals: usize,
-    /// Where resources go that are not the shader's own.
-    spare_group: u32,
     /// Whether any is left that `zero-workgroup-memory` has not seen to.
     zeroes_workgroup_memory: bool,
 }
@@ -119,18 +95,13 @@ fn used<'m>(
     used.map(|(handle, global)| (Global::new(handle.index()), global))
 }
 
-/// Validates for what the target's writer can take: it may panic on anything else.
-fn analyze(module: &naga::Module, target: Target, lacking: Capabilities) -> Result<ModuleInfo> {
-    let capabilities = match target {
-        Target::Msl => naga::back::msl::supported_capabilities(),
-        Target::Hlsl => naga::back::hlsl::supported_capabilities(),
-        Target::Glsl => naga::back::glsl::supported_capabilities(),
-        _ => Capabilities::all(),
-    };
+/// Validates for what the writer can take: it may panic on anything else.
+fn analyze(module: &naga::Module, lacking: Capabilities) -> Result<ModuleInfo> {
+    let capabilities = naga::back::msl::supported_capabilities();
     Validator::new(validation_flags(module), capabilities - lacking).validate(module).map_err(
         |error| {
             let mut fault = invalid("unsupported", &error, module);
-            fault.message = format!("{target} output cannot have this: {}", fault.message);
+            fault.message = format!("msl output cannot have this: {}", fault.message);
             fault
         },
     )
@@ -148,9 +119,9 @@ fn shares_a_binding(module: &naga::Module) -> bool {
     bindings.any(|at| !seen.insert(at))
 }
 
-fn refused(target: Target, error: &(dyn std::error::Error + 'static)) -> Diagnostic {
+fn refused(error: &(dyn std::error::Error + 'static)) -> Diagnostic {
     Diagnostic::error(
         "unsupported",
-        format!("{target} output cannot have this: {}", sentence(error, &naga::Module::default())),
+        format!("msl output cannot have this: {}", sentence(error, &naga::Module::default())),
     )
 }

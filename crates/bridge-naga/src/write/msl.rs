@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use ir_core::{Diagnostic, Target};
-use ir_reflect::{BufferSize, EntryInterface, HostInput, Interface, Slot};
+use ir_core::Diagnostic;
+use ir_reflect::{BufferSize, EntryInterface, HostInput, Interface, Numbering, Slot};
 use naga::back::msl::{
     BindExternalTextureTarget, BindSamplerTarget, BindTarget, EntryPointResources, Options,
     PipelineOptions, write_string,
@@ -11,7 +11,7 @@ use naga::back::msl::{
 use naga::valid::{FunctionInfo, ModuleInfo};
 use naga::{AddressSpace, Expression, Literal, SampleLevel};
 
-use super::slots::{Kind, Table, describe};
+use super::slots::{Kind, binding, describe};
 use super::{Job, names, refused, used};
 use crate::error::Result;
 use crate::walk::all_functions_mut;
@@ -45,14 +45,17 @@ pub(super) fn write(
     for (_, global) in module.global_variables.iter() {
         pipeline.binding_array_length_map.extend(global.binding.zip(describe(module, global).1));
     }
-    let (mut text, written) =
-        write_string(module, info, &options, &pipeline).map_err(|e| refused(Target::Msl, &e))?;
+    let (text, written) =
+        write_string(module, info, &options, &pipeline).map_err(|e| refused(&e))?;
+    let mut macros = String::new();
     let entries = module.entry_points.iter().zip(&mut interface.entry_points);
     for ((entry, described), name) in entries.zip(written.entry_point_names) {
-        let name = name.map_err(|e| refused(Target::Msl, &e))?;
-        described.name = names::restore(&mut text, &entry.name, &name);
+        let name = name.map_err(|e| refused(&e))?;
+        let restoring = names::restoring_macro(&text, &entry.name, &name);
+        described.name = if restoring.is_some() { entry.name.clone() } else { name };
+        macros.extend(restoring);
     }
-    Ok((text + &listing, interface))
+    Ok((macros + &text + &listing, interface))
 }
 
 /// Validates a module, and has each comparison at level 0 state its level.
@@ -89,17 +92,17 @@ fn resources(
 ) -> Result<(EntryPointResources, EntryInterface)> {
     let bound =
         || used(module, uses).filter_map(|(id, global)| Some((id, global, global.binding?)));
-    let [mut buffers, mut textures, mut samplers] = <[Table; 3]>::default();
+    let [mut buffers, mut textures, mut samplers] = <[Numbering; 3]>::default();
     for (id, global, at) in bound() {
         let chosen = job.options.slots.get(&id).copied();
         match held_as(module, global) {
-            Kind::Texture => textures.add(at, 1, chosen),
-            Kind::Sampler { .. } => samplers.add(at, 1, chosen),
+            Kind::Texture => textures.add(binding(at), 1, chosen),
+            Kind::Sampler => samplers.add(binding(at), 1, chosen),
             Kind::ExternalTexture => {
-                textures.add(at, 3, chosen);
-                buffers.add(at, 1, None);
+                textures.add(binding(at), 3, chosen);
+                buffers.add(binding(at), 1, None);
             }
-            Kind::Buffer => buffers.add(at, 1, chosen),
+            Kind::Buffer => buffers.add(binding(at), 1, chosen),
         }
     }
     let added = [job.options.host_buffer, job.options.immediates].map(|it| Some(it?.index));
@@ -140,7 +143,8 @@ fn resources(
         use ir_reflect::Table::{Buffer, Sampler, Texture};
         let target: &mut BindTarget = resources.resources.entry(at).or_default();
         target.mutable |= global.space.access().contains(naga::StorageAccess::STORE);
-        let (buffer, texture, sampler) = (buffers.slot(at), textures.slot(at), samplers.slot(at));
+        let [buffer, texture, sampler] =
+            [&buffers, &textures, &samplers].map(|table| Some(table.slot(binding(at))? as u8));
         let slots = match (held_as(module, global), texture.zip(buffer)) {
             (Kind::ExternalTexture, Some((plane, params))) => {
                 let planes = [plane, plane + 1, plane + 2];
@@ -156,7 +160,7 @@ fn resources(
                 target.sampler = sampler.map(BindSamplerTarget::Resource);
                 vec![match kind {
                     Kind::Texture => (Texture, texture),
-                    Kind::Sampler { .. } => (Sampler, sampler),
+                    Kind::Sampler => (Sampler, sampler),
                     _ => (Buffer, buffer),
                 }]
             }

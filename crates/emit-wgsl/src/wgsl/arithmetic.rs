@@ -5,7 +5,7 @@ use ir_core::{Op, Scalar, Type};
 use super::early::{Operand, Phase, surely_both};
 use super::expression::LANES;
 use super::{Result, Writer};
-use crate::source::text::{Form, Operator};
+use ir_source::text::{Form, Operator};
 
 /// The operator that WGSL has for an operation on these scalars.
 pub(super) fn operator(op: Op, of_bools: bool) -> Option<Operator> {

@@ -9,7 +9,7 @@ use super::constants::attribute_number;
 use super::early::{Operand, Phase};
 use super::layout::{MemberSizes, with_parts};
 use super::{Program, Result, Writer};
-use crate::source::tree::Stmt;
+use ir_source::tree::Stmt;
 
 /// A longer scalar in an initializer gets an override of its own, as it may be repeated.
 const MAX_REPEATED_SCALAR: usize = 1 << 10;
@@ -225,7 +225,7 @@ impl Writer<'_> {
     fn computed(&mut self, func: Func, overrides: &mut String) -> Result<Operand> {
         self.locals.clear();
         let mut length = 0;
-        for statement in crate::source::build(self.module, func)?.block {
+        for statement in ir_source::build(self.module, func, super::STYLE)?.block {
             match statement {
                 Stmt::Let(local, value) => {
                     let mut value = self.expression(&value)?;

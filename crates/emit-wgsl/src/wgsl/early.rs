@@ -9,7 +9,7 @@ use ir_core::{Op, Scalar, Type};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Result, Writer};
-use crate::source::text::Text;
+use ir_source::text::Text;
 
 /// When a compiler can evaluate an expression.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

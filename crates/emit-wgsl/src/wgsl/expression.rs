@@ -4,8 +4,8 @@ use ir_core::{Op, OrInternal, Scalar, Type};
 
 use super::early::{Operand, Phase};
 use super::{Result, Writer};
-use crate::source::text::{Operator, Text};
-use crate::source::tree::{Expr, Kind, Local};
+use ir_source::text::{Operator, Text};
+use ir_source::tree::{Expr, Kind, Local};
 
 pub(super) const LANES: [&str; 4] = ["x", "y", "z", "w"];
 

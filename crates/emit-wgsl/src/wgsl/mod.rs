@@ -28,10 +28,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::early::Operand;
 use crate::Output;
-use crate::source::names::Names;
-use crate::source::tree::{Body, Local};
+use ir_source::names::Names;
+use ir_source::tree::{Body, Local};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
+
+const STYLE: ir_source::Style = ir_source::Style {
+    names_pointers: true,
+    tells_exchanges: true,
+    nests_values: true,
+    nests_effects: true,
+};
 
 pub(crate) fn write(module: &Module) -> Result<Output> {
     let program = Program::of(module)?;
@@ -60,7 +67,7 @@ impl Program {
             |&func: &Func| module.funcs[func].entry.is_none() && !initializers.contains(func);
         let order = module.call_order()?.into_iter().filter(is_plain).chain(module.entry_points());
         let functions =
-            order.map(|func| Ok((func, crate::source::body(module, func, &mut calls)?)));
+            order.map(|func| Ok((func, ir_source::body(module, func, &mut calls, STYLE)?)));
         Ok(Self {
             functions: functions.collect::<Result<_>>()?,
             uniformity: Uniformity::of(module)?,

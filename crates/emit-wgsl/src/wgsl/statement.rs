@@ -5,8 +5,8 @@ use ir_core::{Case, Fences, Func, Op, OrInternal, Scalar, Space, Type};
 use super::arithmetic::operator;
 use super::early::{Operand, Phase};
 use super::{Result, Writer};
-use crate::source::chains::breaks;
-use crate::source::tree::{Block, Body, Expr, HeadedLoop, Kind, Local, Stmt};
+use ir_source::chains::plainly_returns;
+use ir_source::tree::{Block, Body, Expr, HeadedLoop, Kind, Local, Stmt};
 
 /// The specification's limit on nested braces in a function, and Tint's on nested statements. For
 /// Tint a block is a statement of its own, and each `else if` lies within the one before.
@@ -399,17 +399,5 @@ impl Printer<'_, '_> {
         let returns = self.headed(&heading, &headed.body, depth)?.returns;
         self.writer.names.leave(scope);
         Ok(Behavior { returns, ..Behavior::NEXT })
-    }
-}
-
-/// Whether both naga and browsers can see that a block never runs to its end.
-fn plainly_returns(block: &Block) -> bool {
-    match block.last() {
-        Some(Stmt::Return(_)) => true,
-        Some(Stmt::If(_, blocks)) => blocks.iter().all(plainly_returns),
-        Some(Stmt::Switch(_, _, cases)) => {
-            cases.iter().all(|it| plainly_returns(it) && !it.iter().any(breaks))
-        }
-        _ => false,
     }
 }

@@ -7,7 +7,7 @@ use ir_core::{
 
 use super::identifiers::identifier;
 use super::{Result, Writer};
-use crate::source::names::Names;
+use ir_source::names::Names;
 
 /// The members of wgpu's predeclared structs.
 const RAY: &str = "flags cull_mask tmin tmax origin dir";

@@ -62,7 +62,7 @@ impl Pass for PolyfillBuiltins {
                 Op::SubgroupElect => votes::elect(b)?,
                 Op::SubgroupAllEqual => votes::all_equal(b, args[0])?,
                 Op::TextureSample(kind) => sample_at_level_zero(b, kind, args)?,
-                _ => packing::write_out(b, op, args[0])?,
+                _ => packing::write_out(b, op, &args)?,
             };
             b.function_mut().replace_inst(inst, &[value]);
         }
@@ -78,9 +78,7 @@ fn may_be_lacking(op: Op, can: &Capabilities) -> bool {
         Op::Inverse => !can.has_inverse,
         Op::MulHigh => !can.has_mul_high,
         Op::SubgroupElect | Op::SubgroupAllEqual => !can.has(Feature::SubgroupVotes),
-        Op::Pack4xU8 | Op::Pack4xU8Clamp | Op::Unpack4x8Snorm | Op::Unpack2x16Snorm => {
-            !can.has_exact_packing
-        }
+        _ if packing::is_packing(op) => !can.has_exact_packing,
         // The other kinds have no form that takes a level.
         Op::TextureSample(kind) if kind.level == Level::Zero => {
             !(can.has_level_zero || kind.compare || kind.gather.is_some() || kind.clamp_to_edge)

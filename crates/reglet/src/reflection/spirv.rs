@@ -7,7 +7,7 @@ const HEADER_WORDS: usize = 5;
 
 /// `words` is what the writer made of the module.
 pub fn interface(module: &Module, words: &[u32]) -> Interface {
-    let ids = emit_spirv::specialization_ids(module);
+    let ids = ir_reflect::specialization_ids(module);
     let overrides = ids.iter().filter_map(|(which, &id)| Some((which, (None, Some(id?)))));
     Interface {
         requirements: requirements(words),

@@ -89,6 +89,7 @@ fn output_name(input: &Path, target: Target) -> Result<OsString, Failure> {
     name.push(".");
     name.push(match target {
         Target::Msl => "metal",
+        Target::VulkanGlsl => "glsl",
         Target::Cuda | Target::Cuda64 => "cu",
         _ => target.name(),
     });

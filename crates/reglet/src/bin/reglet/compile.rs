@@ -36,7 +36,7 @@ pub struct Arguments {
     pub jobs: Option<NonZero<usize>>,
     /// The output's format [default: by the extension of -o, else rir]
     #[arg(long, value_name = "FORMAT")]
-    #[arg(value_parser = one_of(["rir", "wgsl", "spv", "msl", "hlsl", "glsl", "c", "cuda", "cuda64"], Target::from_name))]
+    #[arg(value_parser = one_of(["rir", "wgsl", "spv", "msl", "hlsl", "glsl", "vulkan-glsl", "c", "cuda", "cuda64"], Target::from_name))]
     emit: Option<Target>,
     /// How much to optimise; 0 runs only what the target needs
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]

@@ -7,6 +7,7 @@
 use ir_analysis::effects::CallSummaries;
 use ir_core::{Module, Op, SecondaryMap, Space};
 
+use super::Style;
 use super::footprint::{Footprint, Memory, Surveyor};
 use super::short_circuit;
 use super::tree::{Block, Body, Expr, Kind, Local, Role, Stmt};
@@ -14,11 +15,12 @@ use super::tree::{Block, Body, Expr, Kind, Local, Role, Stmt};
 /// A value of more nodes than this keeps its name, so that lines stay readable.
 const MAX_WEIGHT: usize = 32;
 
-pub fn inline(module: &Module, calls: &mut CallSummaries, body: &mut Body) {
+pub fn inline(module: &Module, calls: &mut CallSummaries, body: &mut Body, style: Style) {
     let mut mentions = SecondaryMap::new();
     count_mentions(&mut body.block, &mut mentions);
     let mut inliner = Inliner {
         surveyor: Surveyor { module, calls, locals: &body.locals },
+        nests_effects: style.nests_effects,
         mentions,
         waiting: SecondaryMap::new(),
         slots: Vec::new(),
@@ -105,6 +107,7 @@ enum Slot {
 
 struct Inliner<'a> {
     surveyor: Surveyor<'a>,
+    nests_effects: bool,
     mentions: SecondaryMap<Local, u32>,
     waiting: SecondaryMap<Local, Option<Waiting>>,
     /// The statements of all open blocks. Those of the innermost begin at `block_start`.
@@ -142,7 +145,7 @@ impl Inliner<'_> {
         self.substitute_in(&mut statement, assigned);
         self.compound(&mut statement);
         let mut footprint = self.footprint(&mut statement);
-        if self.take_effect(&mut statement, &footprint, assigned) {
+        if self.nests_effects && self.take_effect(&mut statement, &footprint, assigned) {
             footprint = self.footprint(&mut statement);
         }
         if self.assign_at_definition(&statement) {

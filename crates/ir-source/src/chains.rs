@@ -19,7 +19,7 @@ const MAX_LEVELS: usize = 112;
 const MIN_LEVELS: usize = 8;
 
 /// Flattens the long chains in a block that lies this many levels deep.
-pub fn flatten(block: &mut Block, level: usize) {
+pub(crate) fn flatten(block: &mut Block, level: usize) {
     for statement in block {
         let levels = levels_of_chain(statement);
         if levels >= MIN_LEVELS && level + levels > MAX_LEVELS && !breaks(statement) {
@@ -63,11 +63,32 @@ fn levels_of_chain(mut link: &Stmt) -> usize {
 }
 
 /// Whether a statement holds a `break` out of something around it.
-pub fn breaks(statement: &Stmt) -> bool {
+fn breaks(statement: &Stmt) -> bool {
     match statement {
         Stmt::If(_, blocks) => blocks.iter().flatten().any(breaks),
         _ => matches!(statement, Stmt::Break),
     }
+}
+
+/// Whether any compiler can see that a block never runs to its end.
+pub fn plainly_returns(block: &Block) -> bool {
+    match block.last() {
+        Some(Stmt::Return(_)) => true,
+        Some(Stmt::If(_, blocks)) => blocks.iter().all(plainly_returns),
+        Some(Stmt::Switch(_, _, cases)) => {
+            cases.iter().all(|it| plainly_returns(it) && !it.iter().any(breaks))
+        }
+        _ => false,
+    }
+}
+
+/// Whether a block holds a `continue` of the loop around it.
+pub fn continues(block: &Block) -> bool {
+    block.iter().any(|statement| match statement {
+        Stmt::If(_, blocks) => blocks.iter().any(continues),
+        Stmt::Switch(_, _, blocks) => blocks.iter().any(continues),
+        _ => matches!(statement, Stmt::Continue),
+    })
 }
 
 fn laid_flat(first: Stmt) -> Block {

@@ -13,14 +13,16 @@ use ir_core::{
     SecondaryMap, Span, Type, TypeData, Value, ValueDef,
 };
 
+use super::Style;
 use super::tree::{Block, Body, Expr, Kind, Local, LocalData, Role, Stmt};
 
 /// The statements of a function, with every value named and no variable given its scope yet.
-pub fn build(module: &Module, func: Func) -> Result<Body, Diagnostic> {
+pub fn build(module: &Module, func: Func, style: Style) -> Result<Body, Diagnostic> {
     let function = &module.funcs[func];
     let mut builder = Builder {
         module,
         function,
+        style,
         copies: Copies::plan(function, &module.consts, false, &|_| false),
         uses: UseCounts::of(function),
         locals: PrimaryMap::new(),
@@ -37,6 +39,7 @@ pub fn build(module: &Module, func: Func) -> Result<Body, Diagnostic> {
 struct Builder<'a> {
     module: &'a Module,
     function: &'a Function,
+    style: Style,
     copies: Copies,
     uses: UseCounts,
     locals: PrimaryMap<Local, LocalData>,
@@ -303,6 +306,7 @@ impl Builder<'_> {
                 self.block.push(assignment);
                 return Ok(());
             }
+            Op::AtomicCompareExchange if !self.style.tells_exchanges => return self.exchange(inst),
             _ => {}
         }
         let operands = args.iter().map(|&arg| self.operand(arg)).collect::<Result<_, _>>()?;
@@ -322,6 +326,22 @@ impl Builder<'_> {
             }
         }
         Ok(())
+    }
+
+    /// An exchange took place if the old value was the expected one.
+    fn exchange(&mut self, inst: Inst) -> Result<(), Diagnostic> {
+        let function = self.function;
+        let (args, results) = (function.args(inst), function.results(inst));
+        let (expected, span) = (self.spell(args[1])?, function.inst_span(inst));
+        let expected = self.frozen(expected);
+        let operands = vec![self.operand(args[0])?, expected.clone(), self.spell(args[2])?];
+        let kind = Kind::Apply(Op::AtomicCompareExchange);
+        let old = self.temporary(Expr::new(kind, expected.ty, operands, span));
+        if self.uses.is_used(results[1]) {
+            let sides = vec![old.clone(), expected];
+            self.define(results[1], Expr::new(Kind::Apply(Op::Eq), Type::BOOL, sides, span))?;
+        }
+        if self.uses.is_used(results[0]) { self.define(results[0], old) } else { Ok(()) }
     }
 
     fn declare(&mut self, pointer: Value, first: Option<Value>) -> Result<(), Diagnostic> {
@@ -360,7 +380,8 @@ impl Builder<'_> {
         let (root, ty) = (root_of(function, result), function.ty(result));
         let whole = self.spell(root)?;
         self.spellings[result] = Some(part);
-        let can_be_named = types.as_pointer(ty).is_some()
+        let can_be_named = self.style.names_pointers
+            && types.as_pointer(ty).is_some()
             && !is_lane
             && !matches!(types[whole.ty], TypeData::BindingArray(..));
         if can_be_named && function.value_name(result).is_some() {

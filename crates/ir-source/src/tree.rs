@@ -8,6 +8,7 @@ use ir_core::{Case, Const, Global, Name, Op, Override, Span, Type};
 pub struct Local(u32);
 entity_impl!(Local);
 
+/// What a local is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     /// A parameter, or a value that never changes. It may be a pointer.
@@ -18,19 +19,27 @@ pub enum Role {
     Join,
 }
 
+/// What a [`Local`] is.
 pub struct LocalData {
+    /// Its name in the source.
     pub name: Option<Name>,
     /// Whether the author wrote this name for it, so that it stays even with one use.
     pub is_authored: bool,
+    /// Its type.
     pub ty: Type,
+    /// What it is for.
     pub role: Role,
     /// For a pointer, the variable that it points into.
     pub target: Option<Local>,
 }
 
+/// A function.
 pub struct Body {
+    /// All its locals.
     pub locals: PrimaryMap<Local, LocalData>,
+    /// Those that are its parameters.
     pub params: Vec<Local>,
+    /// Its statements.
     pub block: Block,
 }
 
@@ -38,14 +47,19 @@ pub struct Body {
 /// address is taken.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
+    /// A constant.
     Const(Const),
     /// The integer 1, which the module need not have among its constants.
     One,
+    /// A global: its memory, or the handle.
     Global(Global),
+    /// An override.
     Override(Override),
+    /// A local that is no pointer.
     Local(Local),
     /// What a pointer points to.
     Deref(Local),
+    /// A pointer to the operand.
     AddressOf,
     /// The member, element, column or lane of this number, which is in bounds.
     Part(u32),
@@ -59,24 +73,31 @@ pub enum Kind {
     ShortCircuit(Op),
 }
 
+/// An expression.
 #[derive(Clone)]
 pub struct Expr {
+    /// What it does.
     pub kind: Kind,
     /// An operation without a result has any type here.
     pub ty: Type,
+    /// What it does that to.
     pub operands: Vec<Expr>,
+    /// Its place in the source.
     pub span: Span,
 }
 
 impl Expr {
+    /// One with no operands and no place.
     pub fn leaf(kind: Kind, ty: Type) -> Self {
         Self::new(kind, ty, Vec::new(), Span::NONE)
     }
 
+    /// One with operands.
     pub fn new(kind: Kind, ty: Type, operands: Vec<Expr>, span: Span) -> Self {
         Self { kind, ty, operands, span }
     }
 
+    /// The local, if it is no more than that.
     pub fn as_local(&self) -> Option<Local> {
         if let Kind::Local(local) = self.kind { Some(local) } else { None }
     }
@@ -96,6 +117,7 @@ impl Expr {
         });
     }
 
+    /// Whether a local is anywhere in it.
     pub fn mentions(&self, local: Local) -> bool {
         let mut found = false;
         self.for_each_local(&mut |other| found |= other == local);
@@ -107,6 +129,7 @@ impl Expr {
         1 + self.operands.iter().map(Self::weight).sum::<usize>()
     }
 
+    /// Whether both have the same text.
     pub fn is_spelled_as(&self, other: &Expr) -> bool {
         (self.kind, self.ty, self.operands.len()) == (other.kind, other.ty, other.operands.len())
             && self.operands.iter().zip(&other.operands).all(|(a, b)| a.is_spelled_as(b))
@@ -133,9 +156,12 @@ impl Expr {
     }
 }
 
+/// Statements in order.
 pub type Block = Vec<Stmt>;
 
+/// A statement.
 pub enum Stmt {
+    /// A name for a value.
     Let(Local, Expr),
     /// A variable that starts as this value, or as zero.
     Declare(Local, Option<Expr>),
@@ -143,24 +169,33 @@ pub enum Stmt {
     Assign(Expr, Option<Op>, Expr),
     /// An expression whose value, if it has one, is unused.
     Evaluate(Expr),
+    /// A condition, and the blocks for true and for false.
     If(Expr, [Block; 2]),
     /// The selector, the labels of each case, and the cases.
     Switch(Expr, Vec<Vec<Case>>, Vec<Block>),
     /// A body, and what runs between turns.
     Loop([Block; 2]),
+    /// A loop with its test in its heading.
     Headed(Box<HeadedLoop>),
+    /// Leaves the innermost loop or `switch`.
     Break,
     /// Only at the end of what runs between turns.
     BreakIf(Expr),
+    /// Ends this turn of the innermost loop.
     Continue,
+    /// Leaves the function.
     Return(Option<Expr>),
 }
 
 /// `for (start; test; step) { body }`
 pub struct HeadedLoop {
+    /// Declares the counter.
     pub start: Option<Stmt>,
+    /// Holds before each turn.
     pub test: Expr,
+    /// Runs after each turn.
     pub step: Option<Stmt>,
+    /// Each turn.
     pub body: Block,
 }
 
@@ -180,6 +215,7 @@ impl Stmt {
         first.into_iter().chain(second)
     }
 
+    /// The blocks that it owns.
     pub fn blocks(&mut self) -> &mut [Block] {
         match self {
             Self::If(_, blocks) | Self::Loop(blocks) => blocks,
@@ -195,6 +231,7 @@ impl Stmt {
         Some((target.as_local()?, value))
     }
 
+    /// Whether it may go elsewhere than to the next statement.
     pub fn is_jump(&self) -> bool {
         matches!(self, Self::Break | Self::BreakIf(_) | Self::Continue | Self::Return(_))
     }

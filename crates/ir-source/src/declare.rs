@@ -3,6 +3,7 @@
 use cranelift_entity::PrimaryMap;
 use ir_core::SecondaryMap;
 
+use super::chains::continues;
 use super::tree::{Block, Body, Expr, HeadedLoop, Kind, Local, LocalData, Role, Stmt};
 
 /// A statement's place in program order, from 1.
@@ -205,13 +206,4 @@ impl Scopes<'_> {
 
 fn is_constant(value: &Expr) -> bool {
     matches!(value.kind, Kind::Const(_))
-}
-
-/// Whether a loop's body holds a `continue` of that loop.
-fn continues(block: &Block) -> bool {
-    block.iter().any(|statement| match statement {
-        Stmt::If(_, blocks) => blocks.iter().any(continues),
-        Stmt::Switch(_, _, blocks) => blocks.iter().any(continues),
-        _ => matches!(statement, Stmt::Continue),
-    })
 }

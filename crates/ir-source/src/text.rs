@@ -11,13 +11,18 @@ pub type Operator = &'static str;
 pub enum Form {
     /// A name, a literal, a call or an access.
     Primary,
+    /// A sign, a negation or a cast.
     Unary,
+    /// An operator between two operands.
     Binary(Operator),
 }
 
+/// The text of an expression.
 #[derive(Clone)]
 pub struct Text {
+    /// Its characters.
     pub code: String,
+    /// What decides whether it needs parentheses as an operand.
     pub form: Form,
 }
 
@@ -28,6 +33,7 @@ impl Text {
         Self { form: if code.starts_with('-') { Form::Unary } else { Form::Primary }, code }
     }
 
+    /// `function(arguments)`
     pub fn call<'a>(function: &str, arguments: impl Iterator<Item = &'a Text> + Clone) -> Self {
         // `f(a < b, c > d)` would be read as holding the template list `a<b, c>`.
         let closers = arguments.clone().enumerate().filter(|(_, it)| it.code.contains(" >"));
@@ -55,6 +61,7 @@ impl Text {
         Self { form: Form::Primary, ..self }
     }
 
+    /// An operator before its operand.
     pub fn unary(operator: char, operand: &Text) -> Self {
         let mut code = String::from(operator);
         let doubles_the_sign = operator == '-' && operand.code.starts_with('-');
@@ -62,6 +69,7 @@ impl Text {
         Self { code, form: Form::Unary }
     }
 
+    /// An operator between its operands.
     pub fn binary(left: &Text, operator: Operator, right: &Text) -> Self {
         let mut code = String::with_capacity(left.code.len() + right.code.len() + 8);
         left.append_to(&mut code, needs_parentheses(operator, left.form, true));

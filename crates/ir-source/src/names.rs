@@ -15,6 +15,7 @@ pub struct Names {
 }
 
 impl Names {
+    /// No names yet, and none of these ever.
     pub fn avoiding(reserved: FxHashSet<String>) -> Self {
         Self { reserved, ..Self::default() }
     }
@@ -39,6 +40,7 @@ impl Names {
         self.stack.len()
     }
 
+    /// Frees the names that were declared since [`Self::enter`].
     pub fn leave(&mut self, scope: usize) {
         for name in self.stack.drain(scope..) {
             self.taken.remove(&name);

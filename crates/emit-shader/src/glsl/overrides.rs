@@ -1,0 +1,166 @@
+//! For Vulkan, overrides as specialization constants.
+//!
+//! One that is computed from others follows them: as a constant expression where GLSL has one,
+//! and otherwise as a call wherever it is used.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ir_core::{Dimension, EntitySet, Func, Init, Module, Op, OrInternal, Override, ValueDef};
+use ir_reflect::specialization_ids;
+use ir_source::text::Text;
+use ir_source::tree::{Expr, Kind, Stmt};
+
+use super::GlslWriter;
+use crate::Result;
+use crate::common::{LANES, operator};
+
+/// The name and the id of each override that the host can set.
+type Settable = BTreeMap<Override, (Option<String>, Option<u32>)>;
+
+/// The computed overrides that no constant expression gives.
+fn called(module: &Module) -> EntitySet<Override> {
+    let mut called = EntitySet::new();
+    for (which, data) in module.overrides.iter() {
+        let Some(Init::Computed(func)) = data.init else { continue };
+        let function = &module.funcs[func];
+        let is_constant = function.all_insts().all(|inst| {
+            let (op, args) = (function.op(inst), function.args(inst));
+            let is_plain = |&value: &_| {
+                function.ty(value).as_scalar().is_some_and(|it| !it.is_float() && it.size() <= 4)
+                    && !matches!(function.def(value), ValueDef::Override(it) if called.contains(it))
+            };
+            use Op::{Bitcast, Convert, Max, Min, Neg, Not, Return, Select};
+            (operator(op).is_some()
+                || matches!(op, Neg | Not | Select | Min | Max | Convert | Bitcast | Return))
+                && args.iter().chain(function.results(inst)).all(is_plain)
+        });
+        if !is_constant {
+            called.insert(which);
+        }
+    }
+    called
+}
+
+pub fn called_initializers(module: &Module) -> Vec<Func> {
+    let inits = called(module).iter().map(|which| module.overrides[which].init).collect::<Vec<_>>();
+    inits
+        .into_iter()
+        .filter_map(|it| if let Some(Init::Computed(func)) = it { Some(func) } else { None })
+        .collect()
+}
+
+impl GlslWriter<'_> {
+    /// Also declares the size of the workgroup, which may be made of them.
+    pub(super) fn declare_overrides(&mut self) -> Result<(String, Settable)> {
+        let (module, mut settable, mut taken) = (self.module, Settable::new(), BTreeSet::new());
+        let (ids, called, sizes) =
+            (specialization_ids(module), called(module), self.language.entry.workgroup_size);
+        let mut text = self.local_size(&|which| ids[which])?;
+        for (which, data) in
+            module.overrides.iter().filter(|_| self.is_vulkan()).collect::<Vec<_>>()
+        {
+            self.span = data.span;
+            if let (Some(Init::Computed(_)), Some(id)) = (data.init, data.id) {
+                let help = format!("choose its value now, with `--override {id}=VALUE`");
+                return Err(self
+                    .unsayable("an override with an id and a computed default")
+                    .with_help(help));
+            }
+            if let (Some(Init::Computed(func)), true) = (data.init, called.contains(which)) {
+                self.overrides[which] = Some(format!("{}()", self.funcs[func]));
+                continue;
+            }
+            let (name, ty) =
+                (self.declare(data.name.as_deref(), "constant"), self.type_name(data.ty)?);
+            let axis = sizes.iter().position(|&size| size == Dimension::Override(which));
+            let value = match (data.init, axis.filter(|_| ids[which].is_some())) {
+                (_, Some(axis)) => format!("{ty}(gl_WorkGroupSize.{})", LANES[axis]),
+                (Some(Init::Computed(func)), _) => self.constant_expression(func, &mut text)?,
+                (Some(Init::Const(default)), _) if !self.is_spellable(default) => {
+                    return Err(self.unsayable("an override whose default is NaN or infinite"));
+                }
+                (Some(Init::Const(default)), _) => self.constant(default)?.code,
+                // The host must set it. Until then an array still needs a length.
+                (None, _) => {
+                    let is_length = module
+                        .types
+                        .iter()
+                        .any(|ty| module.types.override_length(ty) == Some(which));
+                    self.number(data.ty, is_length.into())?.code
+                }
+            };
+            if let Some(id) = ids[which] {
+                settable.insert(which, (None, Some(id)));
+                if axis.is_none() && !taken.insert(id) {
+                    return Err(self.unsayable("two overrides with one id"));
+                }
+                text.extend(axis.is_none().then(|| format!("layout(constant_id = {id}) ")));
+            }
+            text += &format!("const {ty} {name} = {value};\n");
+            self.overrides[which] = Some(name);
+        }
+        Ok((text, settable))
+    }
+
+    fn local_size(&mut self, id_of: &dyn Fn(Override) -> Option<u32>) -> Result<String> {
+        if self.language.entry.stage != ir_core::Stage::Compute {
+            return Ok(String::new());
+        }
+        let mut parts = Vec::new();
+        for (size, axis) in self.language.entry.workgroup_size.into_iter().zip(LANES) {
+            let size = match size {
+                Dimension::Fixed(size) => size,
+                Dimension::Override(which) => {
+                    let id = id_of(which).filter(|_| self.is_vulkan());
+                    parts.extend(id.map(|id| format!("local_size_{axis}_id = {id}")));
+                    if id.is_some() && self.module.overrides[which].init.is_none() {
+                        1
+                    } else {
+                        self.size_from(which)?
+                    }
+                }
+            };
+            parts.push(format!("local_size_{axis} = {size}"));
+        }
+        Ok(format!("layout({}) in;\n", parts.join(", ")))
+    }
+
+    /// The result of an initializer. Each step is a constant of its own, added to `text`.
+    fn constant_expression(&mut self, func: Func, text: &mut String) -> Result<String> {
+        for statement in ir_source::build(self.module, func, self.style())?.block {
+            match statement {
+                Stmt::Let(local, value) => {
+                    let (step, name) = (self.constant_step(&value)?, self.declare(None, "part"));
+                    *text += &format!("const {} = {step};\n", self.declarator(value.ty, &name)?);
+                    self.bind(local, Text::leaf(name));
+                }
+                Stmt::Return(Some(value)) => return self.code(&value),
+                _ => break,
+            }
+        }
+        None.or_internal("an initializer is no expression")
+    }
+
+    /// No function may be called here, not even a built-in one.
+    fn constant_step(&mut self, value: &Expr) -> Result<String> {
+        let Kind::Apply(op @ (Op::Div | Op::Rem | Op::Min | Op::Max)) = value.kind else {
+            return self.code(value);
+        };
+        let (a, b) = (self.code(&value.operands[0])?, self.code(&value.operands[1])?);
+        let (scalar, _) = self.shape(value.ty)?;
+        let [zero, one, lowest, all] =
+            [0, 1, 1 << (scalar.bits() - 1), scalar.mask()].map(|bits| self.literal(scalar, bits));
+        let overflows = if scalar.is_signed() {
+            format!(" || ({a} == {} && {b} == {})", lowest?.code, all?.code)
+        } else {
+            String::new()
+        };
+        let divisor = format!("({b} == {}{overflows} ? {} : {b})", zero?.code, one?.code);
+        Ok(match op {
+            Op::Min => format!("{b} < {a} ? {b} : {a}"),
+            Op::Max => format!("{a} < {b} ? {b} : {a}"),
+            Op::Div => format!("{a} / {divisor}"),
+            _ => format!("{a} - {a} / {divisor} * {divisor}"),
+        })
+    }
+}
