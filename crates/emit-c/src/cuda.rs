@@ -1,6 +1,6 @@
 //! What CUDA output has that C output lacks: compute entry points, and buffers as their parameters.
 
-use ir_analysis::resources::resources_used;
+use ir_analysis::resources::{globals_named, resources_used};
 use ir_core::{
     Builtin, Diagnostic, Dimension, EntryPoint, Func, Global, Io, Space, Stage, Type, Value,
 };
@@ -30,6 +30,7 @@ impl Unit<'_> {
         let params = buffers.into_iter().map(|global| writer.buffer_param(global));
         let params = parameter_list(&params.collect::<Result<Vec<_>, _>>()?);
         function.params().iter().try_for_each(|&param| writer.builtin_param(param))?;
+        globals_named(function).try_for_each(|global| writer.shared_variable(global))?;
         let threads = u64::from(x).saturating_mul(y.into()).saturating_mul(z.into());
         let header =
             format!("extern \"C\" __global__ void __launch_bounds__({threads}) {name}({params})");
@@ -71,6 +72,21 @@ impl Writer<'_, '_> {
         }
         self.buffers.insert(global, text);
         Ok(declaration)
+    }
+
+    /// Declares a global if it is workgroup memory that may start as anything, as CUDA's does.
+    fn shared_variable(&mut self, global: Global) -> Result<(), Diagnostic> {
+        let data = &self.unit.module.globals[global];
+        if data.space == Space::Workgroup
+            && data.uninitialized
+            && !self.buffers.contains_key(&global)
+        {
+            let (ty, name) =
+                (self.unit.types.stored(data.ty)?, self.namer.local(data.name.as_deref()));
+            self.line(format!("__shared__ {ty} {name};"));
+            self.buffers.insert(global, name);
+        }
+        Ok(())
     }
 
     fn builtin_param(&mut self, param: Value) -> Result<(), Diagnostic> {

@@ -106,6 +106,10 @@ impl<'u, 'm> Writer<'u, 'm> {
                 Ok(())
             }
             (Op::Keep, ..) => Ok(()),
+            (Op::Barrier(fences), ..) if self.is_cuda() && !fences.subgroup => {
+                self.line("__syncthreads();".into());
+                Ok(())
+            }
             (Op::Call(callee), results, args) => {
                 if self.unit.module.funcs[callee].entry.is_some() {
                     return Err(unsupported("a call of an entry point".into()));

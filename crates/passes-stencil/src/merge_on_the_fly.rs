@@ -29,7 +29,7 @@ use ir_analysis::stencil::{
 use ir_builder::{Builder, ValueMap};
 use ir_core::{
     Axes, Changed, Diagnostic, EntitySet, Func, Inst, Module, Op, OrInternal, Order, Pass,
-    PassContext, Position, SecondaryMap, Value,
+    PassContext, Position, SecondaryMap, Target, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -41,6 +41,10 @@ const STAGE_COST: u64 = 6;
 const SLAB_FACTOR: u64 = 2;
 /// The same on a GPU, where any field is in main memory.
 const GPU_FACTOR: u64 = 8;
+/// The same where it can be a tile in workgroup memory, which costs a barrier and a rim.
+const TILE_FACTOR: u64 = 4;
+/// How far from its point a read can be for a tile to pay.
+const WIDEST_RIM: i64 = 4;
 /// The most code that the copies of one stage may add.
 const MOST_GROWTH: u64 = 400;
 /// Offsets add up, and must stay far below what the validator allows.
@@ -63,9 +67,9 @@ impl Pass for MergeOnTheFly {
     }
 
     fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
-        let on_gpu = context.target.is_gpu();
+        let target = context.target;
         each_kernel(module, |module, func, kernel| {
-            let mut merger = Merger::new(module, func, kernel, on_gpu);
+            let mut merger = Merger::new(module, func, kernel, target);
             let mut notes = Vec::new();
             for producer in kernel.stages.keys().rev() {
                 notes.extend(merger.consider(producer)?);
@@ -91,7 +95,7 @@ struct Merger<'a> {
     module: &'a mut Module,
     func: Func,
     kernel: &'a Kernel,
-    on_gpu: bool,
+    target: Target,
     reads: SecondaryMap<FieldId, Vec<Read>>,
     loads: SecondaryMap<StageId, Vec<Read>>,
     /// The stages that store to each [`Reference::memory`].
@@ -101,12 +105,12 @@ struct Merger<'a> {
 }
 
 impl<'a> Merger<'a> {
-    fn new(module: &'a mut Module, func: Func, kernel: &'a Kernel, on_gpu: bool) -> Self {
+    fn new(module: &'a mut Module, func: Func, kernel: &'a Kernel, target: Target) -> Self {
         let mut merger = Merger {
             module,
             func,
             kernel,
-            on_gpu,
+            target,
             reads: SecondaryMap::new(),
             loads: SecondaryMap::new(),
             writers: FxHashMap::default(),
@@ -257,8 +261,16 @@ impl<'a> Merger<'a> {
                 reads.iter().map(|read| read.reference.field).collect::<BTreeSet<_>>().len() as u64;
         }
         let (count, loads) = per_interval.values().copied().max().unwrap_or_default();
+        let is_in_tile = |&(reader, offset): &(StageId, [i64; 3])| {
+            self.target.capabilities().has_plain_pointers
+                && self.kernel.stages[reader].interval == stage.interval
+                && self.kernel.interval_of(reader).order == Order::Parallel
+                && offset[K] == 0
+                && offset.iter().all(|by| by.abs() <= WIDEST_RIM)
+        };
         let factor = match copies.keys().any(|(_, offset)| offset[K] != 0) {
-            _ if self.on_gpu => GPU_FACTOR,
+            _ if self.target.is_gpu() && copies.keys().all(is_in_tile) => TILE_FACTOR,
+            _ if self.target.is_gpu() => GPU_FACTOR,
             true => SLAB_FACTOR,
             false => 1,
         };

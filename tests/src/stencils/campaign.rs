@@ -8,6 +8,7 @@ use std::path::Path;
 use ir_core::{Diagnostic, Target};
 use reglet::{OptLevel, Pipeline};
 
+use super::cuda::add_call_across_tiles;
 use super::{Case, Profile, SANITIZE, check_c, check_cuda, check_gpu, record_kernel, stencil};
 
 /// What is generated.
@@ -134,7 +135,12 @@ impl Campaign {
         let is_wide = seeds.start / (seeds.end - seeds.start).max(1) % 3 == 1;
         let build = (if is_wide { Target::Cuda64 } else { Target::Cuda }, level(&seeds));
         let mut failures = Vec::new();
-        let passed = self.sift((seeds, Profile::Cpu), &mut failures, |_, _| Ok(()));
+        let mut passed = self.sift((seeds, Profile::Cpu), &mut failures, |_, _| Ok(()));
+        for (seed, case) in &mut passed {
+            if let Err(cause) = add_call_across_tiles(case, *seed) {
+                failures.push(Failure { seed: *seed, text: case.text.clone(), cause });
+            }
+        }
         let cases: Vec<&Case> = passed.iter().map(|(_, case)| case).collect();
         let flags = if sanitizes { [SANITIZE, &["-O0"]].concat() } else { Vec::new() };
         failures.extend(check_cuda(&cases, build, &flags, python).into_iter().map(

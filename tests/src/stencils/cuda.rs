@@ -11,6 +11,7 @@ use tempfile::TempDir;
 
 use super::device::{GARBAGE, buffer_of, parameter_bytes};
 use super::{Case, Inputs};
+use crate::rng::Rng;
 use crate::tools::repository_root;
 
 /// The buffers after a call, or how the process ended.
@@ -106,6 +107,12 @@ impl Cuda {
         }
         Ok(outcomes)
     }
+}
+
+/// Adds a call on a domain that takes two tiles each way, the second of them not full.
+pub fn add_call_across_tiles(case: &mut Case, seed: u64) -> Result<(), String> {
+    let func = case.module.entry_points().next().ok_or("the module has no kernel")?;
+    case.add(Inputs::on_domain(&case.module, func, &mut Rng::new(seed), [34, 10, 2], true))
 }
 
 fn encode(plan: &Plan, entries: &[&str], inputs: &Inputs) -> Vec<u8> {

@@ -1,6 +1,5 @@
 /* Launches kernels as standard input says, and writes their buffers to standard output. Everything
    is in 64-bit words, but for the buffers' bytes. It follows the kernels' own source. */
-#include <stdio.h>
 
 static uint64_t next_word()
 {

@@ -13,7 +13,7 @@ mod records;
 
 pub use campaign::{Campaign, Failure, Kind};
 pub use case::Case;
-pub use cuda::{Cuda, check_cuda};
+pub use cuda::{Cuda, add_call_across_tiles, check_cuda};
 pub use device::Device;
 pub use generate::{Profile, stencil};
 pub use inputs::{Given, Inputs};

@@ -6,6 +6,7 @@ mod c_maths;
 mod c_operations;
 mod c_programs;
 mod cuda;
+mod cuda_tiles;
 mod generated;
 mod gpu;
 mod tiles;

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::launch::{Job, Work};
 use super::resources::{Resources, stored};
+use super::tiling::TILE;
 use super::{Count, Dispatch};
 
 /// Wide along I, in which fields are usually contiguous, and within every device's limit.
@@ -25,6 +26,8 @@ pub(super) struct Entry<'a, 'm> {
     pub fields: FxHashMap<Value, FieldId>,
     /// Where the invocation is in each stage, by the `if` that holds the stage.
     pub points: FxHashMap<Inst, [Value; 3]>,
+    /// For a temporary in workgroup memory, where the point (0, 0) would be, and a row's length.
+    pub tile_origins: FxHashMap<FieldId, (Value, Value)>,
     /// The kernel's function, and what stands here for its values.
     pub source: Func,
     pub map: ValueMap,
@@ -42,15 +45,20 @@ pub(super) fn build(
     let span = module.funcs[source].span;
     let mut b = Builder::new_function(module, &name, None);
     (b.span, b.function_mut().span) = (span, span);
-    let (fields, points, parameters) = Default::default();
+    let (fields, points, tile_origins, parameters) = Default::default();
+    let map = ValueMap::new();
     let mut entry =
-        Entry { b, kernel, resources, fields, points, source, map: ValueMap::new(), parameters };
+        Entry { b, kernel, resources, fields, points, tile_origins, source, map, parameters };
     entry.preamble(launch)?;
     let mut workgroup_size = WORKGROUP;
     let invocations = match &launch.work {
         Work::Clear(field) => entry.clear(*field)?,
         Work::Points(parts) | Work::Sweep(parts) => entry.parts(parts, &launch.work)?,
         Work::Level(stages) => entry.parts(&[*stages], &launch.work)?,
+        Work::Tiles(tiling) => {
+            workgroup_size = [TILE[0] as u32, TILE[1] as u32, 1];
+            entry.tiles(tiling)?
+        }
         Work::Turns(inst) => {
             workgroup_size = [WORKGROUP.iter().product(), 1, 1];
             entry.turns(*inst)?

@@ -162,6 +162,9 @@ impl Entry<'_, '_> {
         if let FieldKind::Argument(index) = field.kind {
             return self.parameter(LoweredParam::Origin(index));
         }
+        if let Some(&(origin, _)) = self.tile_origins.get(&field_id) {
+            return Ok(origin);
+        }
         let [[west, _], [south, _]] = self.resources.reach[field_id];
         let row = self.temporary_stride(field, field_id, 1)?;
         let rows = self.number(if field.ty.axes.contains(Axis::J) { (-south).into() } else { 0 });
@@ -197,6 +200,9 @@ impl Entry<'_, '_> {
         let stride = match (field.kind, axis) {
             (FieldKind::Argument(index), _) => {
                 self.parameter(axis.map_or(DataStride(index, data), |axis| Stride(index, axis)))?
+            }
+            (_, Some(axis)) if let Some(&(_, row)) = self.tile_origins.get(&field_id) => {
+                [self.number(1), row, self.number(0)][axis as usize]
             }
             (_, Some(axis)) => self.temporary_stride(field, field_id, axis as usize)?,
             (_, None) => {

@@ -65,7 +65,7 @@ impl Entry<'_, '_> {
     }
 
     /// Gives the level that follows `done` others, with the cursor where that is in the interval.
-    fn enter_level(
+    pub fn enter_level(
         &mut self,
         interval: &Interval,
         [low, high]: [Value; 2],
@@ -79,7 +79,7 @@ impl Entry<'_, '_> {
     }
 
     /// An interval's first level and the one past its last, cut to the domain.
-    fn levels(&mut self, interval: &Interval) -> Result<[Value; 2], Diagnostic> {
+    pub fn levels(&mut self, interval: &Interval) -> Result<[Value; 2], Diagnostic> {
         let function = &self.b.module.funcs[self.source];
         let (op, args) = (function.op(interval.inst), function.args(interval.inst).to_vec());
         let Op::Interval(low, high) = op else {
@@ -102,7 +102,7 @@ impl Entry<'_, '_> {
         Ok([level(0)?, level(1)?])
     }
 
-    fn stage(
+    pub fn stage(
         &mut self,
         stage: &Stage,
         point: [Value; 3],

@@ -10,6 +10,7 @@ use ir_core::{
 use rustc_hash::FxHashSet;
 
 use super::fusion::{distribute, group_on_level, is_within_point, references};
+use super::tiling::{Tiler, Tiling};
 use super::{Count, unsupported};
 
 /// What one entry point does.
@@ -24,6 +25,8 @@ pub(super) enum Work {
     Points(Vec<Stages>),
     /// The same, an invocation to a column.
     Sweep(Vec<Stages>),
+    /// Stages of one interval, a workgroup to a tile of one level.
+    Tiles(Tiling),
     /// Sets the count of the levels that are done to zero.
     Start,
     /// Stages on the level that this count, or else the host, names.
@@ -40,6 +43,7 @@ impl Work {
             Self::Turns(_) => "loop",
             Self::Points(_) => "stage",
             Self::Sweep(_) => "sweep",
+            Self::Tiles(_) => "tile",
             Self::Start => "start",
             Self::Level(_) => "level",
             Self::Advance => "advance",
@@ -78,9 +82,11 @@ pub(super) fn schedule(
         let temporary = kernel.fields[field].value;
         !always_set.contains(&AlwaysSet { kernel: function.label().into(), temporary })
     });
-    let steps = vec![(Count::ONE, unset.map(Work::Clear).collect())];
+    let unset: BTreeSet<FieldId> = unset.collect();
+    let steps = vec![(Count::ONE, unset.iter().copied().map(Work::Clear).collect())];
+    let tiler = can.has_plain_pointers.then(|| Tiler::new(function, kernel, &unset));
     let (latest, is_flat) = Default::default();
-    let mut cutter = Cutter { module, function, kernel, can, steps, latest, is_flat };
+    let mut cutter = Cutter { module, function, kernel, can, tiler, steps, latest, is_flat };
     let (mut intervals, mut returns) = (kernel.intervals.values().peekable(), None);
     let shares_loops = can.has_plain_pointers && can_cut_anywhere(function);
     for inst in function.insts(function.body()) {
@@ -137,6 +143,7 @@ struct Cutter<'a> {
     function: &'a Function,
     kernel: &'a Kernel,
     can: &'a Capabilities,
+    tiler: Option<Tiler<'a>>,
     steps: Vec<(Count, Vec<Work>)>,
     /// What the stages of the last work access.
     latest: References,
@@ -165,17 +172,36 @@ impl Cutter<'_> {
             true => distribute(self.kernel, interval.stages, interval.order),
             false => vec![interval.stages],
         };
+        let mut kinds: Vec<(Stages, bool)> = Vec::new();
         for run in runs.into_iter().filter(|run| !run.is_empty()) {
             let is_parallel = interval.order == Order::Parallel
                 || is_cut && self.keeps_to(run, Distance::is_within_level);
+            match kinds.last_mut() {
+                // A tile may span both.
+                Some((last, true)) if is_parallel => last.end = run.end,
+                _ => kinds.push((run, is_parallel)),
+            }
+        }
+        for (run, is_parallel) in kinds {
             if !is_parallel && self.keeps_to(run, Distance::is_within_column) {
                 self.add_part(run, true, false);
             } else if is_parallel || levels == Count::ONE {
-                let is_flat = levels == Count::ONE;
-                run.iter().for_each(|stage| self.add_part(Stages::single(stage), false, is_flat));
+                self.add_parallel(run, levels == Count::ONE);
             } else {
                 self.add_levels(run, levels);
             }
+        }
+    }
+
+    fn add_parallel(&mut self, mut stages: Stages, is_flat: bool) {
+        while !stages.is_empty() {
+            let tiling = self.tiler.as_ref().and_then(|tiler| tiler.longest(stages));
+            let taken = tiling.as_ref().map_or(Stages::single(stages.start), |it| it.stages);
+            match tiling {
+                Some(tiling) => self.add_once(Work::Tiles(tiling)),
+                None => self.add_part(taken, false, is_flat),
+            }
+            stages.start = taken.end;
         }
     }
 
@@ -257,7 +283,9 @@ fn launch(
 ) -> Job {
     let (parts, own): (&[Stages], &[Inst]) = match &work {
         Work::Points(parts) | Work::Sweep(parts) => (parts, &[]),
-        Work::Level(stages) => (std::slice::from_ref(stages), &[]),
+        Work::Level(stages) | Work::Tiles(Tiling { stages, .. }) => {
+            (std::slice::from_ref(stages), &[])
+        }
         Work::Turns(inst) => (&[], std::slice::from_ref(inst)),
         Work::Serial(insts) => (&[], insts),
         Work::Clear(_) | Work::Start | Work::Advance => (&[], &[]),

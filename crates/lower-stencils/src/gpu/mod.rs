@@ -38,6 +38,8 @@ mod plan;
 mod resources;
 mod strides;
 mod support;
+mod tiles;
+mod tiling;
 
 use ir_analysis::stencil::{AlwaysSet, Kernel};
 use ir_core::{Changed, Diagnostic, Func, Module, Pass, PassContext, Stage, Target};

@@ -88,10 +88,19 @@ impl Resources {
         let has_turn = target.capabilities().has_launch_parameters
             && schedule.launches().any(|launch| matches!(launch.work, Work::Level(_)));
         resources.add_parameters(module, func, &used, has_turn)?;
+        for launch in schedule.launches() {
+            let Work::Tiles(tiling) = &launch.work else { continue };
+            for (&field, rim) in &tiling.fields {
+                resources.add_tile(module, &kernel.fields[field], rim.area() as u32)?;
+            }
+        }
         let temporaries =
             kernel.fields.values().filter(|field| matches!(field.kind, FieldKind::Temporary(_)));
         let values = function.params().iter().copied().chain(temporaries.map(|field| field.value));
         for (index, value) in values.enumerate().filter(|(_, value)| used.contains(value)) {
+            if resources.memory.contains_key(&value) {
+                continue;
+            }
             resources
                 .add_memory(module, &function, kernel, (index, value))
                 .map_err(|e| e.at(place_of(&function, value)))?;
@@ -220,6 +229,19 @@ impl Resources {
             .iter_mut()
             .zip(offsets)
             .for_each(|(parameter, offset)| parameter.offset = offset);
+        Ok(())
+    }
+
+    fn add_tile(
+        &mut self,
+        module: &mut Module,
+        field: &Field,
+        points: u32,
+    ) -> Result<(), Diagnostic> {
+        let ty = module.types.array(self.element(field), ArrayLen::Fixed(points))?;
+        let mut data = GlobalData::new(&field.name, Space::Workgroup, ty);
+        data.uninitialized = true;
+        self.memory.insert(field.value, module.globals.push(data));
         Ok(())
     }
 
