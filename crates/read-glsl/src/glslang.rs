@@ -136,7 +136,8 @@ fn input(
         client: sys::glslang_client_t::Vulkan,
         client_version: sys::glslang_target_client_version_t::Vulkan1_1,
         target_language: sys::glslang_target_language_t::SPIRV,
-        target_language_version: sys::glslang_target_language_version_t::SPIRV1_3,
+        // Before 1.4, glslang copies an array between two layouts element by element.
+        target_language_version: sys::glslang_target_language_version_t::SPIRV1_4,
         code: code.as_ptr(),
         // glslang also takes this for the version of Vulkan GLSL. The text always has its own.
         default_version: 100,

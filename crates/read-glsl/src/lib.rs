@@ -16,6 +16,8 @@
 //! through its C interface it garbles `#pragma STDGL invariant(all)`. Ours hands glslang one token
 //! to a line, so that every line number that comes back, in an error or an `OpLine`, names a token.
 
+mod aggregates;
+mod block_qualifiers;
 mod glslang;
 mod limits;
 mod messages;
@@ -99,6 +101,8 @@ impl Preprocessed {
             let span = place(error.message.rsplit('`').nth(1));
             messages::without_spirv(error).at(span)
         })?;
+        // Only glslang needed a later one.
+        module.spirv_version = Some((1, 3));
         // SPIR-V has no lines for declarations.
         for global in module.globals.values_mut() {
             let block = module.types.as_struct(global.ty).and_then(|block| block.name.as_deref());

@@ -25,6 +25,8 @@ pub(crate) const MAX_OPERATORS: u32 = 16_384;
 pub(crate) const MAX_STRUCT_DEPTH: u32 = 128;
 /// With those of the structs within it: glslang walks them all, however often a type repeats.
 pub(crate) const MAX_STRUCT_MEMBERS: u32 = 1 << 20;
+/// In all the copies of whole constant arrays and structs, of which one may be made of others.
+pub(crate) const MAX_COPIED_NUMBERS: usize = 16 << 20;
 
 pub(crate) fn exceeded(message: String) -> Diagnostic {
     Diagnostic::error("limit-exceeded", message)

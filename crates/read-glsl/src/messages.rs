@@ -117,6 +117,11 @@ fn lowered(mut sentence: String) -> String {
 
 /// An error of the SPIR-V reader, without the byte offsets into a module that the user never sees.
 pub(crate) fn without_spirv(mut error: Diagnostic) -> Diagnostic {
+    if error.message.contains("unknown opcode") || error.message.contains(" is no known ") {
+        let message =
+            "unsupported in GLSL input: an extension that the SPIR-V reader does not know";
+        return Diagnostic::error("unsupported", message).at(error.span);
+    }
     while let Some(at) = error.message.find(" at byte 0x")
         && let Some((start, length)) =
             error.message[..at].rfind(" (").zip(error.message[at..].find(')'))

@@ -1,12 +1,8 @@
 //! Bounds the depth of glslang's trees from above, token by token, before it recurses over them.
 
-use rustc_hash::FxHashMap;
-
 use crate::Result;
-use crate::limits::{
-    MAX_DECLARATIONS, MAX_DEPTH, MAX_NESTING, MAX_OPERATORS, MAX_STRUCT_DEPTH, MAX_STRUCT_MEMBERS,
-    exceeded,
-};
+use crate::aggregates::Aggregates;
+use crate::limits::{MAX_DECLARATIONS, MAX_DEPTH, MAX_NESTING, MAX_OPERATORS, exceeded};
 
 /// What lies between a pair of brackets.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -38,13 +34,13 @@ pub(crate) struct Gauge<'a> {
     /// A statement has just ended, unless `else` or the `while` of a `do` carries it on.
     ended: bool,
     previous: &'a str,
-    structs: Structs<'a>,
+    aggregates: Aggregates<'a>,
 }
 
 impl<'a> Gauge<'a> {
     pub fn step(&mut self, token: &'a str) -> Result<()> {
         let previous = std::mem::replace(&mut self.previous, token);
-        self.structs.step(previous, token)?;
+        self.aggregates.step(previous, token)?;
         let continues_do = self.ended && token == "while" && self.level.unclosed_dos > 0;
         if std::mem::take(&mut self.ended) && token != "else" && !continues_do {
             self.nesting -= std::mem::take(&mut self.level.chain);
@@ -128,57 +124,4 @@ fn is_callee(token: &str) -> bool {
     let is_keyword =
         matches!(token, "if" | "else" | "for" | "while" | "do" | "switch" | "case" | "return");
     !is_keyword && token.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_' || c == ']')
-}
-
-#[derive(Clone, Copy, Default)]
-struct Size {
-    depth: u32,
-    members: u32,
-}
-
-/// The sizes of struct types. Of two with one name, the larger counts.
-#[derive(Default)]
-struct Structs<'a> {
-    known: FxHashMap<&'a str, Size>,
-    /// The one being declared.
-    open: Option<(&'a str, Size)>,
-    /// The type of the members being declared.
-    member: Size,
-}
-
-impl<'a> Structs<'a> {
-    fn step(&mut self, previous: &str, token: &'a str) -> Result<()> {
-        if previous == "struct" {
-            self.open = Some((token, Size::default()));
-            return Ok(());
-        }
-        let Some((name, size)) = &mut self.open else { return Ok(()) };
-        match token {
-            "," | ";" => {
-                size.depth = size.depth.max(self.member.depth + 1);
-                size.members += self.member.members + 1;
-                if size.depth > MAX_STRUCT_DEPTH {
-                    let message = format!("structs are nested more than {MAX_STRUCT_DEPTH} deep");
-                    return Err(exceeded(message));
-                } else if size.members > MAX_STRUCT_MEMBERS {
-                    return Err(exceeded(format!(
-                        "a struct and those within it have more than {MAX_STRUCT_MEMBERS} members"
-                    )));
-                } else if token == ";" {
-                    self.member = Size::default();
-                }
-            }
-            "}" => {
-                let known = self.known.entry(name).or_default();
-                known.depth = known.depth.max(size.depth);
-                known.members = known.members.max(size.members);
-                self.open = None;
-            }
-            _ if self.member.depth == 0 => {
-                self.member = self.known.get(token).copied().unwrap_or_default();
-            }
-            _ => {}
-        }
-        Ok(())
-    }
 }

@@ -186,3 +186,16 @@ fn commas_and_structs_that_would_make_deep_trees_are_refused() {
     check_fault(&structs(129, "a"), "nested more than 128 deep", ";");
     check_fault(&structs(40, "a, b"), "more than 1048576 members", ";");
 }
+
+#[test]
+fn constants_that_double_are_refused() {
+    let chain = |level: &dyn Fn(usize) -> String| (0..40).map(level).collect::<String>();
+    let arrays = chain(&|n| format!("const int c{}[2][] = {{ c{n}, c{n} }};", n + 1));
+    let structs = chain(&|n| {
+        format!("struct S{0} {{ S{n} a[2]; }}; const S{0} c{0} = S{0}(S{n}[](c{n}, c{n}));", n + 1)
+    });
+    for text in [arrays, structs] {
+        assert!(expand_with(&text, &[]).unwrap_err().message.contains("16777216 numbers"));
+    }
+    expand_with(&chain(&|n| format!("const int c{} = max(c{n}, c{n});", n + 1)), &[]).unwrap();
+}

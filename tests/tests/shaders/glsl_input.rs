@@ -374,10 +374,11 @@ fn the_index_of_a_vertex_is_signed() {
 #[test]
 fn the_parts_of_an_input_or_output_keep_its_interpolation() {
     let source = "layout(location = 0) flat in float pair[2];
-        layout(location = 2) noperspective centroid in Block { float inner; };
+        layout(location = 2) noperspective centroid in Block { float inner; flat float own; };
         layout(location = 0) out float sum;
-        void main() { sum = pair[1] + inner; }";
-    let parts = ["@location(1) @interpolate(flat)", "@location(2) @interpolate(linear, centroid)"];
+        void main() { sum = pair[1] + inner + own; }";
+    let parts =
+        ["(1) @interpolate(flat)", "(2) @interpolate(linear, centroid)", "(3) @interpolate(flat"];
     check_wgsl(Stage::Fragment, source, &parts);
     let source = "layout(location = 3) flat out Block { float inner; } block;
         void main() { block.inner = 1.0; gl_Position = vec4(0); }";
@@ -409,6 +410,25 @@ fn a_texture_function_keeps_its_offset_and_takes_the_nearest_layer() {
         let main = format!("layout(location = 0) out vec4 o; void main() {{ o = {value}; }}");
         check_wgsl(Stage::Fragment, &format!("{TEXTURES}{main}"), &[part]);
     }
+}
+
+#[test]
+fn a_stage_without_derivatives_samples_level_zero() {
+    let source = "layout(binding = 0) uniform sampler2D image;
+        layout(binding = 1) buffer Data { vec4 texel; };
+        void main() { texel = texture(image, texel.xy); }";
+    for stage in [Stage::Compute, Stage::Vertex] {
+        check_wgsl(stage, source, &["textureSampleLevel("]);
+    }
+}
+
+#[test]
+fn a_copy_of_an_array_to_another_layout_is_a_loop() {
+    let source = "layout(binding = 0) buffer Tight { int a[100000]; };
+        layout(binding = 1, std140) buffer Wide { int b[100000]; };
+        void main() { a = b; }";
+    let spirv = crate::bytes(&glsl(Stage::Compute, source), Target::Spirv, &Options::default());
+    assert!(spirv.len() < 2000 && spirv[4..8] == 0x0001_0300_u32.to_le_bytes());
 }
 
 #[test]

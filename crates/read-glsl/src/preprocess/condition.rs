@@ -61,7 +61,7 @@ fn apply(operator: &str, left: i32, right: i32) -> Option<i32> {
         "-" => left.wrapping_sub(right),
         "*" => left.wrapping_mul(right),
         _ if right == 0 => return None,
-        "/" => left.wrapping_div(right),
+        "/" => left.checked_div(right).unwrap_or(0),
         _ => left.wrapping_rem(right),
     })
 }

@@ -82,6 +82,7 @@ impl<'a> Output<'a> {
     pub fn finish(mut self) -> Preprocessed {
         self.shader.text.push('\n');
         self.shader.places.extend(self.shader.places.last().copied());
+        crate::block_qualifiers::move_to_members(&mut self.shader);
         self.shader
     }
 }
