@@ -1,5 +1,6 @@
 //! Memory: bytes, and what has happened to each.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ir_core::Scalar;
@@ -26,6 +27,10 @@ impl ByteState {
         matches!(self, Self::Padding | Self::Undefined)
     }
 }
+
+/// The bytes that have been stored to made-up memory, by their device address; `None` where one is
+/// unspecified.
+pub type DeviceBytes = BTreeMap<u64, Option<u8>>;
 
 pub(crate) fn join_bytes(bytes: &[u8]) -> u64 {
     bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))

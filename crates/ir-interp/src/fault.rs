@@ -8,7 +8,7 @@ use ir_core::{Diagnostic, Span};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FaultKind {
-    /// An index is out of bounds, and nothing says what that does.
+    /// An index is out of bounds, and nothing says what that does; or a device address is stray.
     OutOfBounds,
     /// A branch, an index or a loop bound depends on an unspecified value.
     UndefinedRead,

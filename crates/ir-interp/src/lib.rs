@@ -34,7 +34,7 @@ mod plan;
 mod state;
 mod textures;
 
-pub use buffer::{Buffer, ByteState};
+pub use buffer::{Buffer, ByteState, DeviceBytes};
 pub use execute::{ExternalCall, Field, FieldAxis};
 pub use externals::{ExternalEvent, Externals, Number};
 pub use fault::{Fault, FaultKind};

@@ -8,7 +8,7 @@ use crate::execute::{self, Field, FieldData};
 use crate::layout::{LaneCounts, for_each_leaf};
 use crate::plan::Program;
 use crate::state::{Lane, State};
-use crate::{Buffer, ByteState, ExternalEvent, Externals, Fault, Texels};
+use crate::{Buffer, ByteState, DeviceBytes, ExternalEvent, Externals, Fault, Texels};
 
 /// How a [`Machine`] runs.
 #[derive(Clone, Debug)]
@@ -78,6 +78,22 @@ impl<'m> Machine<'m> {
     /// Makes a buffer the memory of a storage, uniform or immediate global. Several may share one.
     pub fn bind(&mut self, global: Global, buffer: BufferId) {
         self.program.bindings[global] = Some(buffer);
+    }
+
+    /// Puts a buffer at a device address, for `device_load` and `device_store`. It may be bound too.
+    pub fn set_address(&mut self, buffer: BufferId, address: u64) {
+        self.state.device_addresses.push((address, buffer.0));
+    }
+
+    /// Puts memory at every device address where there is no buffer. Its contents follow from the
+    /// seed, and any alignment will do. Without this, such an access is [`crate::FaultKind::OutOfBounds`].
+    pub fn make_up_device_memory(&mut self, seed: u64) {
+        self.state.device_seed = Some(seed);
+    }
+
+    /// What the runs so far have stored to made-up memory.
+    pub fn device_bytes(&self) -> &DeviceBytes {
+        &self.state.device_bytes
     }
 
     /// Gives an override a value, in place of its default.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::execute::FieldData;
 use crate::externals::Callback;
-use crate::{Buffer, ByteState, ExternalEvent, Fault, FaultKind, Options, Texels};
+use crate::{Buffer, ByteState, DeviceBytes, ExternalEvent, Fault, FaultKind, Options, Texels};
 
 /// How many bytes of registers and memory one run may allocate.
 const MEMORY_LIMIT: usize = 1 << 28;
@@ -58,6 +58,11 @@ pub(crate) struct State {
     /// What the made-up textures follow from, if there are any.
     pub texture_seed: Option<u64>,
     pub texels: Texels,
+    /// The device address of each buffer that has one.
+    pub device_addresses: Vec<(u64, u32)>,
+    /// What the memory at all other addresses follows from, if there is any.
+    pub device_seed: Option<u64>,
+    pub device_bytes: DeviceBytes,
     pub started_invocations: u64,
     pub domain: [i64; 3],
     pub fuel: u64,
@@ -69,7 +74,7 @@ pub(crate) struct State {
     pub read_nan_bits: bool,
     pub discarded: bool,
     /// What the caller is to see, while a discarded fragment runs on as a helper.
-    before_helping: Option<(Vec<Buffer>, Texels, Option<Fault>)>,
+    before_helping: Option<(Vec<Buffer>, Texels, DeviceBytes, Option<Fault>)>,
 }
 
 impl State {
@@ -85,6 +90,9 @@ impl State {
             events: Vec::new(),
             texture_seed: None,
             texels: Texels::new(),
+            device_addresses: Vec::new(),
+            device_seed: None,
+            device_bytes: DeviceBytes::new(),
             started_invocations: 0,
             domain: [0; 3],
             allocated: 0,
@@ -101,13 +109,18 @@ impl State {
     pub fn begin_helping(&mut self) {
         self.before_helping.get_or_insert_with(|| {
             let buffers = self.buffers[..self.lasting_buffers].to_vec();
-            (buffers, self.texels.clone(), self.first_undefined_output.clone())
+            (
+                buffers,
+                self.texels.clone(),
+                self.device_bytes.clone(),
+                self.first_undefined_output.clone(),
+            )
         });
     }
 
     pub fn end_helping(&mut self) {
         if let Some(before) = self.before_helping.take() {
-            (self.buffers, self.texels, self.first_undefined_output) = before;
+            (self.buffers, self.texels, self.device_bytes, self.first_undefined_output) = before;
         }
     }
 

@@ -47,7 +47,7 @@ pub(crate) fn binding_of(handle: Lane) -> Binding {
 
 /// The contents of one texture, narrowed step by step to one texel or sample.
 #[derive(Clone, Copy)]
-pub(crate) struct Pattern(u64);
+pub(crate) struct Pattern(pub u64);
 
 impl Pattern {
     pub const SAMPLES: u64 = 4;

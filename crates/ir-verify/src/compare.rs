@@ -3,7 +3,9 @@
 use ir_core::{Scalar, Stage, Types};
 use ir_interp::for_each_leaf;
 
-use crate::run::{Buffer, ByteState, Call, ExternalEvent, Outcome, TexelAddress, Texels};
+use crate::run::{
+    Buffer, ByteState, Call, DeviceBytes, ExternalEvent, Outcome, TexelAddress, Texels,
+};
 
 /// The first way in which `after` is not allowed where `before` was right, naming the buffer, the
 /// byte and the member. `types` are those of the module that the call was made for.
@@ -29,7 +31,21 @@ pub fn difference(call: &Call, types: &Types, before: &Outcome, after: &Outcome)
         }
     }
     texel_difference(&before.texels, &after.texels)
+        .or_else(|| device_difference(&before.device_bytes, &after.device_bytes))
         .or_else(|| result_difference(call, types, before, after))
+}
+
+fn device_difference(before: &DeviceBytes, after: &DeviceBytes) -> Option<String> {
+    before.keys().chain(after.keys()).find_map(|address| {
+        let how = match (before.get(address), after.get(address)) {
+            (Some(old), Some(new)) => {
+                scalar_difference(Scalar::U8, old.map(u64::from), new.map(u64::from))?
+            }
+            (Some(old), None) => old.map(|_| "is no longer written".into())?,
+            (None, _) => "was left alone and is now written".into(),
+        };
+        Some(format!("the byte at device address {address:#x} {how}"))
+    })
 }
 
 fn texel_difference(before: &Texels, after: &Texels) -> Option<String> {

@@ -3,6 +3,7 @@
 
 mod builtins;
 mod control;
+mod device;
 mod dispatch;
 mod external;
 mod memory;
@@ -112,11 +113,8 @@ impl<'a> Thread<'a> {
             Op::CallExternal(callee, _) => self.call_external(inst, callee)?,
             Op::Discard => self.discard(),
             Op::DebugPrintf(_) => {}
-            Op::DeviceLoad(_) | Op::DeviceStore(_) => {
-                return Err(Fault::new(
-                    FaultKind::Unsupported,
-                    "no buffer has a device address here",
-                ));
+            Op::DeviceLoad(alignment) | Op::DeviceStore(alignment) => {
+                self.access_device(inst, alignment, args)?;
             }
             Op::Keep | Op::Prefetch | Op::Barrier(_) | Op::MemoryBarrier(_) => {}
             Op::ToCacheLine => self.count_to_cache_line(inst, args[0], args[1])?,

@@ -38,7 +38,8 @@ fn about(name: &str) -> impl Fn(Diagnostic) -> Diagnostic {
 
 impl Call {
     /// A call of the function of this name. `values` names parameters (also by number), buffers
-    /// (also as `group:binding`) and overrides. Parameters and buffers that it leaves out are zero.
+    /// (also as `group:binding`) and overrides, and device addresses such as `0x1000`, which take
+    /// words. Parameters and buffers that it leaves out are zero.
     pub fn new(
         module: &Module,
         name: &str,
@@ -54,6 +55,7 @@ impl Call {
             call.give_arguments(module, func, &mut given)?;
         }
         call.give_buffers(module, func, &mut given)?;
+        call.give_device_memory(&module.types, &mut given)?;
         for (which, data) in module.overrides.iter() {
             let name = data.name.as_deref().unwrap_or_default();
             let id = data.id.map(|id| id.to_string()).unwrap_or_default();
@@ -104,8 +106,36 @@ impl Call {
             }
             _ => return zero_filled(value, types, ty).map(Input::Value),
         };
-        self.memories.push(Memory { name: name.into(), ty, space, bindings: Vec::new(), bytes });
+        self.memories.push(Memory::new(name.into(), ty, space, bytes));
         Ok(input)
+    }
+
+    fn give_device_memory(
+        &mut self,
+        types: &Types,
+        given: &mut Given<'_>,
+    ) -> Result<(), Diagnostic> {
+        for (name, value, is_taken) in given.0.iter_mut().filter(|entry| !entry.2) {
+            let Some(address) = super::address_named(name) else { continue };
+            let fresh =
+                Memory::at_address(address, encode_words(types, value).map_err(about(name))?);
+            let holds = |a: &Memory, b: &Memory| {
+                a.address
+                    .zip(b.address)
+                    .is_some_and(|(start, at)| at.wrapping_sub(start) < a.bytes.len() as u64)
+            };
+            if let Some(other) =
+                self.memories.iter().find(|it| holds(it, &fresh) || holds(&fresh, it))
+            {
+                return Err(bad_value(format!(
+                    "the memory at `{name}` overlaps that at `{}`",
+                    other.name
+                )));
+            }
+            self.memories.push(fresh);
+            *is_taken = true;
+        }
+        Ok(())
     }
 
     fn give_buffers(
@@ -137,6 +167,17 @@ impl Call {
 
 fn zero_filled(value: &Literal, types: &Types, ty: Type) -> Result<Vec<u64>, Diagnostic> {
     Ok(value.scalars(types, ty)?.into_iter().map(|bits| bits.unwrap_or(0)).collect())
+}
+
+fn encode_words(types: &Types, value: &Literal) -> Result<Vec<u8>, Diagnostic> {
+    match value {
+        Literal::Bytes(bytes) => check_size(bytes.len()).map(|_| bytes.clone()),
+        Literal::List(words) => {
+            let words = words.iter().map(|word| encode(types, Type::U32, word));
+            Ok(words.collect::<Result<Vec<_>, _>>()?.concat())
+        }
+        word => encode(types, Type::U32, word),
+    }
 }
 
 /// A buffer that holds the value, with zeros for padding.

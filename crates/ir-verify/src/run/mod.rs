@@ -25,8 +25,8 @@ use ir_core::{
 };
 use ir_interp::{Argument, BufferId, Field, Machine, for_each_leaf};
 pub use ir_interp::{
-    Buffer, ByteState, ExternalCall, ExternalEvent, Externals, Fault, FaultKind, FieldAxis,
-    Options, Texel, TexelAddress, Texels,
+    Buffer, ByteState, DeviceBytes, ExternalCall, ExternalEvent, Externals, Fault, FaultKind,
+    FieldAxis, Options, Texel, TexelAddress, Texels,
 };
 pub use literal::Literal;
 pub(crate) use seeded::Flavour;
@@ -54,6 +54,8 @@ pub struct Call {
     pub externals: Externals,
     /// What [made-up textures](Machine::make_up_textures) follow from. At first there are none.
     pub texture_seed: Option<u64>,
+    /// What [made-up device memory](Machine::make_up_device_memory) follows from. At first there is none.
+    pub device_seed: Option<u64>,
     /// Where the function's samplers were bound, in order. A pass may move them.
     samplers: Vec<Binding>,
     inputs: Vec<Input>,
@@ -73,6 +75,8 @@ pub struct Memory {
     pub space: Space,
     /// Where it is bound. More than one binding may share it.
     pub bindings: Vec<Binding>,
+    /// Its device address, if it has one. With no binding it holds words, whatever [`Self::ty`] says.
+    pub address: Option<u64>,
     /// Its contents.
     pub bytes: Vec<u8>,
 }
@@ -110,6 +114,8 @@ pub struct Outcome {
     pub external_events: Vec<ExternalEvent>,
     /// The texels that it stored or updated.
     pub texels: Texels,
+    /// What it stored to made-up device memory.
+    pub device_bytes: DeviceBytes,
     /// Whether a fragment was thrown away.
     pub discarded: bool,
     /// Where the first unspecified value that reached a buffer or the result was read.
@@ -134,6 +140,7 @@ impl Call {
             result: function.result,
             externals: Externals::new(),
             texture_seed: None,
+            device_seed: None,
             samplers: samplers(module, func).filter_map(|it| module.globals[it].binding).collect(),
             inputs: Vec::new(),
             lowering: if is_kernel { lowered_params(module, func) } else { Vec::new() },
@@ -148,10 +155,14 @@ impl Call {
         })
     }
 
-    /// The place among [`Self::memories`] of the buffer with this name, or at this `group:binding`.
+    /// The place among [`Self::memories`] of the buffer with this name, or at this `group:binding`
+    /// or device address.
     pub fn find_memory(&self, name: &str) -> Option<usize> {
         self.memories.iter().position(|memory| {
-            memory.name == name || memory.bindings.iter().any(|&at| binding_name(at) == name)
+            let is_there = memory.address.is_some() && memory.address == address_named(name);
+            is_there
+                || memory.name == name
+                || memory.bindings.iter().any(|&at| binding_name(at) == name)
         })
     }
 
@@ -204,6 +215,10 @@ impl Call {
         }
         let buffers: Vec<BufferId> =
             self.memories.iter().map(|memory| machine.add_buffer(memory.bytes.clone())).collect();
+        for (memory, &buffer) in self.memories.iter().zip(&buffers) {
+            memory.address.into_iter().for_each(|address| machine.set_address(buffer, address));
+        }
+        self.device_seed.into_iter().for_each(|seed| machine.make_up_device_memory(seed));
         for (global, data) in module.globals.iter() {
             if let Some(index) = self.memories.iter().position(|memory| memory.serves(data)) {
                 machine.bind(global, buffers[index]);
@@ -224,6 +239,7 @@ impl Call {
             point_size: module.funcs[func].result.and_then(|ty| point_size(&module.types, ty)),
             external_events: machine.external_events(),
             texels: machine.texels().clone(),
+            device_bytes: machine.device_bytes().clone(),
             discarded: machine.discarded(),
             undefined: machine.first_undefined_output().map(|fault| fault.diagnostic().clone()),
             read_nan_bits: machine.read_nan_bits(),
@@ -250,9 +266,23 @@ impl Call {
 }
 
 impl Memory {
+    fn new(name: String, ty: Type, space: Space, bytes: Vec<u8>) -> Self {
+        Self { name, ty, space, bindings: Vec::new(), address: None, bytes }
+    }
+
+    /// Memory that only a device address leads to. Its name is that address, in hexadecimal.
+    pub fn at_address(address: u64, bytes: Vec<u8>) -> Self {
+        let memory = Self::new(format!("{address:#x}"), Type::U32, Space::Storage, bytes);
+        Self { address: Some(address), ..memory }
+    }
+
     fn for_global(data: &GlobalData, bytes: Vec<u8>) -> Self {
         let bindings = Vec::from_iter(data.binding);
-        Self { name: global_name(data), ty: data.ty, space: data.space, bindings, bytes }
+        Self { bindings, ..Self::new(global_name(data), data.ty, data.space, bytes) }
+    }
+
+    fn is_only_addressed(&self) -> bool {
+        self.address.is_some() && self.bindings.is_empty()
     }
 
     fn serves(&self, global: &GlobalData) -> bool {
@@ -271,6 +301,11 @@ pub(crate) fn is_sampler(module: &Module, global: Global) -> bool {
 
 fn samplers(module: &Module, func: Func) -> impl Iterator<Item = Global> + '_ {
     resources_used(module, func).into_iter().filter(|&global| is_sampler(module, global))
+}
+
+/// The device address that a name such as `0x1000` stands for.
+fn address_named(name: &str) -> Option<u64> {
+    u64::from_str_radix(name.strip_prefix("0x")?, 16).ok()
 }
 
 fn binding_name(at: Binding) -> String {

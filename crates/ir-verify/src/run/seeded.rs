@@ -43,7 +43,7 @@ impl Call {
     ) -> Result<Self, Diagnostic> {
         let mut seeder = Seeder { types: &module.types, flavour, rng: Rng::new(seed) };
         let mut call = Self::empty(module, func, [1; 3]);
-        call.texture_seed = Some(seed);
+        (call.texture_seed, call.device_seed) = (Some(seed), Some(seed));
         match call.stage {
             Some(Stage::Kernel) => call.size = seeder.domain(),
             Some(Stage::Compute) if flavour == Flavour::Varied => call.size[0] = 2,
@@ -60,7 +60,22 @@ impl Call {
             call.seed_arguments(module, func, &mut seeder)?;
         }
         call.seed_buffers(module, func, &mut seeder)?;
+        if flavour == Flavour::Aliased {
+            call.seed_address(module, &mut seeder.rng);
+        }
         Ok(call)
+    }
+
+    /// Puts one of the buffers that a device address may reach where small addresses lead.
+    fn seed_address(&mut self, module: &Module, rng: &mut Rng) {
+        let may_be_reached = |memory: &&mut Memory| {
+            let mut views = module.globals.values().filter(|&data| memory.serves(data));
+            !memory.bindings.is_empty()
+                && views.all(|data| data.access.can_write() && !data.restrict)
+        };
+        let mut reachable: Vec<_> = self.memories.iter_mut().filter(may_be_reached).collect();
+        let index = rng.below(reachable.len().max(1));
+        reachable.get_mut(index).into_iter().for_each(|memory| memory.address = Some(0));
     }
 
     fn seed_buffers(
@@ -118,7 +133,7 @@ impl Call {
                 }
             };
             let name = param_name(module, func, index);
-            self.memories.push(Memory { name, ty, space, bindings: Vec::new(), bytes });
+            self.memories.push(Memory::new(name, ty, space, bytes));
             self.inputs.push(input);
         }
         Ok(())
@@ -219,6 +234,8 @@ impl Seeder<'_> {
         if self.types.is_sized(ty) {
             bytes.resize(self.types.natural_stride(ty) as usize, 0);
         }
+        // A target without small integers reads them from whole words.
+        bytes.resize(bytes.len().next_multiple_of(4), 0);
         for chunk in bytes.chunks_mut(8) {
             chunk.copy_from_slice(&self.rng.next_u64().to_le_bytes()[..chunk.len()]);
         }

@@ -31,6 +31,12 @@ impl Call {
                 _ = writeln!(text, "{} = {values}", memory.name);
                 continue;
             }
+            if memory.is_only_addressed() {
+                let range = 0..(buffer.bytes().len() / 4) as i64;
+                let words = field_text(buffer, Scalar::U32, 0, &[FieldAxis { range, stride: 1 }]);
+                _ = writeln!(text, "{} = {words}", memory.name);
+                continue;
+            }
             let (offset, stride) = runtime_array(types, memory.ty).unwrap_or((0, 1));
             let elements = buffer.bytes().len().saturating_sub(offset) / stride;
             let mut scalars = memory.scalars(types, buffer).into_iter();
@@ -68,6 +74,9 @@ impl Call {
                 field_indices(axes, byte / field.element.size() as usize)
             );
         }
+        if self.memories[index].is_only_addressed() {
+            return format!("word {}", byte / 4);
+        }
         let (mut path, mut ty, mut byte) = (name.clone(), *ty, byte);
         while let Some((step, part, offset)) = part_at(types, ty, byte) {
             (path, ty, byte) = (path + &step, part, byte - offset);
@@ -81,9 +90,10 @@ impl Memory {
     /// The bits of each scalar in a buffer of this memory, as [`super::Literal::scalars`] lists them.
     pub fn scalars(&self, types: &Types, buffer: &Buffer) -> Vec<Option<u64>> {
         let size = buffer.bytes().len();
-        if let Some(field) = types.as_field(self.ty) {
-            let offsets = (0..size).step_by(field.element.size() as usize);
-            return offsets.map(|offset| buffer.read(offset, field.element)).collect();
+        let element = types.as_field(self.ty).map(|field| field.element);
+        if let Some(element) = element.or(self.is_only_addressed().then_some(Scalar::U32)) {
+            let offsets = (0..size).step_by(element.size() as usize);
+            return offsets.map(|offset| buffer.read(offset, element)).collect();
         }
         let mut scalars = Vec::new();
         for_each_leaf(types, self.ty, size, |leaf| {
