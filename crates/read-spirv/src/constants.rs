@@ -7,7 +7,7 @@ use spirv::{BuiltIn, Decoration, Op};
 
 use crate::binary::{Id, Instruction};
 use crate::declarations::{Declarations, Declared, Derived, is_no};
-use crate::error::{Result, invalid};
+use crate::error::{Result, invalid, unsupported};
 use crate::freezing::is_specializable;
 use crate::function;
 
@@ -18,6 +18,10 @@ impl<'a> Declarations<'a> {
         inst: Instruction<'_>,
     ) -> Result<Declared<'a>> {
         let [ty, id] = inst.head()?;
+        if inst.op == Op::ConstantNull && self.ty(ty)?.flat_length.is_some() {
+            self.null_arrays.insert(id);
+            return Err(unsupported("a null array whose length is a specialization constant"));
+        }
         let ty = self.value_type(ty)?;
         let marks = self.marks.of(id);
         if marks.get(Decoration::BuiltIn) == Some(BuiltIn::WorkgroupSize as u32) {
@@ -50,6 +54,9 @@ impl<'a> Declarations<'a> {
                     Some(known) => known,
                     None => return derived(op, [&inst.operands[..2], operands].concat()),
                 }
+            }
+            op @ (Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT) => {
+                return Err(unsupported(format_args!("Op{op:?}")));
             }
             _ => {
                 let (scalar, bits) = literal(inst, ty)?;

@@ -1,7 +1,7 @@
 //! Everything in a module outside the bodies of its functions.
 
 use ir_core::{Const, Module, Override, Type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{AddressingModel, ExecutionModel, Op, StorageClass};
 
 use crate::annotations::Annotations;
@@ -65,6 +65,8 @@ pub(crate) struct Declarations<'a> {
     pub workgroup_size: Option<Id>,
     /// By the number that the host knows them under.
     pub overrides: FxHashMap<u32, Override>,
+    /// The null constants that are no value of the IR, as their length is not known.
+    pub null_arrays: FxHashSet<Id>,
     pub frozen: Frozen,
     /// Whether a device address is a `u64`, and not two words.
     pub has_64_bit_integers: bool,

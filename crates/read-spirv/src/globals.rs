@@ -113,7 +113,9 @@ impl Declarer<'_> {
                 let ty = variable_type(self.decls, &mut module.types, self.variable.pointee)?;
                 let mut data = self.global(Space::Private, ty);
                 let first = self.variable.initializer;
-                data.init = first.map(|id| self.decls.initializer(module, id)).transpose()?;
+                // With no first value, a private variable of the IR starts as zero.
+                let given = first.filter(|id| !self.decls.null_arrays.contains(id));
+                data.init = given.map(|id| self.decls.initializer(module, id)).transpose()?;
                 if first.is_none()
                     && module.types.as_array(ty).is_some()
                     && module.types.is_sized(ty)

@@ -101,11 +101,32 @@ pub fn fix_unspecializable(
                 "has an id and a computed default, which SPIR-V cannot say"
             }
             _ => {
-                "decides a size that SPIR-V cannot specialize: one computed with floats, or, before version 1.6, that of one workgroup among several entry points"
+                "decides a size that SPIR-V cannot specialize: one computed with other than 32-bit integers, or, before version 1.6, that of one workgroup among several entry points"
             }
         };
         require_value(data, values, cause)?;
     }
+    make_plain(module, fixed)
+}
+
+/// Turns the overrides that Vulkan's GLSL cannot specialize into constants, on the same terms.
+#[cfg(feature = "glsl")]
+pub fn fix_unspecializable_in_glsl(
+    module: &mut Cow<'_, Module>,
+    values: &[(String, f64)],
+) -> Result<(), Diagnostic> {
+    let fixed = emit_shader::unspecializable(module);
+    for data in fixed.iter().rev().map(|&which| &module.overrides[which]) {
+        if data.id.is_some() || !matches!(data.init, Some(Init::Computed(_))) {
+            let cause = "is part of a default or a size that GLSL cannot compute";
+            require_value(data, values, cause)?;
+        }
+    }
+    make_plain(module, fixed)
+}
+
+#[cfg(any(feature = "spirv", feature = "glsl"))]
+fn make_plain(module: &mut Cow<'_, Module>, fixed: Vec<Override>) -> Result<(), Diagnostic> {
     evaluate(module, &fixed)?;
     for which in fixed {
         let data = &mut module.to_mut().overrides[which];

@@ -7,39 +7,52 @@ mod control;
 mod places;
 mod types;
 mod values;
+mod vulkan;
 mod world;
 
 use ir_builder::Builder;
 use ir_core::{
-    Builtin, Diagnostic, EntryPoint, Fences, Func, Io, Module, Op, Scalar, Space, Type, Value,
+    Builtin, Diagnostic, Dimension, EntryPoint, Fences, Func, Io, Module, Op, Scalar, Space, Type,
+    Value,
 };
 use world::World;
 
 use self::control::Jumps;
+pub use self::vulkan::{ADDRESS_BINDING, ADDRESSED_BYTES};
 use crate::rng::Rng;
 
 type Built<T = ()> = Result<T, Diagnostic>;
 
 /// A module that may use any operation that a GPU target takes.
 pub fn generate(seed: u64) -> Module {
-    generate_with(seed, false)
+    generate_with(seed, false, false)
 }
 
 /// A module whose every result is the same on any GPU: no rounding, and no subgroups.
 pub fn generate_exact(seed: u64) -> Module {
-    generate_with(seed, true)
+    generate_with(seed, true, false)
 }
 
-fn generate_with(seed: u64, exact: bool) -> Module {
+/// As [`generate`], with what only Vulkan has of itself: other targets lower it or refuse it.
+pub fn generate_for_vulkan(seed: u64) -> Module {
+    generate_with(seed, false, true)
+}
+
+/// As [`generate_for_vulkan`], with results that are the same on any GPU.
+pub fn generate_exact_for_vulkan(seed: u64) -> Module {
+    generate_with(seed, true, true)
+}
+
+fn generate_with(seed: u64, exact: bool, for_vulkan: bool) -> Module {
     let (mut module, mut rng) = (Module::new(), Rng::new(seed));
-    match fill(&mut module, &mut rng, exact) {
+    match fill(&mut module, &mut rng, exact, for_vulkan) {
         Ok(()) => module,
         Err(error) => panic!("the generator went wrong on seed {seed}: {error}"),
     }
 }
 
-fn fill(module: &mut Module, rng: &mut Rng, exact: bool) -> Built {
-    let mut world = World::new(module, rng, exact)?;
+fn fill(module: &mut Module, rng: &mut Rng, exact: bool, for_vulkan: bool) -> Built {
+    let mut world = World::new(module, rng, exact, for_vulkan)?;
     for number in 0..rng.weighted(&[2, 4, 3, 1]) {
         let result = rng.chance(70).then(|| world.any_type(rng));
         let b = Builder::new_function(module, &format!("helper{number}"), result);
@@ -90,7 +103,11 @@ impl<'a> Generator<'a> {
 
     fn main(mut self) -> Built {
         let invocations = self.world.invocations;
-        self.b.function_mut().entry = Some(EntryPoint::compute([invocations, 1, 1]));
+        let mut entry = EntryPoint::compute([invocations, 1, 1]);
+        if let Some(width) = self.world.extras.as_ref().and_then(|extras| extras.width) {
+            entry.workgroup_size[0] = Dimension::Override(width);
+        }
+        self.b.function_mut().entry = Some(entry);
         let id = self.b.param("id", Type::U32);
         self.b.function_mut().param_mut(id).io = Some(Io::Builtin(Builtin::LocalInvocationIndex));
         self.values.push(id);
@@ -130,7 +147,7 @@ impl<'a> Generator<'a> {
     fn statement(&mut self) -> Built {
         type Statement<'a> = fn(&mut Generator<'a>) -> Built;
         let nests = usize::from(self.depth < 3);
-        let kinds: [(usize, Statement<'a>); 16] = [
+        let kinds: [(usize, Statement<'a>); 17] = [
             (9, Self::compute),
             (4, Self::repeat),
             (7, Self::declare),
@@ -147,6 +164,7 @@ impl<'a> Generator<'a> {
             (3 * nests, Self::switch),
             (3 * nests, Self::for_),
             (7 * nests, Self::loop_),
+            (if self.world.extras.is_some() { 25 } else { 0 }, Self::vulkan_statement),
         ];
         kinds[self.rng.weighted(&kinds.map(|kind| kind.0))].1(self)
     }

@@ -100,7 +100,7 @@ impl Generator<'_> {
         self.run_time_index(count)
     }
 
-    fn run_time_index(&mut self, count: Value) -> Built<Value> {
+    pub(super) fn run_time_index(&mut self, count: Value) -> Built<Value> {
         let mut index = self.run_time_value(Type::U32)?;
         if self.b.module.bounds == Bounds::Unchecked || self.rng.chance(30) {
             index = self.b.op(Op::Rem, &[index, count])?;

@@ -206,6 +206,7 @@ impl Generator<'_> {
                 let bits = self.value(Type::vector(twin, lanes))?;
                 self.b.typed(Op::Bitcast, &[bits], ty)
             }
+            10 if scalar.size() <= 4 => self.apply(&[Op::MulHigh], ty, 2),
             _ => self.apply(INT_BINARY, ty, 2),
         }
     }

@@ -9,6 +9,7 @@ use ir_core::{
 
 use super::Built;
 use super::types::{TypeMaker, parts_of};
+use super::vulkan::{Extras, SMALL};
 use crate::rng::Rng;
 
 /// How many integers, and how many floats, the `out` buffer has.
@@ -32,10 +33,11 @@ pub struct World {
     pub scalars: Vec<Scalar>,
     /// Arrays, structs and matrices.
     pub composites: Vec<Type>,
+    pub extras: Option<Extras>,
 }
 
 impl World {
-    pub fn new(module: &mut Module, rng: &mut Rng, exact: bool) -> Built<Self> {
+    pub fn new(module: &mut Module, rng: &mut Rng, exact: bool, for_vulkan: bool) -> Built<Self> {
         module.bounds =
             [Bounds::Unchecked, Bounds::Restrict, Bounds::Zero][rng.weighted(&[4, 1, 1])];
         let mut scalars = vec![Scalar::U32, Scalar::I32, Scalar::F32, Scalar::F32];
@@ -47,6 +49,9 @@ impl World {
                 Scalar::U64,
                 Scalar::F64,
             ]));
+        }
+        if for_vulkan && rng.chance(60) {
+            scalars.extend([*rng.pick(&SMALL), *rng.pick(&SMALL)]);
         }
         let invocations = if rng.chance(20) { 3 } else { 1 };
         let own_id = GlobalData::new("own_id", Space::Private, Type::U32);
@@ -67,6 +72,7 @@ impl World {
             helpers: Vec::new(),
             scalars,
             composites: Vec::new(),
+            extras: None,
         };
         world.add_roots(module, rng)?;
         if rng.chance(20) {
@@ -74,6 +80,9 @@ impl World {
         }
         if !exact && rng.chance(45) {
             world.add_combined_sampler(module)?;
+        }
+        if for_vulkan {
+            world.extras = Some(Extras::new(module, rng, &mut world)?);
         }
         Ok(world)
     }

@@ -13,7 +13,7 @@ typedef struct {
 } Blob;
 
 // As `Role` in mod.rs.
-typedef enum { STORAGE, UNIFORM, TEXTURE, STORAGE_TEXTURE, COLOR, DEPTH, ATTRIBUTE } Role;
+typedef enum { STORAGE, UNIFORM, TEXTURE, STORAGE_TEXTURE, ADDRESS, COLOR, DEPTH, ATTRIBUTE } Role;
 
 // As `Texels` in texels.rs.
 typedef struct {

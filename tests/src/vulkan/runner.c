@@ -132,7 +132,9 @@ VkDeviceMemory allocate(VkMemoryRequirements needs, VkMemoryPropertyFlags wanted
              (kinds.memoryTypes[type].propertyFlags & wanted) == wanted))
         type++;
     require(type < kinds.memoryTypeCount, "the device has no suitable memory");
-    VkMemoryAllocateInfo allocation = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+    VkMemoryAllocateFlagsInfo flags = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                       .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+    VkMemoryAllocateInfo allocation = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, .pNext = &flags,
                                        .allocationSize = needs.size, .memoryTypeIndex = type};
     VkDeviceMemory memory;
     VK(vkAllocateMemory(device, &allocation, NULL, &memory));
@@ -144,7 +146,7 @@ static void upload(Buffer *b) {
         VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = b->data.size,
         .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
                  VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
-                 VK_BUFFER_USAGE_TRANSFER_DST_BIT};
+                 VK_BUFFER_USAGE_TRANSFER_DST_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT};
     VK(vkCreateBuffer(device, &info, NULL, &b->handle));
     VkMemoryRequirements needs;
     vkGetBufferMemoryRequirements(device, b->handle, &needs);
@@ -155,12 +157,20 @@ static void upload(Buffer *b) {
     memcpy(b->mapped, b->data.bytes, b->data.size);
 }
 
+static void store_address(Buffer *holder, const Buffer *addressed) {
+    VkBufferDeviceAddressInfo info = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                      .buffer = addressed->handle};
+    VkDeviceAddress address = vkGetBufferDeviceAddress(device, &info);
+    memcpy(holder->mapped, &address, sizeof address);
+}
+
 // The roles that are bound. A shader may take the image or the sampler of a texture, or both.
 static const VkDescriptorType DESCRIPTORS[] = {
     [STORAGE] = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
     [UNIFORM] = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
     [TEXTURE] = VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER,
-    [STORAGE_TEXTURE] = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE};
+    [STORAGE_TEXTURE] = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE,
+    [ADDRESS] = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER};
 enum { BOUND_ROLES = sizeof DESCRIPTORS / sizeof *DESCRIPTORS };
 
 static bool is_bound(const Buffer *b) { return (int)b->role < BOUND_ROLES; }
@@ -192,6 +202,7 @@ static void bind_buffers(Job *job) {
     for (uint32_t set = 0; set < job->set_count; set++) create_set(job, set);
     for (Buffer *b = job->buffers; b < job->buffers + job->buffer_count; b++) {
         upload(b);
+        if (b->role == ADDRESS && b > job->buffers) store_address(b, b - 1);
         create_image(b);
         if (!is_bound(b)) continue;
         VkDescriptorImageInfo image = {b->sampler, b->view, VK_IMAGE_LAYOUT_GENERAL};

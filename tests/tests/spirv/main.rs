@@ -10,6 +10,7 @@ mod matrices;
 mod meaning;
 mod other_targets;
 mod stages;
+mod vulkan_kernels;
 
 use std::path::PathBuf;
 

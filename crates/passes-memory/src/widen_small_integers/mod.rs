@@ -15,7 +15,7 @@ mod operations;
 use ir_builder::Builder;
 use ir_core::{
     Capabilities, Changed, Const, ConstData, Consts, Diagnostic, EntitySet, Func, Init,
-    LayoutRules, Module, Pass, PassContext, Scalar, SecondaryMap, Type, TypeData, Types, Value,
+    LayoutRules, Module, Op, Pass, PassContext, Scalar, SecondaryMap, Type, TypeData, Types, Value,
     ValueDef,
 };
 
@@ -177,6 +177,13 @@ fn widen_function(module: &mut Module, func: Func, wide: &WideTypes) -> Result<(
         let function = &module.funcs[func];
         let [from, to] =
             [function.args(inst), function.results(inst)].map(|values| small[*values.first()?]);
+        if let (Op::DeviceStore(_), &[_, value]) = (function.op(inst), function.args(inst))
+            && let Some(scalar) = small[value]
+        {
+            return Err(
+                operations::too_wide(function.op(inst), scalar).at(function.inst_span(inst))
+            );
+        }
         if from.or(to).is_some() {
             let b = &mut Builder::before(module, func, inst);
             if let Some(value) = operations::widen(b, inst, from, to)? {

@@ -88,11 +88,13 @@ impl<'a> Translator<'a, '_> {
             return Err(shared_access());
         }
         let (decls, pointee) = (self.decls, self.addresses[&id]);
+        // glslang gives a column of a row-major matrix the alignment of a whole vector.
+        let alignment = access.get(1).copied().filter(|_| pointee.lane_stride.is_none());
         Ok(Addressed {
             decls,
             address: self.value(id)?,
             pointee,
-            alignment: access.get(1).copied().unwrap_or(1),
+            alignment: alignment.unwrap_or(1),
         })
     }
 }
