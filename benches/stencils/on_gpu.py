@@ -16,12 +16,13 @@ TESTS = [sys.executable, "-m", "pytest", "tests/test_cuda.py", "tests/test_cuda_
 
 
 def main() -> int:
-    timings = [sys.executable, str(HERE / "run.py"), "--gpu", "--size", "512", "512", "80"]
+    setting = ["--gpu", "--size", "512", "512", "80"]
     sanitizer = ["compute-sanitizer", "--error-exitcode=1"]
     steps = {
         "tests": TESTS,
         "compute-sanitizer": [*sanitizer, *TESTS],
-        "timings": [*timings, *sys.argv[1:]],
+        "timings": [sys.executable, str(HERE / "run.py"), *setting, *sys.argv[1:]],
+        "bandwidth": [sys.executable, str(HERE / "bandwidth.py"), *setting],
     }
     failed = []
     for name, command in steps.items():

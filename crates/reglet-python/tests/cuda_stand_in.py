@@ -1,6 +1,7 @@
 """A stand-in for NVIDIA's driver, on which CUDA kernels run on the host. It is only for tests.
 
     python cuda_stand_in.py compare.py --backends reglet:cuda --check-only
+    python cuda_stand_in.py compare_pystencils.py --backends reglet --check-only
     python sanitized.py cuda_stand_in.py -m pytest test_cuda.py
 
 It is a `libcuda` whose functions are those of `Driver`, so the package and NVIDIA's bindings run as
@@ -134,7 +135,6 @@ class Driver:
 
     @_takes(P, P)
     def cuModuleLoadData(self, module, image):
-
         [source] = [text for code, text in self.sources.items() if _starts_with(image, code)]
         kernels = re.findall(r"__launch_bounds__\(\d+\) (\w+)\(", source)
         text = HEADER.read_text() + source + "".join(f"ON_HOST({name})\n" for name in kernels)
@@ -279,6 +279,21 @@ def pass_host_arrays():
     )
 
 
+def send_pystencils_to_cuda(driver):
+    """Let such a script's `reglet.pystencils.compile` build for CUDA, and its calls wait."""
+    import pystencils
+
+    import reglet.pystencils
+
+    compile_kernel = reglet.pystencils.compile
+
+    def compile_for_cuda(assignments, **options):
+        kernel = compile_kernel(assignments, **options, target=pystencils.Target.CUDA)
+        return lambda **arguments: (kernel(**arguments), driver.flush())
+
+    reglet.pystencils.compile = compile_for_cuda
+
+
 if __name__ == "__main__":
     os.environ["GT_CACHE_ROOT"] = os.environ["XDG_CACHE_HOME"] = _FOLDER.name
     install()
@@ -287,6 +302,8 @@ if __name__ == "__main__":
         sys.argv = sys.argv[2:]
         runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
     else:
+        if "pystencils" in Path(sys.argv[1]).name:
+            send_pystencils_to_cuda(install())
         sys.argv = sys.argv[1:]
         sys.path.insert(0, str(Path(sys.argv[0]).parent))
         runpy.run_path(sys.argv[0], run_name="__main__")

@@ -16,7 +16,8 @@ def log_of(source, flags, architecture):
     log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
     nvrtc.nvrtcDestroyProgram(program)
-    assert status == 0 and b"warning" not in log, log.decode()
+    complaints = [line for line in log.decode().splitlines() if not line.startswith("ptxas info")]
+    assert status == 0 and b"warning" not in log, "\n".join(complaints)
     return log.decode()
 
 

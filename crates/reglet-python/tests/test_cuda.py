@@ -62,6 +62,12 @@ def functions(a: F64, low: F32, mask: Flag, out: F64, *, on: bool, count: np.int
             out = exp(a) + erf(a) + log10(2.0 + a) + gamma(2.0 + a) + count
 
 
+def glow(a: F64, out: F64):
+    with computation(PARALLEL), interval(...):
+        light = exp(a)
+        out = light[1, 0, 0] + light[-1, 0, 0] + light[0, 1, 0] + light[0, -1, 0]
+
+
 def look_up(a: F64, level: I32, out: F64):
     with computation(PARALLEL), interval(...):
         out = a.at(K=level)
@@ -76,6 +82,11 @@ def compare(definition, domain=(37, 5, 6), order="F", scalars=None, **options):
     for name, array in given.items():
         np.testing.assert_allclose(to_host(array), expected[name], rtol=1e-14, err_msg=name)
     return ours
+
+
+def test_a_dear_temporary_is_a_tile_in_shared_memory():
+    source = compare(glow, domain=(70, 19, 3)).c_source
+    assert source.count("__global__") == source.count("__shared__") == 1
 
 
 def ones(shape=(4, 3, 2)):

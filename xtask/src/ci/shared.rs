@@ -158,9 +158,12 @@ fn stencils(folder: &Path, environment: &Environment) -> Outcome {
         }
         finish(&mut compare("compare_pystencils.py"))?;
     }
-    println!("the timed stencils as CUDA, on the stand-in for a GPU:");
-    let mut cuda = environment.python();
-    cuda.arg(&sanitizer).arg(sanitizer.with_file_name("cuda_stand_in.py"));
-    cuda.arg(folder.join("compare.py")).args(["--backends", "reglet:cuda", "--check-only"]);
-    finish(cuda.current_dir(scratch.path()))
+    println!("the timed stencils and kernels as CUDA, on the stand-in for a GPU:");
+    for (script, backend) in [("compare.py", "reglet:cuda"), ("compare_pystencils.py", "reglet")] {
+        let mut cuda = environment.python();
+        cuda.arg(&sanitizer).arg(sanitizer.with_file_name("cuda_stand_in.py"));
+        cuda.arg(folder.join(script)).args(["--backends", backend, "--check-only"]);
+        finish(cuda.current_dir(scratch.path()))?;
+    }
+    Ok(())
 }

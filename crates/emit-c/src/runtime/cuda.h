@@ -14,8 +14,8 @@ typedef long long int64_t; typedef unsigned long long uint64_t;
 #define INT64_MIN (-9223372036854775807ll - 1)
 #endif
 
-/* Unused variables, and narrowing in braces, which here never loses a bit. */
-#pragma nv_diag_suppress 177, 550, 2361
+/* A float divided by zero, unused variables, and narrowing in braces, which here never loses a bit. */
+#pragma nv_diag_suppress 39, 177, 550, 2361
 
 #define RG_INLINE static __device__ __forceinline__
 
