@@ -62,9 +62,12 @@ class Device:
         self._handover, self._workspace_free = (_call("cuEventCreate", untimed) for _ in range(2))
         self._workspace = 0
         self._workspace_size = 0
+        self._modules: dict[bytes, Any] = {}
 
     def load(self, code: bytes, symbols: Sequence[str]) -> list[Any]:
-        module = _call("cuModuleLoadData", code)
+        # A module stays loaded for good, so a stencil that is built again must not add one.
+        if (module := self._modules.get(code)) is None:
+            module = self._modules[code] = _call("cuModuleLoadData", code)
         return [_call("cuModuleGetFunction", module, symbol.encode()) for symbol in symbols]
 
     def check_owner(self, name: str, address: int) -> None:
