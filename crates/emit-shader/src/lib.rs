@@ -29,6 +29,8 @@ use std::collections::BTreeMap;
 use ir_core::{Diagnostic, Global, Module};
 use ir_reflect::{Interface, Place};
 
+pub use self::glsl::unspecializable;
+
 /// Room for recursion that follows the nesting of regions. Only the pages that are touched count.
 const STACK_BYTES: usize = 32 << 20;
 

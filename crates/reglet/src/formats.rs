@@ -106,7 +106,10 @@ pub(crate) fn write_output(
         #[cfg(feature = "hlsl")]
         Target::Hlsl => write_shader(&module, declared, target, options, chosen)?,
         #[cfg(feature = "glsl")]
-        Target::Glsl | Target::VulkanGlsl => {
+        Target::Glsl => write_shader(&module, declared, target, options, chosen)?,
+        #[cfg(feature = "glsl")]
+        Target::VulkanGlsl => {
+            overrides::fix_unspecializable_in_glsl(&mut module, &options.overrides)?;
             write_shader(&module, declared, target, options, chosen)?
         }
         _ => return Err(no_writer(target)),

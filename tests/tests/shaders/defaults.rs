@@ -116,7 +116,11 @@ fn precision_is_kept_refused_or_dropped_on_request() {
             ),
         );
         assert!(assembly(&source).contains(decoration));
-        for target in [Target::Wgsl, Target::Msl, Target::Hlsl, Target::Glsl] {
+        for target in [Target::Hlsl, Target::Glsl] {
+            let output = written(&source, target);
+            assert!(output.contains("precise ") || output.contains("invariant "), "{output}");
+        }
+        for target in [Target::Wgsl, Target::Msl] {
             let help = refusal(&source, target, &Options::default()).help.unwrap();
             assert!(help.contains("--allow-imprecise"), "{help}");
             assert!(reglet::compile(&source, target, &imprecise).is_ok());

@@ -33,10 +33,13 @@ fn entry_points_keep_their_names() {
         instructions(&spirv, spirv::Op::EntryPoint).iter().map(name).collect::<Vec<_>>(),
         ["place2", "shade"]
     );
-    for target in [Target::Wgsl, Target::Msl, Target::Hlsl] {
+    for target in [Target::Wgsl, Target::Hlsl] {
         let output = text(&wgsl(SHADER), target, &Options::default());
         assert!(output.contains(" place2(") && output.contains(" shade("), "{output}");
     }
+    let msl = text(&wgsl(SHADER), Target::Msl, &Options::default());
+    assert!(msl.starts_with("#define place2_ place2\n") && msl.contains(" place2_("), "{msl}");
+    assert!(msl.contains(" shade("), "{msl}");
 }
 
 #[test]

@@ -140,8 +140,11 @@ fn gaps_of_two_bytes_in_a_uniform_buffer_are_filled_in_hlsl() {
     );
     let hlsl = text(&shader, Target::Hlsl, &Options::default());
     let hlsl = hlsl.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert!(hlsl.contains("half one; half pad_2_; half2 pair;"), "{hlsl}");
-    assert!(hlsl.contains("half3 low; half pad_6_; half3 high; half pad_14_; }"), "{hlsl}");
+    assert!(hlsl.contains("float16_t one; float16_t pad_2; float16_t2 pair;"), "{hlsl}");
+    assert!(
+        hlsl.contains("float16_t3 low; float16_t pad_6; float16_t3 high; float16_t pad_14; }"),
+        "{hlsl}"
+    );
 }
 
 /// The size of an MSL type, from the declarations in `msl`. They leave no gap to the compiler.

@@ -16,6 +16,7 @@ mod overrides;
 mod refusals;
 mod rendering;
 mod spirv_shape;
+mod text_targets;
 
 use reglet::{Diagnostic, Language, OptLevel, Options, Source, Target};
 use reglet_tests::spirv_tools;

@@ -36,15 +36,9 @@ fn a_number_that_the_target_lacks_is_named_where_it_is_used() {
 #[test]
 fn a_feature_that_the_target_lacks_is_named_where_it_is_declared() {
     let image = "@group(0) @binding(1) var image: texture_storage_2d<bgra8unorm, write>;";
-    check(
-        Target::Glsl,
-        image,
-        "_ = image;",
-        "`bgra8unorm` storage texture is not supported",
-        "image",
-    );
+    check(Target::Glsl, image, "_ = image;", "cannot have a `bgra8unorm` storage texture", "image");
     let sum = "@group(0) @binding(1) var<storage, read_write> sum: atomic<f32>;";
-    check(Target::Hlsl, sum, "atomicAdd(&sum, 1.0);", "`shader float32 atomic` is required", "sum");
+    check(Target::Hlsl, sum, "atomicAdd(&sum, 1.0);", "cannot have `shader_float32_atomic`", "sum");
 }
 
 #[test]

@@ -34,7 +34,9 @@ impl<L: Language> Writer<'_, L> {
         let size = self.module.types.size(consts.ty(constant));
         match &consts[constant] {
             ConstData::Composite(parts) => {
-                size <= MAX_SPELLED_SIZE && parts.iter().all(|&part| self.is_spellable(part))
+                size <= MAX_SPELLED_SIZE
+                    && self.has_constructor(consts.ty(constant))
+                    && parts.iter().all(|&part| self.is_spellable(part))
             }
             ConstData::Scalar(_) => {
                 consts.as_scalar(constant).is_some_and(|(it, bits)| is_finite(it, bits))
@@ -45,7 +47,18 @@ impl<L: Language> Writer<'_, L> {
 
     pub fn has_short_zero(&self, ty: Type) -> bool {
         let types = &self.module.types;
-        types.size(ty) <= MAX_SPELLED_ZERO_SIZE && types.trailing_override(ty).is_none()
+        types.size(ty) <= MAX_SPELLED_ZERO_SIZE
+            && types.trailing_override(ty).is_none()
+            && self.has_constructor(ty)
+            && types.children(ty).all(|part| self.has_short_zero(part))
+    }
+
+    /// glslang folds an array whose only element is an array of matrices as if it were one matrix.
+    fn has_constructor(&self, ty: Type) -> bool {
+        let types = &self.module.types;
+        let levels = std::iter::successors(Some(ty), |&it| Some(types.as_array(it)?.element));
+        let holds_matrices = levels.skip(2).any(|it| types.as_matrix(it).is_some());
+        !holds_matrices || types.part_count(ty) != Some(1)
     }
 
     pub fn constant(&mut self, constant: Const) -> Result<Text> {
@@ -106,6 +119,11 @@ impl<L: Language> Writer<'_, L> {
 
     /// An array or a struct, as the first value in a declaration.
     pub fn list(&mut self, ty: Type, mut parts: Vec<String>) -> Result<String> {
+        if !self.has_constructor(ty) {
+            let (place, whole) = (self.variable(ty)?, parts.concat());
+            self.run_first(format!("{place}[0] = {whole};"));
+            return Ok(place);
+        }
         if !L::IS_LIKE_C {
             return Ok(format!("{}({})", self.type_name(ty)?, parts.join(", ")));
         }
@@ -173,8 +191,11 @@ impl<L: Language> Writer<'_, L> {
         if parts.len() == 1 && ty.shape().is_some() {
             return self.splat(ty, parts.remove(0));
         }
-        if !L::IS_LIKE_C || !self.is_aggregate(ty) {
+        if !self.is_aggregate(ty) {
             return Ok(call(&self.type_name(ty)?, &parts));
+        }
+        if !L::IS_LIKE_C || !self.has_constructor(ty) {
+            return self.list(ty, parts.into_iter().map(|it| it.code).collect()).map(Text::leaf);
         }
         let name = format!("rg_make_{}", self.label(ty)?);
         let name = self.late_helper(name, |w, name| {

@@ -14,7 +14,7 @@ const MAX_LENGTH: usize = 960;
 /// All names that a writer makes up for itself start with `rg_`.
 pub(super) fn identifier<L: Language>(wanted: &str) -> Option<String> {
     let mut name = String::new();
-    for letter in wanted.chars().take(MAX_LENGTH) {
+    for letter in wanted.strip_prefix("gl_").unwrap_or(wanted).chars().take(MAX_LENGTH) {
         if letter.is_ascii_alphanumeric() {
             name.push(letter);
         } else if !name.ends_with('_') {

@@ -6,7 +6,6 @@ use ir_source::text::{Form, Text};
 use ir_source::tree::{Block, Body, Expr, HeadedLoop, Kind, Local, Role, Stmt};
 
 use super::constants::bare;
-use super::expression::may_be_skipped;
 use super::{Language, Operand, Writer};
 use crate::Result;
 
@@ -121,19 +120,31 @@ impl<'a, 'm, L: Language> Printer<'a, 'm, L> {
             Stmt::Let(local, value) | Stmt::Declare(local, Some(value)) => {
                 self.define(*local, value)
             }
+            Stmt::Declare(local, None) if self.is_assigned_first(*local) => self.declare(*local),
             Stmt::Declare(local, None) => self.declare_as_zero(*local),
             Stmt::Assign(target, None, value) => self.assign(target, value),
             Stmt::Assign(target, Some(op), value) => {
                 let sides = vec![target.clone(), value.clone()];
                 self.assign(target, &Expr::new(Kind::Apply(*op), target.ty, sides, value.span))
             }
-            Stmt::Evaluate(value) if may_be_skipped(value) => Ok(String::new()),
-            Stmt::Evaluate(value) => {
+            Stmt::Evaluate(value) => self.evaluate(value),
+            _ => None.or_internal("a statement does not fit on a line"),
+        }
+    }
+
+    /// Only the outermost operation can have an effect, or the second side of `&&` or `||`.
+    fn evaluate(&mut self, value: &Expr) -> Result<String> {
+        match value.kind {
+            Kind::ShortCircuit(_) => {
+                let value = self.writer.operand(value)?;
+                self.writer.temporary(value).map(|_| String::new())
+            }
+            Kind::Apply(op) if op.is_call() || op == Op::Load || !op.effects().is_removable() => {
                 let text = self.writer.expression(value)?.code;
                 // A mere name stands for what the prelude has done.
-                Ok(if text.ends_with(')') || text == "discard" { text } else { String::new() })
+                Ok(if text.ends_with(')') || op == Op::Discard { text } else { String::new() })
             }
-            _ => None.or_internal("a statement does not fit on a line"),
+            _ => Ok(String::new()),
         }
     }
 
@@ -155,6 +166,12 @@ impl<'a, 'm, L: Language> Printer<'a, 'm, L> {
         Ok(format!("{} = {first}", self.declare(local)?))
     }
 
+    /// Whether a variable that is declared with no value is not worth a zero.
+    fn is_assigned_first(&self, local: Local) -> bool {
+        let data = &self.body.locals[local];
+        data.role == Role::Join && self.writer.is_aggregate(data.ty)
+    }
+
     fn declare_as_zero(&mut self, local: Local) -> Result<String> {
         let (data, declared) = (&self.body.locals[local], self.declare(local)?);
         let w = &mut *self.writer;
@@ -166,7 +183,6 @@ impl<'a, 'm, L: Language> Printer<'a, 'm, L> {
                 vec![format!("{} = {};", w.ray_state(&state)?, w.zero(super::rays::STATE)?.code)]
             }
             _ if w.module.types.override_length(data.ty).is_some() => Vec::new(),
-            _ if data.role == Role::Join && w.is_aggregate(data.ty) => Vec::new(),
             _ if w.has_short_zero(data.ty) => {
                 return Ok(format!("{declared} = {}", w.zero_initializer(data.ty)?));
             }

@@ -77,11 +77,7 @@ impl<L: Language> Writer<'_, L> {
             ArrayLen::Runtime => return Ok(String::new()),
             ArrayLen::Override(which) => match &self.overrides[which] {
                 Some(name) if name.ends_with(')') => {
-                    let key = self.module.overrides[which].name.as_deref().unwrap_or("NAME");
-                    let help = format!("give it a value, as with `--override {key}=1`");
-                    return Err(self
-                        .unsayable("this size as a constant expression")
-                        .with_help(help));
+                    return Err(self.unsayable("a length that is no constant expression"));
                 }
                 Some(name) => return Ok(name.clone()),
                 None => self.size_from(which)?,

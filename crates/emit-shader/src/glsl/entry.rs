@@ -11,8 +11,8 @@ use super::versions::{DESKTOP, ES_3_1, ES_3_2};
 use crate::Result;
 use crate::common::{Operand, Port, outputs};
 
-/// OpenGL counts `gl_InstanceID` from the start of the draw.
-const BASE_INSTANCE: &str = "rg_base_instance";
+/// OpenGL counts `gl_InstanceID` from the start of the draw. This uniform has the name that wgpu sets.
+pub const BASE_INSTANCE: &str = "naga_vs_first_instance";
 
 impl GlslWriter<'_> {
     /// Gives the value of each input.

@@ -21,6 +21,7 @@ use ir_reflect::{EntryInterface, Interface};
 use ir_source::text::{Operator, Text};
 use ir_source::tree::{Expr, Kind};
 
+pub use self::overrides::unspecializable;
 pub(crate) use self::versions::Dialect;
 use self::versions::ES_3_1;
 use crate::common::{
@@ -80,7 +81,7 @@ pub(crate) fn write(module: &Module, dialect: Dialect, options: &Options) -> Res
     if dialect == Dialect::Vulkan {
         roots.extend(overrides::called_initializers(module));
     }
-    let mut w = Writer::new(module, language, roots, &["main"])?;
+    let mut w = Writer::new(module, language, roots, &["main", entry::BASE_INSTANCE])?;
     let features = features(&w);
     w.allow(&features)?;
     let (overrides, settable) = w.declare_overrides()?;

@@ -5,7 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ir_core::{Dimension, EntitySet, Func, Init, Module, Op, OrInternal, Override, ValueDef};
+use ir_core::{
+    ArrayLen, Dimension, EntitySet, Func, Init, Module, Op, OrInternal, Override, Type, TypeData,
+    ValueDef,
+};
 use ir_reflect::specialization_ids;
 use ir_source::text::Text;
 use ir_source::tree::{Expr, Kind, Stmt};
@@ -41,6 +44,36 @@ fn called(module: &Module) -> EntitySet<Override> {
     called
 }
 
+/// The overrides that must be made plain constants (no name, no id, a constant value) before
+/// [`vulkan_glsl`](crate::vulkan_glsl), with those that they are computed from, in order.
+///
+/// GLSL cannot compute a default or the size of a workgroup, nor a length with more than the
+/// operators of integers.
+pub fn unspecializable(module: &Module) -> Vec<Override> {
+    let (called, mut fixed) = (called(module), EntitySet::new());
+    let lengths = module.types.iter().filter_map(|ty| match module.types[ty] {
+        TypeData::BindingArray(_, ArrayLen::Override(length)) => Some(length),
+        _ => module.types.override_length(ty),
+    });
+    fixed.extend(lengths.filter(|&length| called.contains(length)));
+    let entries = module.funcs.values().filter_map(|function| function.entry.as_ref());
+    let sizes: Vec<Dimension> = entries.flat_map(|entry| entry.workgroup_size).collect();
+    for (which, data) in module.overrides.iter().rev() {
+        let Some(Init::Computed(func)) = data.init else { continue };
+        if data.id.is_some() || fixed.contains(which) || sizes.contains(&Dimension::Override(which))
+        {
+            let function = &module.funcs[func];
+            fixed.insert(which);
+            for &arg in function.all_insts().flat_map(|inst| function.args(inst)) {
+                if let ValueDef::Override(operand) = function.def(arg) {
+                    fixed.insert(operand);
+                }
+            }
+        }
+    }
+    fixed.iter().collect()
+}
+
 pub fn called_initializers(module: &Module) -> Vec<Func> {
     let inits = called(module).iter().map(|which| module.overrides[which].init).collect::<Vec<_>>();
     inits
@@ -61,10 +94,7 @@ impl GlslWriter<'_> {
         {
             self.span = data.span;
             if let (Some(Init::Computed(_)), Some(id)) = (data.init, data.id) {
-                let help = format!("choose its value now, with `--override {id}=VALUE`");
-                return Err(self
-                    .unsayable("an override with an id and a computed default")
-                    .with_help(help));
+                return Err(self.unsayable(format_args!("a computed default for the id {id}")));
             }
             if let (Some(Init::Computed(func)), true) = (data.init, called.contains(which)) {
                 self.overrides[which] = Some(format!("{}()", self.funcs[func]));
@@ -141,26 +171,32 @@ impl GlslWriter<'_> {
         None.or_internal("an initializer is no expression")
     }
 
-    /// No function may be called here, not even a built-in one.
+    /// No function may be called here, and glslang makes a branch of `&&` and `||`.
     fn constant_step(&mut self, value: &Expr) -> Result<String> {
-        let Kind::Apply(op @ (Op::Div | Op::Rem | Op::Min | Op::Max)) = value.kind else {
-            return self.code(value);
+        let op = match value.kind {
+            Kind::Apply(op @ (Op::And | Op::Or)) if value.ty == Type::BOOL => op,
+            Kind::Apply(op @ (Op::Div | Op::Rem | Op::Min | Op::Max)) => op,
+            _ => return self.code(value),
         };
         let (a, b) = (self.code(&value.operands[0])?, self.code(&value.operands[1])?);
-        let (scalar, _) = self.shape(value.ty)?;
-        let [zero, one, lowest, all] =
-            [0, 1, 1 << (scalar.bits() - 1), scalar.mask()].map(|bits| self.literal(scalar, bits));
-        let overflows = if scalar.is_signed() {
-            format!(" || ({a} == {} && {b} == {})", lowest?.code, all?.code)
-        } else {
-            String::new()
-        };
-        let divisor = format!("({b} == {}{overflows} ? {} : {b})", zero?.code, one?.code);
         Ok(match op {
+            Op::And => format!("{a} ? {b} : false"),
+            Op::Or => format!("{a} ? true : {b}"),
             Op::Min => format!("{b} < {a} ? {b} : {a}"),
             Op::Max => format!("{a} < {b} ? {b} : {a}"),
-            Op::Div => format!("{a} / {divisor}"),
-            _ => format!("{a} - {a} / {divisor} * {divisor}"),
+            Op::Div => format!("{a} / {}", self.guarded_divisor(&a, &b, value.ty)?),
+            _ => format!("{a} - {a} / {0} * {0}", self.guarded_divisor(&a, &b, value.ty)?),
         })
+    }
+
+    fn guarded_divisor(&mut self, a: &str, b: &str, ty: Type) -> Result<String> {
+        let (scalar, _) = self.shape(ty)?;
+        let (zero, one) = (self.number(ty, 0)?.code, self.number(ty, 1)?.code);
+        let mut divisor = b.to_owned();
+        if scalar.is_signed() {
+            let lowest = self.literal(scalar, 1 << (scalar.bits() - 1))?.code;
+            divisor = format!("{b} != -{one} ? {b} : {a} == {lowest} ? {one} : {b}");
+        }
+        Ok(format!("({b} == {zero} ? {one} : {divisor})"))
     }
 }

@@ -123,6 +123,9 @@ impl HlslWriter<'_> {
     }
 
     fn derivative(&mut self, op: Op, control: Control, arg: &Expr) -> Result<Text> {
+        if let Some(value) = self.indefinite(op, std::slice::from_ref(arg))? {
+            return Ok(value);
+        }
         let value = self.operand(arg)?;
         if self.shape(arg.ty)?.0 == Scalar::F64 {
             return Err(self.unsayable("a derivative of `f64`"));

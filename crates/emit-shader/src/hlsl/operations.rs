@@ -81,6 +81,9 @@ impl HlslWriter<'_> {
         let (types, from) = (&self.module.types, args.first().map_or(ty, |first| first.ty));
         let scalar = from.shape().map(|it| it.0).or(types.as_matrix(from).map(|it| it.scalar));
         let Some(scalar) = scalar else { return Ok(None) };
+        if let Some(value) = self.indefinite(op, args)? {
+            return Ok(Some(value));
+        }
         if scalar == Scalar::F64 && !takes_doubles(op) {
             return self.of_doubles(op, ty, args).map(Some);
         }
@@ -90,6 +93,17 @@ impl HlslWriter<'_> {
                 self.lanewise(op.name(), ty, &operands, template)?
             }
             _ if let Some(name) = function(op) => call(name, &self.texts(args)?),
+            // For Vulkan, DXC makes `!=` false of a NaN.
+            Op::Ne | Op::Convert
+                if scalar.is_float() && ty.shape().is_some_and(|it| it.0 == Scalar::Bool) =>
+            {
+                let left = self.expression(&args[0])?;
+                let right = match args.get(1) {
+                    Some(right) => self.expression(right)?,
+                    None => self.zero(from)?,
+                };
+                Text::unary('!', &Text::binary(&left, "==", &right))
+            }
             Op::Sign => call(&self.type_name(ty)?, &[call("sign", &self.texts(args)?)]),
             Op::Mix => {
                 let mut texts = self.texts(args)?;
@@ -131,6 +145,32 @@ impl HlslWriter<'_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// The value of a function of a constant, where an infinity would reach a call that DXC's
+    /// validator then refuses.
+    pub(super) fn indefinite(&mut self, op: Op, args: &[Expr]) -> Result<Option<Text>> {
+        let function: fn(f64) -> f64 = match op {
+            Op::Log => f64::ln,
+            Op::Log2 => f64::log2,
+            Op::Asin => f64::asin,
+            Op::Acos => f64::acos,
+            Op::Asinh => f64::asinh,
+            Op::Acosh => f64::acosh,
+            Op::Atanh => f64::atanh,
+            Op::Dpdx(_) | Op::Dpdy(_) | Op::Fwidth(_) => {
+                |x| if x.is_finite() { 0.0 } else { f64::NAN }
+            }
+            _ => return Ok(None),
+        };
+        let Some(lanes) = self.constant_lanes(&args[0]) else { return Ok(None) };
+        let scalar = self.shape(args[0].ty)?.0;
+        let numbers = lanes.into_iter().map(|bits| scalar.float_value(bits));
+        if numbers.clone().all(|x| x.is_finite() && function(x).is_finite()) {
+            return Ok(None);
+        }
+        self.of_lanes(args[0].ty, numbers.map(|x| scalar.float_bits(function(x))).collect())
+            .map(Some)
     }
 
     /// Direct3D keeps an index within a buffer, but a stray one elsewhere may lose the device.

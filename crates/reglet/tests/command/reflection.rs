@@ -153,7 +153,10 @@ fn msl_tells_its_names_sizes_and_workgroup_memory() {
         { "kind": "threadgroup_memory", "index": 0, "size": 32 },
     ]);
     assert_eq!((&main["host_inputs"], &vertex["host_inputs"]), (&wanted, &json!([])));
-    assert_holds(&text, &[" main_(", " place2(", "lights [[buffer(2)]]", "scale [[buffer(3)]]"]);
+    assert_holds(
+        &text,
+        &[" main_(", "#define place2_ place2\n", "lights [[buffer(2)]]", "scale [[buffer(3)]]"],
+    );
     assert_holds(&text, &["image [[texture(1)]]", "[[sampler(2)]]", "canvas [[texture(3)]]"]);
     assert_holds(&text, &["tint [[buffer(5)]]", "_buffer_sizes [[buffer(4)]]", ", threadgroup "]);
     assert_holds(&text, &["uint size0;\n    uint size1;\n}", "_buffer_sizes.size1"]);
