@@ -221,10 +221,10 @@ impl FunctionWriter<'_, '_> {
             Op::SubgroupBallotLast => {
                 (Capability::GroupNonUniformBallot, Spv::GroupNonUniformBallotFindMSB)
             }
-            Op::Subgroup(_, Reduction::All) => {
+            Op::Subgroup(Scan::Reduce, Reduction::All) => {
                 (Capability::GroupNonUniformVote, Spv::GroupNonUniformAll)
             }
-            Op::Subgroup(_, Reduction::Any) => {
+            Op::Subgroup(Scan::Reduce, Reduction::Any) => {
                 (Capability::GroupNonUniformVote, Spv::GroupNonUniformAny)
             }
             Op::Subgroup(scan, reduction) => {
@@ -311,8 +311,12 @@ fn reductions(reduction: Reduction) -> [Spv; 4] {
         Reduction::Mul => [GroupNonUniformFMul, GroupNonUniformIMul, GroupNonUniformIMul, Nop],
         Reduction::Min => [GroupNonUniformFMin, GroupNonUniformSMin, GroupNonUniformUMin, Nop],
         Reduction::Max => [GroupNonUniformFMax, GroupNonUniformSMax, GroupNonUniformUMax, Nop],
-        Reduction::And => bitwise(GroupNonUniformBitwiseAnd, GroupNonUniformLogicalAnd),
-        Reduction::Or => bitwise(GroupNonUniformBitwiseOr, GroupNonUniformLogicalOr),
+        Reduction::And | Reduction::All => {
+            bitwise(GroupNonUniformBitwiseAnd, GroupNonUniformLogicalAnd)
+        }
+        Reduction::Or | Reduction::Any => {
+            bitwise(GroupNonUniformBitwiseOr, GroupNonUniformLogicalOr)
+        }
         _ => bitwise(GroupNonUniformBitwiseXor, GroupNonUniformLogicalXor),
     }
 }

@@ -156,6 +156,22 @@ impl FunctionWriter<'_, '_> {
         }
     }
 
+    /// In an array of cubes, the third lane counts the faces of all the cubes.
+    fn texel_coordinate(&mut self, texture: TextureType, rest: &mut &[Value]) -> Id {
+        let whole = self.coordinate(texture, rest);
+        if !(texture.arrayed && texture.dim == TextureDim::Cube) {
+            return whole.id;
+        }
+        let scalar = shape(whole.ty).0;
+        let (one, three) = (Type::scalar(scalar), Type::vector(scalar, 3));
+        let [x, y, face, layer] =
+            [0, 1, 2, 3].map(|lane| self.w.op(Spv::CompositeExtract, one, &[whole.id, lane]));
+        let six = self.w.bits(one, 6);
+        let earlier = self.w.op(Spv::IMul, one, &[layer, six]);
+        let faces = self.w.op(Spv::IAdd, one, &[earlier, face]);
+        self.w.op(Spv::CompositeConstruct, three, &[x, y, faces])
+    }
+
     /// Reads four channels, and keeps the first if only a depth is wanted.
     fn read_texel(&mut self, op: Spv, ty: Type, operands: &[u32]) -> Id {
         let four = Type::vector(shape(ty).0, 4);
@@ -251,8 +267,8 @@ impl FunctionWriter<'_, '_> {
     /// A load, store or atomic update of one texel.
     pub fn texel(&mut self, op: Op, args: &[Value], ty: Option<Type>) -> Id {
         let (texture, mut rest) = (self.texture(args[0]), &args[1..]);
-        let (image, at, format) =
-            (self.id(args[0]), self.coordinate(texture, &mut rest).id, storage_format(texture));
+        let (image, format) = (self.id(args[0]), storage_format(texture));
+        let at = self.texel_coordinate(texture, &mut rest);
         if format.is_some_and(|format| format == TexelFormat::Bgra8Unorm || format.is_open()) {
             let writes = op == Op::TextureStore;
             self.w.require(if writes {
@@ -265,8 +281,12 @@ impl FunctionWriter<'_, '_> {
             Op::TextureLoad if let Some(ty) = ty.filter(|_| texture.dim == TextureDim::Subpass) => {
                 // Vulkan takes no other offset.
                 let mut operands = vec![image, self.w.bits(Type::vector(Scalar::I32, 2), 0)];
-                if let Some(&sample) = rest.first().filter(|_| texture.multisampled) {
-                    operands.extend([ImageOperands::SAMPLE.bits(), self.word(sample)]);
+                if texture.multisampled {
+                    let sample = match rest.first() {
+                        Some(&sample) => self.word(sample),
+                        None => self.w.u32(0),
+                    };
+                    operands.extend([ImageOperands::SAMPLE.bits(), sample]);
                 }
                 self.read_texel(Spv::ImageRead, ty, &operands)
             }

@@ -1,6 +1,6 @@
 //! Instructions that compute values, with the IR's meaning at the edges on every target.
 
-use ir_analysis::operands::{are_ordered, constant_lanes, is_below};
+use ir_analysis::operands::{are_ordered, constant_lanes, is_below, is_safe_divisor};
 use ir_core::{Guard, Inst, Op, Scalar, Target, Type, Value};
 use naga::{BinaryOperator, Expression, MathFunction, SwizzleComponent, UnaryOperator};
 use smallvec::SmallVec;
@@ -9,7 +9,7 @@ use super::Expr;
 use super::constants::{Known, literal};
 use super::function::FunctionExporter;
 use crate::enums;
-use crate::error::{Result, malformed, unsupported};
+use crate::error::{Result, malformed};
 
 impl FunctionExporter<'_, '_> {
     /// An instruction with no effects.
@@ -29,7 +29,7 @@ impl FunctionExporter<'_, '_> {
         for &arg in if matches!(op, Op::Shl | Op::Shr) { &args[..1] } else { args } {
             operands.push(self.value(arg)?);
         }
-        if known == Known::AtRunTime || self.cannot_fail(op, args, known) {
+        if known == Known::AtRunTime || self.cannot_fail(op, args, ty, known) {
             self.facts[result].known = known;
         } else {
             operands[0] = self.hide(operands[0], self.source.ty(args[0]))?;
@@ -43,9 +43,17 @@ impl FunctionExporter<'_, '_> {
     }
 
     /// Whether working this out before the shader runs is sure to give what running it would.
-    fn cannot_fail(&self, op: Op, args: &[Value], known: Known) -> bool {
+    fn cannot_fail(&self, op: Op, args: &[Value], ty: Type, known: Known) -> bool {
         match op {
-            Op::Construct => true,
+            // naga takes a vector of zeros among the parts of a vector for one lane.
+            Op::Construct => {
+                let is_vector =
+                    |&arg: &Value| self.source.ty(arg).shape().is_some_and(|it| it.1 > 1);
+                let is_zero = |&arg: &Value| {
+                    self.source.as_const(arg).is_some_and(|it| self.module.consts.is_zero(it))
+                };
+                !args.iter().any(|arg| is_vector(arg) && is_zero(arg)) || ty.shape().is_none()
+            }
             Op::Swizzle(_) => !self.trips_override_resolution(args),
             _ if known == Known::Constant => false,
             Op::Add | Op::Sub | Op::Mul | Op::Neg => {
@@ -60,6 +68,9 @@ impl FunctionExporter<'_, '_> {
     fn compute(&mut self, op: Op, args: &[Value], operands: &[Expr], ty: Type) -> Result<Expr> {
         let from = self.source.ty(args[0]);
         let scalar = from.shape().map_or(Scalar::F32, |(scalar, _)| scalar);
+        if let Some(expr) = self.detour(op, operands, from, ty)? {
+            return Ok(expr);
+        }
         let expression = match (op, operands) {
             (Op::Construct, &[lane]) if ty.shape().is_some() && from.as_scalar().is_some() => {
                 return Ok(self.splat(lane, self.shape(ty)?.1));
@@ -87,7 +98,7 @@ impl FunctionExporter<'_, '_> {
                 Expression::Binary { op: enums::export_binary(op)?, left, right }
             }
             (Op::Div | Op::Rem, &[left, right]) if scalar.is_int() => {
-                let right = self.divisor(right, args[1])?;
+                let right = self.divisor(left, right, args[1])?;
                 Expression::Binary { op: enums::export_binary(op)?, left, right }
             }
             // naga's SPIR-V for `!=` is false on NaN.
@@ -109,7 +120,7 @@ impl FunctionExporter<'_, '_> {
                 Expression::Binary { op: BinaryOperator::Multiply, left, right }
             }
             (Op::Outer, &[column, row]) => self.outer(column, row, ty)?,
-            (Op::Clamp, &[expr, low, high]) if !self.can_clamp(scalar, args[1], args[2]) => {
+            (Op::Clamp, &[expr, low, high]) if !self.can_clamp(args[1], args[2]) => {
                 let raised = self.add(math(MathFunction::Max, &[expr, low]));
                 math(MathFunction::Min, &[raised, high])
             }
@@ -117,11 +128,6 @@ impl FunctionExporter<'_, '_> {
                 let exponent =
                     self.convert_lanes(exponent, self.source.ty(args[1]), Scalar::I32)?;
                 math(MathFunction::Ldexp, &[expr, exponent])
-            }
-            (Op::CountLeadingZeros | Op::FirstLeadingBit, _)
-                if scalar.size() != 4 && self.may_be_spirv() =>
-            {
-                return Err(unsupported(format_args!("in a shader, `{op}` of {scalar}")));
             }
             (_, &[left, right]) if is_binary(op) => {
                 Expression::Binary { op: enums::export_binary(op)?, left, right }
@@ -247,17 +253,24 @@ impl FunctionExporter<'_, '_> {
         Ok(self.binary(BinaryOperator::And, expr, mask))
     }
 
-    /// The divisor of an integer division. naga's writers guard it, but its validator refuses a zero.
-    fn divisor(&mut self, expr: Expr, divisor: Value) -> Result<Expr> {
-        let may_be_zero = self.may_expose(divisor, &|lane| lane == 0);
-        if may_be_zero { self.hide(expr, self.source.ty(divisor)) } else { Ok(expr) }
+    /// The divisor of an integer division. naga's validator refuses a zero, and all its writers but
+    /// that of GLSL guard against one.
+    fn divisor(&mut self, dividend: Expr, mut expr: Expr, divisor: Value) -> Result<Expr> {
+        let ty = self.source.ty(divisor);
+        if self.may_expose(divisor, &|lane| lane == 0) {
+            expr = self.hide(expr, ty)?;
+        }
+        let may_be_glsl = self.may_be_anything() && self.shape(ty)?.0.size() == 4;
+        let is_safe = !self.module.guards(Guard::Division)
+            || is_safe_divisor(self.module, self.source, divisor);
+        if may_be_glsl && !is_safe { self.safe_divisor(dividend, expr, ty) } else { Ok(expr) }
     }
 
-    /// Whether the target's `clamp` will do. Most leave `low > high` undefined for floats, and
+    /// Whether the target's `clamp` will do. Most leave `low > high` undefined, and
     /// Tint refuses it where it can see it.
-    fn can_clamp(&self, scalar: Scalar, low: Value, high: Value) -> bool {
+    fn can_clamp(&self, low: Value, high: Value) -> bool {
         let is_seen = self.known(low).max(self.known(high)) != Known::AtRunTime;
-        let is_defined = scalar.is_int() || !self.module.guards(Guard::Builtins);
+        let is_defined = !self.module.guards(Guard::Builtins);
         is_defined && !is_seen || are_ordered(self.module, self.source, low, high)
     }
 
@@ -272,7 +285,11 @@ impl FunctionExporter<'_, '_> {
     }
 
     fn split_float(&mut self, inst: Inst, arg: Expr) -> Result<()> {
-        let (op, ty) = (self.source.op(inst), self.source.ty(self.source.args(inst)[0]));
+        let (op, given) = (self.source.op(inst), self.source.ty(self.source.args(inst)[0]));
+        // naga's MSL and SPIR-V for an `f16` are invalid. Both parts of one are exact as `f32`.
+        let (scalar, lanes) = self.shape(given)?;
+        let ty = if scalar == Scalar::F16 { Type::vector(Scalar::F32, lanes) } else { given };
+        let arg = self.convert(arg, given, ty)?;
         self.parent.out.generate_predeclared_type(enums::split_result(op, ty)?);
         let base = self.add(math(enums::export_math(op)?, &[arg]));
         let fraction = self.add(Expression::AccessIndex { base, index: 0 });
@@ -281,6 +298,10 @@ impl FunctionExporter<'_, '_> {
         if op == Op::Frexp && self.shape(ty)?.0 != Scalar::F32 {
             rest = self.add(Expression::As { expr: rest, target: naga::Scalar::I32 });
         }
+        if op == Op::Modf {
+            rest = self.convert(rest, ty, given)?;
+        }
+        let fraction = self.convert(fraction, ty, given)?;
         self.define(inst, 0, fraction);
         self.define(inst, 1, rest);
         Ok(())

@@ -1,8 +1,8 @@
 //! Memory, calls, textures, atomics, barriers, subgroups and ray queries.
 
 use ir_core::{
-    Fences, Gather, Inst, Level, Op, Sample, Scalar, Side, TextureClass, TextureType, Type,
-    TypeData, Value,
+    Control, Fences, Gather, Inst, Level, Op, Reduction, Sample, Scalar, Side, TextureClass,
+    TextureType, Type, TypeData, Value,
 };
 use naga::{
     AtomicFunction, BallotFindBitOrder, Barrier, DerivativeAxis, Direction, Expression, GatherMode,
@@ -21,20 +21,19 @@ impl FunctionExporter<'_, '_> {
         for &result in self.source.results(inst) {
             self.parent.check_number(self.source.ty(result))?;
         }
+        self.check_limits(inst)?;
         let expression = match op {
+            Op::AtomicLoad | Op::AtomicStore if self.is_wide_atomic(args[0]) => {
+                return self.by_atomic_update(inst);
+            }
+            Op::Subgroup(..) | Op::SubgroupGather(_) => return self.subgroup_of_value(inst),
             Op::Var => return self.var(inst).map(|pointer| self.define(inst, 0, pointer)),
             Op::Keep => return self.keep(args[0]),
             Op::Load | Op::AtomicLoad | Op::WorkgroupUniformLoad => return self.load(inst),
             Op::ArrayLength => Expression::ArrayLength(self.value(args[0])?),
-            Op::Dpdx(control) | Op::Dpdy(control) | Op::Fwidth(control) => Expression::Derivative {
-                axis: match op {
-                    Op::Dpdx(_) => DerivativeAxis::X,
-                    Op::Dpdy(_) => DerivativeAxis::Y,
-                    _ => DerivativeAxis::Width,
-                },
-                ctrl: enums::export_control(control)?,
-                expr: self.value(args[0])?,
-            },
+            Op::Dpdx(control) | Op::Dpdy(control) | Op::Fwidth(control) => {
+                return self.derivative(inst, control);
+            }
             Op::TextureSample(sample) => self.sample(sample, args)?,
             Op::TextureLoad => self.texture_load(args)?,
             Op::TextureSize | Op::TextureLevels | Op::TextureLayers | Op::TextureSamples => {
@@ -47,6 +46,49 @@ impl FunctionExporter<'_, '_> {
         };
         let expr = self.add(expression);
         self.define(inst, 0, expr);
+        Ok(())
+    }
+
+    /// SPIR-V has those of `f32` only.
+    fn derivative(&mut self, inst: Inst, control: Control) -> Result<()> {
+        let operand = self.source.args(inst)[0];
+        let (scalar, lanes) = self.shape(self.source.ty(operand))?;
+        let axis = match self.source.op(inst) {
+            Op::Dpdx(_) => DerivativeAxis::X,
+            Op::Dpdy(_) => DerivativeAxis::Y,
+            _ => DerivativeAxis::Width,
+        };
+        let (ctrl, expr) = (enums::export_control(control)?, self.value_as(operand, Scalar::F32)?);
+        let slope = self.add(Expression::Derivative { axis, ctrl, expr });
+        let slope = self.convert_lanes(slope, Type::vector(Scalar::F32, lanes), scalar)?;
+        self.define(inst, 0, slope);
+        Ok(())
+    }
+
+    /// naga's HLSL loads and stores only half of such a one.
+    fn is_wide_atomic(&self, pointer: Value) -> bool {
+        let types = &self.module.types;
+        let is_wide = |to: ir_core::PointerType| {
+            to.space == ir_core::Space::Storage && types.size(to.pointee) == 8
+        };
+        self.may_be_anything() && types.as_pointer(self.source.ty(pointer)).is_some_and(is_wide)
+    }
+
+    /// An atomic load or store as an update.
+    fn by_atomic_update(&mut self, inst: Inst) -> Result<()> {
+        let (args, loaded) = (self.source.args(inst), self.source.first_result(inst));
+        let (pointer, held) =
+            (self.value(args[0])?, self.source.ty(loaded.unwrap_or(args[args.len() - 1])));
+        let (fun, value) = match loaded {
+            Some(_) => (AtomicFunction::InclusiveOr, self.lanes_of(held, 0)?),
+            None => (AtomicFunction::Exchange { compare: None }, self.value(args[1])?),
+        };
+        let ty = self.parent.ty(held)?;
+        let old = self.add_unemitted(Expression::AtomicResult { ty, comparison: false });
+        self.statement(Statement::Atomic { pointer, fun, value, result: Some(old) });
+        if loaded.is_some() {
+            self.define(inst, 0, old);
+        }
         Ok(())
     }
 
@@ -169,19 +211,43 @@ impl FunctionExporter<'_, '_> {
                 argument: self.value(args[0])?,
                 result: self.result(inst, typed)?,
             },
+            _ => return Err(unsupported(format_args!("in a shader, the operation `{op}`"))),
+        })
+    }
+
+    /// A reduction, a scan or a gather.
+    fn subgroup_of_value(&mut self, inst: Inst) -> Result<()> {
+        use Reduction::{All, And, Any, Or, Xor};
+        let (op, args) = (self.source.op(inst), self.source.args(inst));
+        let (own, lanes) = self.shape(self.source.ty(args[0]))?;
+        let scalar = match op {
+            Op::Subgroup(_, All | Any) => own,
+            // naga takes no other truth values, and HLSL's bitwise reductions no signed numbers.
+            _ if own == Scalar::Bool => Scalar::U32,
+            Op::Subgroup(_, And | Or | Xor) if self.may_be_anything() => {
+                Scalar::int(own.size(), false).unwrap_or(own)
+            }
+            _ => own,
+        };
+        let (argument, passed) = (self.value_as(args[0], scalar)?, Type::vector(scalar, lanes));
+        let mode = match op {
+            Op::SubgroupGather(from) => self.gather_mode(from, args.get(1).copied())?,
+            _ => GatherMode::BroadcastFirst,
+        };
+        let ty = self.parent.ty(passed)?;
+        let result = self.add_unemitted(Expression::SubgroupOperationResult { ty });
+        self.statement(match op {
             Op::Subgroup(scan, reduction) => Statement::SubgroupCollectiveOperation {
                 op: enums::export_reduction(reduction)?,
                 collective_op: enums::export_scan(scan)?,
-                argument: self.value(args[0])?,
-                result: self.result(inst, typed)?,
+                argument,
+                result,
             },
-            Op::SubgroupGather(from) => Statement::SubgroupGather {
-                mode: self.gather_mode(from, args.get(1).copied())?,
-                argument: self.value(args[0])?,
-                result: self.result(inst, typed)?,
-            },
-            _ => return Err(unsupported(format_args!("in a shader, the operation `{op}`"))),
-        })
+            _ => Statement::SubgroupGather { mode, argument, result },
+        });
+        let result = self.convert_lanes(result, passed, own)?;
+        self.define(inst, 0, result);
+        Ok(())
     }
 
     fn gather_mode(&mut self, from: Gather, index: Option<Value>) -> Result<GatherMode> {
@@ -263,8 +329,13 @@ impl FunctionExporter<'_, '_> {
 
     fn texture_load(&mut self, args: &[Value]) -> Result<Expression> {
         let (texture, mut rest) = (self.texture(args[0])?, &args[2..]);
-        let (image, coordinate) = (self.value(args[0])?, self.word(args[1])?);
-        let array_index = self.next_word(texture.arrayed, &mut rest)?;
+        // naga's SPIR-V holds only signed coordinates in bounds with valid code.
+        let coordinate = match self.may_be_anything() {
+            true => self.value_as(args[1], Scalar::I32)?,
+            false => self.word(args[1])?,
+        };
+        let (image, array_index) =
+            (self.value(args[0])?, self.next_word(texture.arrayed, &mut rest)?);
         let last = match self.next_word(true, &mut rest)? {
             None if matches!(texture.class, TextureClass::Sampled(_) | TextureClass::Depth) => {
                 Some(self.lanes_of(Type::I32, 0)?)

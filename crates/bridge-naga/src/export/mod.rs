@@ -4,8 +4,10 @@ mod arithmetic;
 mod bitcast;
 mod constants;
 mod control;
+mod detours;
 mod function;
 mod intrinsic;
+mod limits;
 mod types;
 
 use ir_core::{

@@ -1,5 +1,6 @@
 //! Writes the operations that have no effects, with the IR's meaning at the edges.
 
+use ir_analysis::operands::convertible_range;
 use ir_core::{Op, Scalar, Type};
 
 use super::early::{Operand, Phase, surely_both};
@@ -81,7 +82,14 @@ impl Writer<'_> {
             let (left, right) = self.sides(op, ty, operands)?;
             return Ok(self.binary(op, ty, left, right));
         }
+        self.check_overload(op, ty, &operands)?;
         match op {
+            Op::Refract if ty.as_scalar().is_some() => return self.refract_scalars(ty, operands),
+            Op::Convert if self.stops_too_late(from, ty) => {
+                let [_, high] = convertible_range(Scalar::F16, Scalar::I16);
+                operands.push(self.splat_of_bits(from, Scalar::F16.float_bits(high))?);
+                operands = vec![self.pure_operation(Op::Min, from, operands)?];
+            }
             Op::IsNan | Op::IsInf => return self.float_class(op, ty, operands),
             Op::Outer => return self.outer_product(ty, operands),
             Op::Ldexp => operands[1] = self.convert_lanes(operands[1].clone(), Scalar::I32)?,
@@ -115,6 +123,21 @@ impl Writer<'_> {
             _ if let Some(name) = function(op) => self.built_in(name, ty, &operands),
             _ => self.intrinsic(op, ty, operands)?,
         })
+    }
+
+    /// WGSL has it only for vectors.
+    fn refract_scalars(&mut self, ty: Type, mut operands: Vec<Operand>) -> Result<Operand> {
+        let scalar = self.shape(ty)?.0;
+        let (pair, zero) = (Type::vector(scalar, 2), self.literal(scalar, 0)?);
+        for operand in &mut operands[..2] {
+            *operand = self.construct(pair, vec![operand.clone(), zero.clone()])?;
+        }
+        Ok(self.pure_operation(Op::Refract, pair, operands)?.followed_by(".x", ty))
+    }
+
+    /// naga stops an `f16` at the largest `i16`, which no `f16` holds.
+    fn stops_too_late(&self, from: Type, to: Type) -> bool {
+        matches!(from.shape().zip(to.shape()), Some(((Scalar::F16, _), (Scalar::I16, _))))
     }
 
     /// The two sides of an operator, as they must be written.

@@ -21,6 +21,7 @@ impl Writer<'_> {
         ty: Type,
         operands: Vec<Operand>,
     ) -> Result<Operand> {
+        self.check_overload(op, ty, &operands)?;
         let side = |side: Side| capitalized(side.name());
         let name = match op {
             Op::Call(callee) if self.module.funcs[callee].entry.is_some() => {

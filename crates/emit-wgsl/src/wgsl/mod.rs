@@ -11,6 +11,7 @@ mod identifiers;
 mod interface;
 mod intrinsics;
 mod layout;
+mod overloads;
 mod resources;
 mod statement;
 mod textures;
@@ -135,15 +136,19 @@ impl<'m> Writer<'m> {
         self.check_slots()?;
         self.check_vertex_shaders();
 
+        if let Some((func, inst)) = program.uniformity.violation(Need::Barrier) {
+            self.span = self.module.funcs[func].inst_span(inst);
+            self.wgpu_only("a barrier in control flow that is not provably uniform");
+        }
+        if !self.warned_of.is_empty() {
+            // wgpu has subgroups without this directive, and refuses it.
+            self.directives.remove("enable subgroups");
+        }
         let mut directives: String = self.directives.iter().map(|it| format!("{it};\n")).collect();
         for (need, rule) in [(Need::Derivative, "derivative"), (Need::Subgroup, "subgroup")] {
             if program.uniformity.violation(need).is_some() {
                 directives += &format!("diagnostic(off, {rule}_uniformity);\n");
             }
-        }
-        if let Some((func, inst)) = program.uniformity.violation(Need::Barrier) {
-            self.span = self.module.funcs[func].inst_span(inst);
-            self.wgpu_only("a barrier in control flow that is not provably uniform");
         }
         paragraphs.insert(0, directives);
         paragraphs.retain(|paragraph| !paragraph.is_empty());

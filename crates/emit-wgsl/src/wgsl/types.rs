@@ -78,6 +78,9 @@ impl Writer<'_> {
             TypeData::Matrix(it) => {
                 self.shaped(format!("mat{}x{}", it.columns, it.rows), it.scalar)?
             }
+            TypeData::Atomic(scalar) if scalar.size() < 4 || scalar == Scalar::F64 => {
+                return Err(self.unsayable(format_args!("`atomic<{scalar}>`")));
+            }
             TypeData::Atomic(scalar) => {
                 if !matches!(scalar, Scalar::I32 | Scalar::U32) {
                     self.wgpu_only(format_args!("`atomic<{scalar}>`"));
@@ -180,7 +183,6 @@ impl Writer<'_> {
         let is_storage = matches!(class, TextureClass::Storage(..) | TextureClass::Atomic(_));
         let exists = match dim {
             _ if multisampled => !arrayed && !is_storage,
-            _ if class == TextureClass::External => dim == TextureDim::D2 && !arrayed,
             TextureDim::D1 | TextureDim::D3 => !arrayed && class != TextureClass::Depth,
             TextureDim::D2 => true,
             _ => !is_storage,

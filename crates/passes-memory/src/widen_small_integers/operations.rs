@@ -109,7 +109,8 @@ fn pack(
         } else {
             lane
         };
-        let bits = b.typed(Op::Bitcast, &[lane], Type::U32)?;
+        let is_short = held.is_int() && held.size() == 2;
+        let bits = b.typed(if is_short { Op::Convert } else { Op::Bitcast }, &[lane], Type::U32)?;
         let bits = with_number(b, Op::And, bits, scalar.mask() as f64)?;
         match (index * scalar.bits() % 32, words.last_mut()) {
             (shift @ 1.., Some(word)) => {
@@ -137,7 +138,8 @@ fn unpack(b: &mut Builder<'_>, words: &[Value], ty: Type, small: Option<Scalar>)
                     8 => b.typed(Op::Construct, &words[..2], Type::vector(Scalar::U32, 2))?,
                     _ => with_number(b, Op::Shr, words[0], shift.into())?,
                 };
-                b.typed(Op::Bitcast, &[bits], Type::scalar(held))?
+                let op = if held.size() == 2 { Op::Convert } else { Op::Bitcast };
+                b.typed(op, &[bits], Type::scalar(held))?
             }
         });
     }

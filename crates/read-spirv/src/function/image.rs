@@ -228,7 +228,15 @@ impl Translator<'_, '_> {
             let offset = self.fit(offset, self.b.ty(position[1]))?;
             position[1] = self.b.op(Op::Add, &[position[1], offset])?;
         }
-        if texture.arrayed {
+        if texture.arrayed && texture.dim == ir_core::TextureDim::Cube {
+            // The last lane counts the faces of all the cubes.
+            let (at, ty) = (position[1], self.b.ty(position[1]));
+            let [x, y, faces] = [self.lane(at, 0)?, self.lane(at, 1)?, self.lane(at, 2)?];
+            let six = self.b.number(self.shape(at)?.0, 6);
+            let face = self.b.op(Op::Rem, &[faces, six])?;
+            position[1] = self.b.typed(Op::Construct, &[x, y, face], ty)?;
+            position.push(self.b.op(Op::Div, &[faces, six])?);
+        } else if texture.arrayed {
             position.push(self.lane(given, lanes)?);
         }
         Ok(position)
