@@ -3,6 +3,8 @@
 pub mod filetest;
 pub mod fuzz;
 pub mod glsl_layouts;
+pub mod operations;
+pub mod routes;
 pub mod shaders;
 pub mod spirv_tools;
 pub mod stencils;

@@ -5,7 +5,8 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use reglet::{Language, Module, Pipeline, Source, Target};
-use reglet_tests::fuzz::{self, Campaign, Check, FAMILIES, Family, WGSL_ROUND_TRIP};
+use reglet_tests::fuzz::{self, Campaign, Check, FAMILIES, Family, Finding, WGSL_ROUND_TRIP};
+use reglet_tests::routes::{ROUTES, Route};
 use reglet_tests::{tint, tools};
 
 use crate::Outcome;
@@ -42,6 +43,10 @@ pub struct Fuzz {
     /// Only write each module as WGSL, have Tint check that, read it again and run it
     #[arg(long, conflicts_with_all = ["passes", "parser", "wgsl_reader"])]
     wgsl_round_trip: bool,
+    /// Only take each module along these routes, such as glsl,hlsl [default: the exact families]
+    #[arg(long, value_delimiter = ',', value_parser = Route::named)]
+    #[arg(conflicts_with_all = ["passes", "parser", "wgsl_reader", "wgsl_round_trip"])]
+    routes: Vec<&'static Route>,
     /// Print the module of --seed for the first --family, and stop
     #[arg(long, requires = "family")]
     print: bool,
@@ -76,7 +81,7 @@ fn family(name: &str) -> Result<&'static Family, String> {
 }
 
 /// The checks catch panics and report them, once.
-fn silence_panics_in<T>(work: impl FnOnce() -> T) -> T {
+pub fn silence_panics_in<T>(work: impl FnOnce() -> T) -> T {
     std::panic::set_hook(Box::new(|info| {
         if info.location().is_some_and(|place| place.file().starts_with("tests/")) {
             eprintln!("{info}");
@@ -93,6 +98,9 @@ impl Fuzz {
         campaign.time = seconds.map_or(Duration::MAX, Duration::from_secs);
         if self.wgsl_round_trip {
             (campaign.families, campaign.passes) = (WGSL_ROUND_TRIP.iter().collect(), Vec::new());
+        }
+        if !self.routes.is_empty() {
+            campaign.families.retain(|family| family.is_exact);
         }
         if !self.family.is_empty() {
             campaign.families = self.family.clone();
@@ -126,9 +134,15 @@ impl Fuzz {
         }
         let backends = campaign.families.iter().flat_map(|family| family.backends);
         backends.filter_map(|backend| (backend.unavailable)()).for_each(tools::skip);
+        if let Some(reason) = self.routes.iter().find_map(|route| route.unavailable()) {
+            return Err(reason.into());
+        }
+        if self.routes.is_empty() && campaign.beyond_passes && !self.wgsl_round_trip {
+            ROUTES.iter().filter_map(Route::unavailable).for_each(|reason| tools::skip(&reason));
+        }
         silence_panics_in(|| {
             let mut found = 0;
-            let statistics = campaign.run(|finding| {
+            let report = |finding: Finding| {
                 found += 1;
                 let (failure, (family, seed)) = (&finding.failure, finding.origin);
                 let name =
@@ -141,8 +155,11 @@ impl Fuzz {
                     "FAULT in {} (--family {family} --seed {seed}): {}\n  {place}",
                     failure.culprit, failure.message
                 );
-            });
-            println!("{statistics}");
+            };
+            match &self.routes[..] {
+                [] => println!("{}", campaign.run(report)),
+                routes => println!("{}", campaign.take_routes(routes, report)),
+            }
             if found == 0 {
                 Ok(())
             } else {
@@ -182,7 +199,7 @@ impl Fuzz {
     }
 }
 
-fn save(folder: &Path, name: &str, text: &str) -> std::io::Result<PathBuf> {
+pub fn save(folder: &Path, name: &str, text: &str) -> std::io::Result<PathBuf> {
     std::fs::create_dir_all(folder)?;
     std::fs::write(folder.join(name), text).map(|()| folder.join(name))
 }

@@ -5,6 +5,7 @@ mod ci;
 mod fuzz;
 mod interpret;
 mod layouts;
+mod operations;
 mod process;
 mod stencils;
 
@@ -36,6 +37,8 @@ enum Task {
     FuzzStencils(stencils::Arguments),
     /// Put generated modules through every pass, and compare what they do
     Fuzz(fuzz::Fuzz),
+    /// Run every operation by every route, and compare it with the interpreter
+    Operations(operations::Arguments),
     /// Shrink a module for as long as it shows a fault
     Reduce(fuzz::Reduce),
     /// Run the interpreter, or --verify, on a folder of shaders
@@ -65,6 +68,7 @@ fn run(task: Task) -> Outcome {
         Task::Ci(arguments) => ci::run(&arguments),
         Task::Bench(arguments) => bench::run(&arguments),
         Task::Fuzz(arguments) => arguments.run(),
+        Task::Operations(arguments) => operations::run(&arguments),
         Task::Reduce(arguments) => arguments.run(),
         Task::Interpret(task) => task.run(),
         Task::FuzzStencils(arguments) => stencils::run(&arguments),

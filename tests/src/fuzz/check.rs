@@ -8,7 +8,9 @@ use reglet::verify::{self, Verifier};
 use reglet::{Observer, OptLevel, Pipeline};
 
 use super::round_trip;
+use super::routes::{Fate, Trip};
 use crate::filetest::check_round_trip;
+use crate::routes::{Route, is_refusal};
 
 /// Something outside the IR that runs a compiled module, and so checks writer and interpreter.
 pub struct Backend {
@@ -41,6 +43,15 @@ pub enum Check {
         level: OptLevel,
         /// What else runs the result.
         backend: Option<&'static Backend>,
+    },
+    /// Another compiler must take the output, and its run must give the same bytes.
+    Route {
+        /// The way there.
+        route: &'static Route,
+        /// How much Reglet optimises.
+        level: OptLevel,
+        /// Whether it is run, and not only checked.
+        is_exact: bool,
     },
 }
 
@@ -94,7 +105,7 @@ impl Check {
         let pipeline = match self {
             Self::Passes(pipeline) => pipeline.clone(),
             Self::Compile { target, level, .. } => Pipeline::standard(*target, *level),
-            Self::Text => return None,
+            Self::Text | Self::Route { .. } => return None,
         };
         let alone = Pipeline::new(pipeline.target()).then(reglet::find_pass(failure.culprit).ok()?);
         let (alone, mut module) = (Self::Passes(alone), module.clone());
@@ -144,6 +155,11 @@ impl<'m> Session<'m> {
             Check::Passes(pipeline) => self.passes(pipeline, false).map(drop),
             Check::Text => guarded("text", || check_round_trip(self.module))?
                 .map_err(|message| Failure::new("text", "round-trip", message)),
+            Check::Route { route, level, is_exact } => {
+                let fate = Trip::new(self.module, self.seed, *is_exact)?.take(route, *level)?;
+                self.compared_by.extend((fate == Fate::Agreed).then_some(route.name));
+                Ok(())
+            }
             Check::Compile { target, level, backend } => {
                 match self.passes(&Pipeline::standard(*target, *level), true)? {
                     Some((module, verifier)) => {
@@ -199,7 +215,7 @@ impl<'m> Session<'m> {
 
     /// What a target cannot say may be refused by name. Any other error is a fault.
     fn refused(&mut self, by: &'static str, error: Diagnostic) -> Result<(), Failure> {
-        if !error.code.starts_with("unsupported") && error.code != "partial-word-store" {
+        if !is_refusal(&error) {
             return Err(Failure::of(by)(error));
         }
         self.refusals.push((by, error));
@@ -223,7 +239,10 @@ impl<'m> Session<'m> {
         for (name, read) in round_trip::ways_back(module, target, &written) {
             let back = match guarded(name, read)? {
                 Ok(back) => back,
-                Err(refusal) => return self.refused(name, refusal),
+                Err(refusal) => {
+                    self.refused(name, refusal)?;
+                    continue;
+                }
             };
             guarded(name, || round_trip::compare(self.module, &back, &runs))?
                 .map_err(|message| Failure::new(name, "differs", message))?;
@@ -267,7 +286,7 @@ fn apply(
 }
 
 /// Turns a panic into a failure.
-pub(super) fn guarded<T>(culprit: &'static str, work: impl FnOnce() -> T) -> Result<T, Failure> {
+pub(crate) fn guarded<T>(culprit: &'static str, work: impl FnOnce() -> T) -> Result<T, Failure> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");

@@ -4,7 +4,8 @@ use ir_core::Module;
 use ir_core::Target::{self, C, Glsl, Hlsl, Msl, Spirv, Wgsl};
 
 use super::Backend;
-use super::backends::{GCC, GLSLANG, VULKAN};
+use super::backends::{GCC, VULKAN};
+use super::specialized::VULKAN_IN_FULL;
 use crate::shaders;
 use crate::stencils::{Profile, record_kernel, stencil};
 
@@ -20,6 +21,10 @@ pub struct Family {
     pub targets: &'static [Target],
     /// What runs a sample of the compiled modules.
     pub backends: &'static [Backend],
+    /// How many in a hundred also take one of the [routes](crate::routes).
+    pub percent_on_routes: usize,
+    /// Whether every GPU gives the same results, so that a route can run it and not only check it.
+    pub is_exact: bool,
 }
 
 /// Every family.
@@ -30,13 +35,35 @@ pub static FAMILIES: &[Family] = &[
         generate: shaders::generate,
         targets: &[Spirv, Spirv, Wgsl, Wgsl, Wgsl, Wgsl, Wgsl, Wgsl, Msl, Hlsl, Glsl],
         backends: &[],
+        percent_on_routes: 2,
+        is_exact: false,
     },
     Family {
         name: "exact-shaders",
         share: 6,
         generate: shaders::generate_exact,
         targets: &[Spirv, Spirv, Spirv, Spirv, Glsl],
-        backends: &[VULKAN, GLSLANG],
+        backends: &[VULKAN],
+        percent_on_routes: 15,
+        is_exact: true,
+    },
+    Family {
+        name: "vulkan-shaders",
+        share: 3,
+        generate: shaders::generate_for_vulkan,
+        targets: &[Spirv, Spirv, Spirv, Wgsl, Wgsl, Msl, Hlsl, Glsl],
+        backends: &[],
+        percent_on_routes: 2,
+        is_exact: false,
+    },
+    Family {
+        name: "exact-vulkan-shaders",
+        share: 2,
+        generate: shaders::generate_exact_for_vulkan,
+        targets: &[Spirv],
+        backends: &[VULKAN_IN_FULL],
+        percent_on_routes: 15,
+        is_exact: true,
     },
     Family {
         name: "stencils",
@@ -44,6 +71,8 @@ pub static FAMILIES: &[Family] = &[
         generate: |seed| parsed(&stencil(seed, Profile::Cpu)),
         targets: &[C],
         backends: &[GCC],
+        percent_on_routes: 0,
+        is_exact: false,
     },
     Family {
         name: "gpu-stencils",
@@ -51,6 +80,8 @@ pub static FAMILIES: &[Family] = &[
         generate: |seed| parsed(&stencil(seed, Profile::Gpu)),
         targets: &[Spirv, Wgsl],
         backends: &[],
+        percent_on_routes: 0,
+        is_exact: false,
     },
     Family {
         name: "records",
@@ -58,6 +89,8 @@ pub static FAMILIES: &[Family] = &[
         generate: |seed| parsed(&record_kernel(seed, Profile::Cpu)),
         targets: &[C],
         backends: &[GCC],
+        percent_on_routes: 0,
+        is_exact: false,
     },
 ];
 

@@ -6,6 +6,8 @@ mod families;
 mod mangle;
 mod reduce;
 mod round_trip;
+mod routes;
+mod specialized;
 mod statistics;
 mod wgsl;
 
@@ -15,13 +17,16 @@ use ir_core::{Module, Pass, Target};
 use reglet::{OptLevel, Pipeline};
 
 use self::check::Session;
+pub(crate) use self::check::guarded;
 pub use self::check::{Backend, Check, Failure};
 pub use self::families::{FAMILIES, Family};
 pub use self::mangle::Fates;
 pub use self::reduce::reduce;
+pub use self::routes::RouteFates;
 pub use self::statistics::Statistics;
 pub use self::wgsl::{WGSL_ROUND_TRIP, WgslFates, WgslFinding};
 use crate::rng::Rng;
+use crate::routes::ROUTES;
 
 /// One run of the fuzzer. Module `n` follows from `seed + n` and its family alone.
 pub struct Campaign {
@@ -125,13 +130,21 @@ impl Campaign {
         checks
             .push(Check::Passes(shuffled.into_iter().fold(Pipeline::new(target), Pipeline::then)));
         if self.beyond_passes {
-            let level = [OptLevel::O0, OptLevel::O1, OptLevel::O2][rng.weighted(&[2, 1, 7])];
+            let level = random_level(rng);
             let backend = family.backends.iter().find(|backend| backend.target == target);
             let backend = backend.filter(|backend| rng.chance(backend.percent));
             checks.extend([Check::Text, Check::Compile { target, level, backend }]);
+            let (route, is_exact) = (rng.pick(ROUTES), family.is_exact);
+            if rng.chance(family.percent_on_routes) && route.unavailable().is_none() {
+                checks.push(Check::Route { route, level, is_exact });
+            }
         }
         checks
     }
+}
+
+fn random_level(rng: &mut Rng) -> OptLevel {
+    [OptLevel::O0, OptLevel::O1, OptLevel::O2][rng.weighted(&[2, 1, 7])]
 }
 
 impl Finding {
@@ -167,6 +180,7 @@ pub fn file_test(check: &Check, seed: u64, module: &Module) -> String {
     let (target, passes) = match check {
         Check::Text => return format!("// unchanged\n{module}"),
         Check::Compile { target, level, .. } => (*target, format!("-{level:?}")),
+        Check::Route { route, level, .. } => (route.target, format!("-{level:?}")),
         Check::Passes(pipeline) => {
             (pipeline.target(), pipeline.passes().map(Pass::name).collect::<Vec<_>>().join(", "))
         }

@@ -6,10 +6,10 @@
 
 mod texels;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
@@ -46,6 +46,7 @@ enum Role {
     Uniform,
     Texture,
     StorageTexture,
+    Address,
     Color,
     Depth,
     Attribute,
@@ -79,6 +80,11 @@ impl Job {
     /// Binds a storage buffer.
     pub fn storage(self, group: u32, binding: u32, bytes: impl Into<Vec<u8>>) -> Self {
         self.with(Role::Storage, [group, binding], Texels::default(), bytes.into())
+    }
+
+    /// Binds a storage buffer of eight bytes: the device address of the buffer that was added last.
+    pub fn address(self, group: u32, binding: u32) -> Self {
+        self.with(Role::Address, [group, binding], Texels::default(), vec![0; 8])
     }
 
     /// Binds a uniform buffer.
@@ -128,12 +134,21 @@ impl Job {
     ///
     /// A driver that crashes or hangs costs only this job: the next one starts a new runner.
     pub fn run(&self) -> Result<Vec<Vec<u8>>, String> {
-        static RUNNER: Mutex<Option<Child>> = Mutex::new(None);
-        let mut slot = RUNNER.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut runner = slot.take().map_or_else(start_runner, Ok)?;
+        self.run_with(None)
+    }
+
+    /// As [`Self::run`], on the driver that has this manifest.
+    pub fn run_on(&self, driver: &Path) -> Result<Vec<Vec<u8>>, String> {
+        self.run_with(Some(driver.into()))
+    }
+
+    fn run_with(&self, driver: Option<PathBuf>) -> Result<Vec<Vec<u8>>, String> {
+        static RUNNERS: Mutex<BTreeMap<Option<PathBuf>, Child>> = Mutex::new(BTreeMap::new());
+        let mut runners = RUNNERS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut runner = runners.remove(&driver).map_or_else(|| start_runner(&driver), Ok)?;
         match self.exchange(&mut runner) {
             Ok(buffers) => {
-                *slot = Some(runner);
+                runners.insert(driver, runner);
                 Ok(buffers)
             }
             Err(_) => Err(last_words(runner)),
@@ -195,8 +210,17 @@ pub fn require_vulkan() -> bool {
     unavailable().inspect(|reason| tools::skip(reason)).is_none()
 }
 
-fn start_runner() -> Result<Child, String> {
-    Command::new(build_runner()?)
+fn start_runner(driver: &Option<PathBuf>) -> Result<Child, String> {
+    let compile =
+        ["cc", "-std=c11", "-O1", "runner.c", "images.c", "draw.c", "-orunner", "-lvulkan"];
+    let folder = tools::build_once("vulkan-runner", &RUNNER_SOURCES, &[&compile])
+        .map_err(|error| format!("the Vulkan runner needs libvulkan-dev: {error}"))?;
+    Command::new(folder.join("runner"))
+        .envs(driver.iter().map(|manifest| ("VK_ICD_FILENAMES", manifest)))
+        // lavapipe's subgroups are then the interpreter's, of 8, on any processor.
+        .env("LP_NATIVE_VECTOR_WIDTH", "256")
+        // Each shader runs once, so LLVM's optimiser would cost far more than it gains.
+        .envs(driver.iter().map(|_| ("GALLIVM_PERF", "nopt")))
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
@@ -212,31 +236,4 @@ fn last_words(runner: Child) -> String {
         }
         Err(error) => format!("the Vulkan runner is lost: {error}"),
     }
-}
-
-/// Compiles the runner beside the running program, once for each version of its source.
-fn build_runner() -> Result<PathBuf, String> {
-    let failed = |error: io::Error| format!("cannot build the Vulkan runner with `cc`: {error}");
-    let mut version = DefaultHasher::new();
-    RUNNER_SOURCES.hash(&mut version);
-    let name = format!("vulkan-runner-{:016x}", version.finish());
-    let program = std::env::current_exe().map_err(failed)?.with_file_name(name);
-    if program.exists() {
-        return Ok(program);
-    }
-    let work = tempfile::tempdir_in(program.with_file_name("")).map_err(failed)?;
-    for (name, text) in RUNNER_SOURCES {
-        std::fs::write(work.path().join(name), text).map_err(failed)?;
-    }
-    let compiled = Command::new("cc")
-        .args(["-std=c11", "-O1", "runner.c", "images.c", "draw.c", "-o", "runner", "-lvulkan"])
-        .current_dir(work.path())
-        .output()
-        .map_err(failed)?;
-    if !compiled.status.success() {
-        let message = String::from_utf8_lossy(&compiled.stderr);
-        return Err(format!("cannot build the Vulkan runner (needs libvulkan-dev): {message}"));
-    }
-    std::fs::rename(work.path().join("runner"), &program).map_err(failed)?;
-    Ok(program)
 }

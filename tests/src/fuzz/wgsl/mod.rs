@@ -43,6 +43,8 @@ pub static WGSL_ROUND_TRIP: &[Family] = &[
         generate: shaders::generate,
         targets: &[Target::Wgsl],
         backends: &[TINT],
+        percent_on_routes: 0,
+        is_exact: false,
     },
     Family {
         name: "wgsl-divergence",
@@ -53,6 +55,8 @@ pub static WGSL_ROUND_TRIP: &[Family] = &[
         },
         targets: &[Target::Wgsl],
         backends: &[TINT],
+        percent_on_routes: 0,
+        is_exact: false,
     },
     Family {
         name: "wgsl-mangled",
@@ -60,6 +64,8 @@ pub static WGSL_ROUND_TRIP: &[Family] = &[
         generate: |seed| super::mangle::valid_mutant(shaders::generate(seed), seed),
         targets: &[Target::Wgsl],
         backends: &[TINT],
+        percent_on_routes: 0,
+        is_exact: false,
     },
 ];
 

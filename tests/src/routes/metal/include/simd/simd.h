@@ -1,0 +1,1 @@
+// Reglet's MSL includes this, and uses nothing of it.
