@@ -2,7 +2,7 @@
 
 use reglet::ir::Stage;
 use reglet::{Language, OptLevel, Source, Target};
-use reglet_tests::spirv_tools::glslang;
+use reglet_tests::spirv_tools::{glslang, glslang_hlsl};
 use reglet_tests::vulkan::{Format, Job, Texels};
 
 use crate::{at_level, can_run, has_tools, text, valid_spirv, wgsl};
@@ -33,15 +33,23 @@ fn pixels<const N: usize>(pixel: impl Fn(u32, u32) -> [f32; N]) -> Vec<f32> {
     (0..16).flat_map(|at| pixel(at % 4, at / 4)).collect()
 }
 
-/// A fragment shader's SPIR-V: unoptimised, optimised, and by way of Reglet's WGSL.
-fn every_way(source: &Source) -> [Vec<u8>; 3] {
+/// A shader's SPIR-V: unoptimised, optimised, and by way of Reglet's WGSL and Vulkan GLSL.
+fn every_way(source: &Source, stage: &str) -> Vec<Vec<u8>> {
     let [plain, optimised] = [OptLevel::O0, OptLevel::O2].map(at_level);
     let rewritten = wgsl(&text(source, Target::Wgsl, &optimised));
-    [
+    vec![
         valid_spirv(source, &plain),
         valid_spirv(source, &optimised),
         valid_spirv(&rewritten, &optimised),
+        glslang(&text(source, Target::VulkanGlsl, &optimised), stage, "vulkan1.1").unwrap(),
     ]
+}
+
+/// The same, and by way of HLSL, for a shader that needs no built-in value from the host.
+fn also_by_hlsl(source: &Source, stage: &str) -> Vec<Vec<u8>> {
+    let hlsl = text(source, Target::Hlsl, &at_level(OptLevel::O2));
+    let spirv = glslang_hlsl(&hlsl, stage, "main").unwrap_or_else(|it| panic!("{it}\n{hlsl}"));
+    [every_way(source, stage), vec![spirv]].concat()
 }
 
 fn from_glslang(glsl: &str, stage: &str) -> Source {
@@ -92,7 +100,7 @@ fn a_discarded_fragment_helps_its_neighbours_and_writes_nothing() {
     let colours = pixels(|x, y| if x == y { [UNDRAWN; 4] } else { [5.0, 10.0, height(x, y), 1.0] });
     let marks = pixels(|x, y| [1.0, if x == y { 0.0 } else { 2.0 }]);
     let texels = pixels(|x, y| [if x == y { 0.0 } else { 3.0 }]);
-    for fragment in every_way(&shader) {
+    for fragment in also_by_hlsl(&shader, "frag") {
         let image = Texels::plain(Format::R32Float, SIZE);
         let job = covered(&fragment).storage(0, 0, [0; 128]);
         check(job.storage_texture(0, 1, image, vec![0; 64]), &[&colours, &marks, &texels]);
@@ -120,7 +128,7 @@ fn inputs_are_interpolated_as_they_ask_and_depth_is_replaced() {
         [linear / (2.0 - linear), linear, 3.0, 7.0]
     });
     let depths = pixels(|_, y| [[0.375, 0.625, 0.875, 1.0][y as usize]]);
-    for fragment in every_way(&shader) {
+    for fragment in also_by_hlsl(&shader, "frag") {
         let depth = Texels::plain(Format::Depth32, SIZE);
         check(covered(&fragment).target(depth, to_bytes([UNDRAWN; 16])), &[&colours, &depths]);
     }
@@ -235,8 +243,46 @@ fn textures_are_read_at_the_level_layer_and_offset_asked_for() {
             if matches!(x, 1 | 2) { texel(1, 2, x / 2, y / 2) } else { 0.0 },
         ]
     });
-    for fragment in [in_wgsl, in_glsl].iter().flat_map(every_way) {
+    for fragment in [in_wgsl, in_glsl].iter().flat_map(|it| also_by_hlsl(it, "frag")) {
         check(with_textures(covered(&fragment)), &[&colours]);
+    }
+}
+
+#[test]
+fn textures_tell_their_shapes_and_take_every_kind_of_access() {
+    if !can_run() {
+        return;
+    }
+    let shader = wgsl(
+        "@group(0) @binding(0) var layers: texture_2d_array<f32>;
+         @group(0) @binding(1) var nearest: sampler;
+         @group(0) @binding(2) var depths: texture_depth_2d;
+         @group(0) @binding(3) var less: sampler_comparison;
+         @group(0) @binding(4) var<storage, read_write> o: array<vec4f, 5>;
+         @group(0) @binding(5) var image: texture_storage_2d<r32float, read_write>;
+         @compute @workgroup_size(1) fn main() {
+             let shape = vec4(textureDimensions(layers, 1).y, textureNumLayers(layers), textureNumLevels(layers), textureDimensions(image).x);
+             o[0] = vec4f(shape);
+             o[1] = textureGatherCompare(depths, less, vec2(0.5), 0.3);
+             o[2] = vec4(
+                 textureSampleCompareLevel(depths, less, vec2(0.4), 0.3, vec2(1, 0)),
+                 textureLoad(depths, vec2(3, 1), 0),
+                 textureSampleGrad(layers, nearest, vec2(0.8, 0.3), 2, vec2(0.5, 0), vec2(0, 0.5)).x,
+                 textureGather(3, layers, nearest, vec2(0.5), 1).x,
+             );
+             o[3] = textureLoad(image, vec2(1, 2));
+             o[4] = textureGather(0, layers, nearest, vec2(0.5, 0.25), 2);
+         }",
+    );
+    let gathered = [(1, 1), (2, 1), (2, 0), (1, 0)].map(|(x, y)| texel(0, 2, x, y));
+    let samples = [1.0, 0.75, texel(1, 2, 1, 0), 1.0];
+    let wanted =
+        [[2.0, 3.0, 2.0, 4.0], [0.0, 1.0, 1.0, 0.0], samples, [9.0, 0.0, 0.0, 1.0], gathered];
+    for spirv in also_by_hlsl(&shader, "comp") {
+        let (image, texels) = (Texels::plain(Format::R32Float, SIZE), (0..16).map(|it| it as f32));
+        let job =
+            Job::new(&spirv).storage(0, 4, [0; 80]).storage_texture(0, 5, image, to_bytes(texels));
+        check(with_textures(job).dispatch("main", [1; 3]), &[wanted.as_flattened()]);
     }
 }
 
@@ -302,7 +348,7 @@ fn matrices_and_blocks_pass_between_stages_column_by_column() {
         (0, _) => [-1.0, 5.0, -2.0, 1.0],
         _ => [-1.0, 6.0, x as f32 / 2.0 - 0.75, 1.0],
     });
-    for (vertex, fragment) in every_way(&vertex).iter().zip(every_way(&fragment)) {
+    for (vertex, fragment) in every_way(&vertex, "vert").iter().zip(every_way(&fragment, "frag")) {
         let job = canvas(&fragment).attribute(1, to_bytes(corners.concat()));
         let job = job.attribute(2, to_bytes([5.0, 6.0, 0.0, 0.0].repeat(6)));
         check(job.draw(vertex, 0..6, 7..8), &[&colours]);

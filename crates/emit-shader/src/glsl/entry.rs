@@ -198,7 +198,14 @@ impl GlslWriter<'_> {
 
     pub(super) fn give_outputs(&mut self, outputs: Vec<(Port, Text)>) -> Result<Vec<String>> {
         let mut lines = Vec::new();
-        for (port, value) in outputs {
+        for (port, mut value) in outputs {
+            // OpenGL clamps by itself.
+            if port.builtin() == Some(Builtin::FragDepth)
+                && self.is_vulkan()
+                && !self.module.unclamped_depth
+            {
+                value = Text::leaf(format!("clamp({}, 0.0, 1.0)", value.code));
+            }
             let variable = self.variable_of(&port, false)?;
             lines.push(format!(
                 "{} = {};",

@@ -65,6 +65,9 @@ pub(crate) fn write(module: &Module, dialect: Dialect, options: &Options) -> Res
     let instances = [Builtin::InstanceIndex, Builtin::BaseInstance];
     let has_own_instance_index =
         dialect != Dialect::Vulkan && prepare::take_own_index(&mut module, func, instances)?;
+    if dialect == Dialect::Vulkan {
+        prepare::bound_loops(&mut module)?;
+    }
     let module = &*module;
     let language = Glsl {
         dialect: dialect.known()?,

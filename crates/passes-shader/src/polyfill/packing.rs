@@ -19,8 +19,14 @@ pub fn write_out(b: &mut Builder<'_>, op: Op, args: &[Value]) -> Result<Value, D
         Op::Unpack2x16Snorm => unpack_snorm(b, args[0], 2),
         Op::Unpack4xU8 | Op::Unpack4xI8 => unpack(b, args[0], scalar, 4),
         Op::Dot4I8Packed | Op::Dot4U8Packed => {
-            let bytes = [unpack(b, args[0], scalar, 4)?, unpack(b, args[1], scalar, 4)?];
-            b.op(Op::Dot, &bytes)
+            let mut sum = b.zero(Type::scalar(scalar));
+            for lane in 0..4 {
+                let bytes =
+                    [field(b, args[0], scalar, lane, 4)?, field(b, args[1], scalar, lane, 4)?];
+                let product = b.op(Op::Mul, &bytes)?;
+                sum = if lane == 0 { product } else { b.op(Op::Add, &[sum, product])? };
+            }
+            Ok(sum)
         }
         Op::Pack4xU8Clamp => with_number(b, Op::Min, args[0], 255.0).and_then(|it| pack(b, it)),
         Op::Pack4xI8Clamp => {
@@ -46,19 +52,31 @@ fn pack(b: &mut Builder<'_>, bytes: Value) -> Result<Value, Diagnostic> {
     Ok(word)
 }
 
+/// One of so many equal parts of a word, extended by the sign of `scalar`.
+fn field(
+    b: &mut Builder<'_>,
+    word: Value,
+    scalar: Scalar,
+    lane: u32,
+    lanes: u32,
+) -> Result<Value, Diagnostic> {
+    let width = 32 / lanes;
+    let at_top = match 32 - width * (lane + 1) {
+        0 => word,
+        above => with_number(b, Op::Shl, word, above.into())?,
+    };
+    let at_top = b.convert(at_top, Type::scalar(scalar))?;
+    with_number(b, Op::Shr, at_top, (32 - width).into())
+}
+
 fn unpack(
     b: &mut Builder<'_>,
     word: Value,
     scalar: Scalar,
     lanes: u32,
 ) -> Result<Value, Diagnostic> {
-    let width = 32 / lanes;
-    let word = if scalar.is_signed() { b.typed(Op::Bitcast, &[word], Type::I32)? } else { word };
-    let mut parts = Vec::new();
-    for lane in 0..lanes {
-        let field = [word, b.u32(lane * width), b.u32(width)];
-        parts.push(b.op(Op::ExtractBits, &field)?);
-    }
+    let parts = (0..lanes).map(|lane| field(b, word, scalar, lane, lanes));
+    let parts = parts.collect::<Result<Vec<_>, _>>()?;
     b.typed(Op::Construct, &parts, Type::vector(scalar, lanes))
 }
 
