@@ -36,6 +36,12 @@ pub fn glslang(source: &str, stage: &str, environment: &str) -> Result<Vec<u8>, 
     run("glslangValidator", &options, &format!("in.{stage}"), source.as_bytes(), true)
 }
 
+/// As [`glslang`], with the source and its lines in the module.
+pub fn glslang_with_lines(source: &str, stage: &str, environment: &str) -> Result<Vec<u8>, String> {
+    let options = ["-g", "--target-env", environment];
+    run("glslangValidator", &options, &format!("in.{stage}"), source.as_bytes(), true)
+}
+
 /// Checks GLSL of a stage by the rules of its own `#version`, and not of Vulkan.
 pub fn glslang_check(source: &str, stage: &str) -> Result<(), String> {
     run("glslangValidator", &[], &format!("in.{stage}"), source.as_bytes(), false).map(drop)

@@ -32,15 +32,12 @@ impl Source {
     fn files(&self) -> Vec<TextFile> {
         let own =
             TextFile { name: self.name().into(), path: None, text: self.text().into(), start: 0 };
-        let mut files = [&[own], &self.other_files[..]].concat();
+        let files = [own].into_iter().chain(self.other_files.iter().cloned());
         #[cfg(feature = "spirv")]
-        files.extend(read_spirv::source_files(self.binary()).into_iter().map(|file| TextFile {
-            name: file.name,
-            path: None,
-            text: file.text.into(),
-            start: file.start,
+        let files = files.chain(read_spirv::source_files(self.binary()).into_iter().map(|file| {
+            TextFile { name: file.name, path: None, text: file.text.into(), start: file.start }
         }));
-        files
+        files.collect()
     }
 
     fn render_all(&self, diagnostic: &Diagnostic, buffer: fn() -> termcolor::Buffer) -> String {

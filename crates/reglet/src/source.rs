@@ -143,7 +143,9 @@ impl Source {
     pub(crate) fn check_stray_bytes(&self) -> Result<(), Diagnostic> {
         const STRAY: char = char::REPLACEMENT_CHARACTER;
         let (mut at, mut open_comments, mut is_quoted) = (0, 0, false);
-        while let Some(rest) = self.text.get(at..).filter(|_| self.has_stray_bytes) {
+        // GLSL's preprocessor does this itself, for included files too.
+        let is_due = self.has_stray_bytes && !matches!(self.language, Language::Glsl(_));
+        while let Some(rest) = self.text.get(at..).filter(|_| is_due) {
             let Some(first) = rest.chars().next() else { break };
             let is_code = open_comments == 0 && !is_quoted;
             at += match (first, rest.get(..2)) {

@@ -42,3 +42,21 @@ fn glsl_and_hlsl_keep_every_byte() {
         assert_eq!(job.dispatch("main", [1, 1, 1]).run().unwrap()[1], expected, "{name}");
     }
 }
+
+#[test]
+fn a_refusal_shows_the_line_of_the_source_that_the_module_carries() {
+    if !has_tools() {
+        return;
+    }
+    let glsl = "#version 450\nlayout(binding = 0) buffer B { uint n; };
+        void main() {
+            n = uint(double(n) / 3.0lf);
+        }";
+    for environment in ["vulkan1.0", "vulkan1.2"] {
+        let spirv = spirv_tools::glslang_with_lines(glsl, "comp", environment).unwrap();
+        let source = reglet::Source::new("a.spv", Language::Spirv, &spirv).unwrap();
+        let refusal = reglet::compile(&source, Target::Msl, &Default::default()).unwrap_err();
+        let shown = source.render(&refusal);
+        assert!(shown.contains("in.comp:4:13") && shown.contains("/ 3.0lf"), "{shown}");
+    }
+}
