@@ -1,5 +1,7 @@
 //! Structured control flow. Results and region parameters are variables that jumps assign.
 
+use std::collections::BTreeSet;
+
 use ir_core::{Case, Diagnostic, ForMode, Inst, Op, OrInternal, Region, Value};
 
 use crate::constants::literal;
@@ -52,6 +54,15 @@ impl Writer<'_, '_> {
             self.texts[result] = self.texts[carried].clone();
         }
         self.write_directive(inst, mode, &start, &end);
+        self.for_header(inst, mode)
+    }
+
+    /// Opens the C loop of a `for`, and names its index.
+    pub fn for_header(&mut self, inst: Inst, mode: ForMode) -> Result<(), Diagnostic> {
+        let function = self.function;
+        let (args, params) =
+            (function.args(inst), function.region_params(function.regions(inst)[0]));
+        let (start, end) = (self.operand(args[0])?, self.operand(args[1])?);
         let (ty, index) =
             (self.unit.types.value(function.ty(params[0]))?, self.fresh_name(params[0]));
         if mode.reverse {
@@ -77,7 +88,7 @@ impl Writer<'_, '_> {
         }
         let mut inside = function.insts_within(function.regions(inst)[0]);
         let allocates = inside.any(|inner| function.op(inner) == Op::Scratch);
-        let parallel = wanted.parallel && self.unit.options.threads && self.directives.is_empty();
+        let parallel = self.starts_threads(wanted);
         let mode = ForMode::default().parallel(parallel).simd(wanted.simd && !allocates);
         if mode == ForMode::default() {
             return;
@@ -86,14 +97,41 @@ impl Writer<'_, '_> {
             let flag = self.label(inst, "failed");
             self.line(format!("bool {flag} = false;"));
         }
-        let shared =
-            format!("schedule(static) if (parallel: (uint64_t){end} - (uint64_t){start} > 1)");
+        let copies =
+            if parallel { self.private_copies(function.regions(inst)[0]) } else { String::new() };
+        let shared = format!(
+            "schedule(static) if (parallel: (uint64_t){end} - (uint64_t){start} > 1){copies}"
+        );
         self.line(match (mode.parallel, mode.simd) {
             (true, true) => format!("#pragma omp parallel for simd {shared}"),
             (true, false) => format!("#pragma omp parallel for {shared}"),
             _ => "#pragma omp simd".into(),
         });
         self.directives.push(Directive { owner: inst, mode });
+    }
+
+    /// The clause that gives each thread its own copy of the numbers and pointer parameters that a
+    /// loop takes from outside. Without it, clang loads them again after every store.
+    pub fn private_copies(&self, body: Region) -> String {
+        let function = self.function;
+        let is_copied = |&&value: &&Value| {
+            let is_array = function.params().contains(&value)
+                && self.whole_pointee(function.ty(value)).is_none();
+            is_array || function.ty(value).as_scalar().is_some()
+        };
+        // What the loop itself defines has no text yet.
+        let used = function.insts_within(body).flat_map(|inst| function.args(inst));
+        let texts = used.filter(is_copied).map(|&value| self.texts[value].as_str());
+        let names: BTreeSet<&str> = texts.filter(|text| !text.is_empty()).collect();
+        match names.is_empty() {
+            true => String::new(),
+            false => format!(" firstprivate({})", Vec::from_iter(names).join(", ")),
+        }
+    }
+
+    /// Whether a loop here that may be shared among threads is.
+    pub fn starts_threads(&self, mode: ForMode) -> bool {
+        mode.parallel && self.unit.options.threads && self.directives.is_empty()
     }
 
     pub fn in_simd_loop(&self) -> bool {
@@ -151,7 +189,9 @@ impl Writer<'_, '_> {
             }
             (Op::Loop, 0) => {
                 let continuing = function.region_params(function.regions(owner)[1]);
-                continuing.iter().try_for_each(|&param| self.declare(param, None))?;
+                // NVRTC warns of their uses if the body never comes to its end.
+                let first = self.is_cuda().then_some("{}");
+                continuing.iter().try_for_each(|&param| self.declare(param, first))?;
                 // In C++ no `goto` may pass a declaration that is in scope at its label.
                 if self.is_cuda() {
                     self.indent("{".into());
@@ -222,7 +262,7 @@ impl Writer<'_, '_> {
     }
 
     /// Assigns all at once: a value may be made from the variables that it replaces.
-    fn assign(&mut self, variables: &[Value], values: &[Value]) -> Result<(), Diagnostic> {
+    pub fn assign(&mut self, variables: &[Value], values: &[Value]) -> Result<(), Diagnostic> {
         let changed: Vec<_> =
             variables.iter().zip(values).filter(|(variable, value)| variable != value).collect();
         let mut statements = Vec::with_capacity(changed.len());

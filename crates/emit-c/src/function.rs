@@ -3,6 +3,7 @@
 use ir_analysis::uses::UseCounts;
 use ir_core::{
     Consts, Diagnostic, Event, Function, Global, Inst, Op, SecondaryMap, Type, Value, ValueDef,
+    Walk,
 };
 use rustc_hash::FxHashMap;
 
@@ -14,7 +15,7 @@ use crate::unit::Unit;
 use crate::{Dialect, unsupported};
 
 /// The longest expression that is written where it is used, and not given a variable.
-const LONGEST_INLINE: usize = 60;
+pub(crate) const LONGEST_INLINE: usize = 60;
 
 /// Indentation stops growing here, so that the text stays linear in the module.
 const DEEPEST_INDENT: usize = 24;
@@ -34,7 +35,7 @@ pub(crate) struct Writer<'u, 'm> {
     pub scratch_slots: usize,
     pub local_scratch_bytes: u64,
     pub depth: usize,
-    inlined: SecondaryMap<Value, bool>,
+    pub inlined: SecondaryMap<Value, bool>,
     out: String,
 }
 
@@ -78,8 +79,10 @@ impl<'u, 'm> Writer<'u, 'm> {
     /// The statements of the function's body.
     pub fn body(mut self) -> Result<String, Diagnostic> {
         let function = self.function;
-        for event in function.walk(function.body()) {
+        let mut walk = Walk::new(function.body());
+        while let Some(event) = walk.next(function) {
             match event {
+                Event::Inst(inst) if self.vector_loop(inst)? => walk.skip_regions(function, inst),
                 Event::Inst(inst) => {
                     self.inst(inst).map_err(|error| error.at(function.inst_span(inst)))?
                 }
@@ -95,7 +98,7 @@ impl<'u, 'm> Writer<'u, 'm> {
         Ok(self.out)
     }
 
-    fn inst(&mut self, inst: Inst) -> Result<(), Diagnostic> {
+    pub fn inst(&mut self, inst: Inst) -> Result<(), Diagnostic> {
         let function = self.function;
         match (function.op(inst), function.results(inst), function.args(inst)) {
             (Op::If | Op::Switch | Op::Loop | Op::For(_), ..) => self.open(inst),

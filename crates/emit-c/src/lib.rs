@@ -1,4 +1,4 @@
-//! Writes Reglet's lowered IR as C that has no undefined behaviour, and that GCC vectorises, or as
+//! Writes Reglet's lowered IR as C that has no undefined behaviour, with its own vector code, or as
 //! CUDA with the same meaning.
 //!
 //! ```
@@ -15,7 +15,7 @@
 //! )?;
 //! let output = emit_c::emit(&module, &emit_c::Options::default())?;
 //! assert!(output.source.contains("int reglet_scale(int64_t n, double *restrict x, double by)"));
-//! assert!(output.source.contains("x[i] = old * by;"));
+//! assert!(output.source.contains("old * rg_splat_f64w(by)"));
 //! assert_eq!(output.kernels[0].call_symbol, "reglet_scale_call");
 //! # Ok::<(), ir_core::Diagnostic>(())
 //! ```
@@ -37,6 +37,7 @@ mod scalar;
 mod stream;
 mod types;
 mod unit;
+mod vector;
 
 use ir_core::{Diagnostic, Module};
 pub use options::{Options, gcc_flags};

@@ -36,13 +36,20 @@ pub(crate) fn cast(to: Scalar, operand: &str) -> String {
 #[derive(Default)]
 pub(crate) struct Scalars {
     pub dialect: Dialect,
-    vector_math: bool,
+    pub vector_math: bool,
     contract: bool,
     defined: FxHashSet<String>,
     pub helpers: String,
     /// One section per function that comes from libmvec.
     pub vector_functions: String,
     pub uses_inline_math: bool,
+}
+
+/// The text of `exp`, `log` and `pow` for one type, with the suffix of their names and the type
+/// that holds its bits.
+pub(crate) fn inline_math(real: &str, suffix: &str, word: &str) -> String {
+    let text = include_str!("runtime/inline_math.c.in");
+    text.replace("$REAL", real).replace("$FORM", suffix).replace("$WORD", word)
 }
 
 impl Scalars {
@@ -198,10 +205,10 @@ impl Scalars {
         }
     }
 
-    fn vector_call(&mut self, op: Op, scalar: Scalar, args: &[&str]) -> String {
+    pub fn vector_call(&mut self, op: Op, scalar: Scalar, args: &[&str]) -> String {
         let function = fill(&format!("{op}$F"), scalar);
         if self.defined.insert(function.clone()) {
-            let since = if EARLY_VECTOR_MATH.contains(&op.name()) { 22 } else { 35 };
+            let since = first_glibc(op);
             let shape = if scalar == Scalar::F64 { "double, 2, 4, 8" } else { "float, 4, 8, 16" };
             let arity = "v".repeat(args.len());
             self.vector_functions += &format!(
@@ -227,7 +234,7 @@ impl Scalars {
                 // All between -1 and 1 goes to zero with NaN: GCC 12 makes a conversion there and
                 // back a `trunc`, which would give a negative zero.
                 let body = format!(
-                    "a = (a <= -1) | (a >= 1) ? a : 0; a = a < {low} ? {low} : a; a = a > {high} ? {high} : a; return ($T)a;"
+                    "a = ((a <= -1) | (a >= 1)) ? a : 0; a = a < {low} ? {low} : a; a = a > {high} ? {high} : a; return ($T)a;"
                 );
                 self.helper(&format!("{from}_to"), to, &format!("{source} a"), &body, &[operand])
             }
@@ -308,8 +315,13 @@ fn bit_helper(op: Op, signed: bool) -> Option<(&'static str, &'static str)> {
     Some(("$T a", body))
 }
 
-/// Whether `inline_math.h` has it. The error of its `pow` grows with the exponent.
-fn has_inline_form(op: Op, scalar: Scalar, args: &[&str]) -> bool {
+/// The first version of glibc 2 whose libmvec has the operation.
+pub(crate) fn first_glibc(op: Op) -> u32 {
+    if EARLY_VECTOR_MATH.contains(&op.name()) { 22 } else { 35 }
+}
+
+/// Whether `inline_math.c.in` has it. The error of its `pow` grows with the exponent.
+pub(crate) fn has_inline_form(op: Op, scalar: Scalar, args: &[&str]) -> bool {
     let is_small =
         |exponent: &str| bare(exponent).parse().is_ok_and(|y: f64| y != 0.0 && y.abs() <= 16.0);
     scalar == Scalar::F64
@@ -318,7 +330,7 @@ fn has_inline_form(op: Op, scalar: Scalar, args: &[&str]) -> bool {
 }
 
 /// Whether both libm and libmvec have the operation under its own name.
-fn is_transcendental(op: Op) -> bool {
+pub(crate) fn is_transcendental(op: Op) -> bool {
     use Op::*;
     matches!(
         op,
@@ -328,7 +340,7 @@ fn is_transcendental(op: Op) -> bool {
 
 /// Replaces `$T` by the scalar's type, `$U` by its unsigned form, `$W` by an unsigned type that
 /// C does not promote to `int`, `$BITS` and `$MIN` by those numbers, and `$F` by libm's suffix.
-fn fill(template: &str, scalar: Scalar) -> String {
+pub(crate) fn fill(template: &str, scalar: Scalar) -> String {
     let bits = scalar.bits();
     template
         .replace("$T", scalar_name(scalar))

@@ -10,8 +10,9 @@ use rustc_hash::FxHashMap;
 use crate::function::Writer;
 use crate::linear::reinterpret;
 use crate::names::{Namer, whole_word, word};
-use crate::scalar::Scalars;
+use crate::scalar::{Scalars, inline_math};
 use crate::types::CTypes;
+use crate::vector::Helpers;
 use crate::{Dialect, Kernel, Options, Output, gcc_flags, unsupported};
 
 /// What the functions of one file share.
@@ -21,6 +22,7 @@ pub(crate) struct Unit<'m> {
     pub dialect: Dialect,
     pub types: CTypes<'m>,
     pub scalars: Scalars,
+    pub vectors: Helpers,
     pub constants: FxHashMap<Const, String>,
     pub function_names: SecondaryMap<Func, String>,
     pub external_names: SecondaryMap<External, String>,
@@ -46,6 +48,7 @@ impl<'m> Unit<'m> {
             dialect,
             types: CTypes::new(module, dialect),
             scalars: Scalars::new(options, dialect),
+            vectors: Helpers::default(),
             constants: FxHashMap::default(),
             function_names: SecondaryMap::new(),
             external_names: SecondaryMap::new(),
@@ -157,6 +160,7 @@ impl<'m> Unit<'m> {
             "/* Written by Reglet.\n   Build with: {flags} {libraries}\n   For GCC add: {} */\n",
             gcc_flags().join(" ")
         );
+        let scalar_math = inline_math("double", "", "uint64_t");
         let sections = [
             &heading,
             include_str!("runtime/prelude.h"),
@@ -165,11 +169,14 @@ impl<'m> Unit<'m> {
             &self.scalars.vector_functions,
             when(self.uses_scratch, include_str!("runtime/scratch.h")),
             when(self.scalars.uses_inline_math, include_str!("runtime/inline_math.h")),
+            when(self.scalars.uses_inline_math, &scalar_math),
             when(self.uses_streams, include_str!("runtime/stream.h")),
             &self.types.declarations,
             when(!self.externals.is_empty(), include_str!("runtime/externals.h")),
             &self.externals,
             &self.scalars.helpers,
+            when(!self.vectors.text.is_empty(), include_str!("runtime/vectors.h")),
+            &self.vectors.text,
             &self.data,
             prototypes,
             definitions,

@@ -1,7 +1,7 @@
 //! Turns the branches of a stage into selects, so that its loop can run in vector lanes.
 //!
 //! Both arms then run at every point, which [`Predication`] shows to be harmless. A costly arm may
-//! stay, for the lowering to skip where no lane needs it.
+//! stay, to be skipped where no lane needs it.
 //!
 //! ```before
 //! %y: f64 = if %positive {

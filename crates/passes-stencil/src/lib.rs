@@ -40,6 +40,7 @@ mod if_to_select;
 mod merge_on_the_fly;
 mod merge_stages;
 mod sink_field_stores;
+mod split_regions;
 mod split_temporaries;
 mod trim_extents;
 
@@ -49,5 +50,6 @@ pub use if_to_select::IfToSelect;
 pub use merge_on_the_fly::MergeOnTheFly;
 pub use merge_stages::MergeStages;
 pub use sink_field_stores::SinkFieldStores;
+pub use split_regions::SplitRegions;
 pub use split_temporaries::SplitTemporaries;
 pub use trim_extents::TrimExtents;

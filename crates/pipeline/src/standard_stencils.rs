@@ -13,13 +13,15 @@ use crate::standard::Passes;
 pub fn for_cpu(level: OptLevel, strides: Strides) -> Passes {
     let mut passes = merging(level);
     if level != OptLevel::O0 {
+        passes.insert(0, &SplitRegions);
         passes.extend([&SinkFieldStores as &dyn Pass, &TidyStages, &IfToSelect, &TidyStages]);
     }
-    if level == OptLevel::O2 && strides != Strides::Any {
+    if level == OptLevel::O2 && matches!(strides, Strides::Unit | Strides::Both) {
         passes.push(&BufferOutputs);
     }
     passes.push(match strides {
         Strides::Unit => &LowerStencils(Strides::Unit),
+        Strides::UnitK => &LowerStencils(Strides::UnitK),
         Strides::Any => &LowerStencils(Strides::Any),
         _ => &LowerStencils(Strides::Both),
     });

@@ -88,9 +88,20 @@ impl Module {
         boxes.collect()
     }
 
-    /// Runs the passes and writes C, for fields that are contiguous along I or for any.
-    fn lower(&self, py: Python<'_>, options: Options, unit_strides: bool) -> PyResult<Lowered> {
-        py.detach(|| self.write(options, Target::C, unit_strides))
+    /// Runs the passes and writes C, for fields that are contiguous along I, along K, or neither.
+    fn lower(
+        &self,
+        py: Python<'_>,
+        options: Options,
+        unit_strides: bool,
+        unit_levels: bool,
+    ) -> PyResult<Lowered> {
+        let strides = match (unit_strides, unit_levels) {
+            (true, _) => Strides::Unit,
+            (false, true) => Strides::UnitK,
+            (false, false) => Strides::Any,
+        };
+        py.detach(|| self.write(options, Target::C, strides))
             .map_err(|fault| reject(self.source.text(), &fault))
     }
 
@@ -103,7 +114,8 @@ impl Module {
         wide: bool,
     ) -> PyResult<Lowered> {
         let target = if wide { Target::Cuda64 } else { Target::Cuda };
-        py.detach(|| self.write(options, target, unit_strides))
+        let strides = if unit_strides { Strides::Unit } else { Strides::Any };
+        py.detach(|| self.write(options, target, strides))
             .map_err(|fault| reject(self.source.text(), &fault))
     }
 }
@@ -126,7 +138,7 @@ impl Module {
         &self,
         options: Options,
         target: Target,
-        unit_strides: bool,
+        strides: Strides,
     ) -> Result<Lowered, Diagnostic> {
         let level = match options.optimize {
             0 => OptLevel::O0,
@@ -141,8 +153,8 @@ impl Module {
         c.contract = options.contract;
         c.threads = options.threads;
         let (lowered, notes) = match target.is_gpu() {
-            true => crate::cuda::lower(&mut module, (target, level), unit_strides, &c)?,
-            false => lower_to_c(&mut module, level, unit_strides, &c)?,
+            true => crate::cuda::lower(&mut module, (target, level), strides == Strides::Unit, &c)?,
+            false => lower_to_c(&mut module, level, strides, &c)?,
         };
         let unverified = verdict.iter().find(|note| note.severity == Severity::Warning);
         let lines = Lines::of(self.source.text());
@@ -160,10 +172,9 @@ impl Module {
 fn lower_to_c(
     module: &mut reglet::Module,
     level: OptLevel,
-    unit_strides: bool,
+    strides: Strides,
     options: &COptions,
 ) -> Result<(Lowered, Vec<Diagnostic>), Diagnostic> {
-    let strides = if unit_strides { Strides::Unit } else { Strides::Any };
     let notes = Pipeline::for_strides(level, strides).run(module)?;
     ir_validate::validate_for_target(module, Target::C)?;
     let output = emit_c::emit(module, options)?;

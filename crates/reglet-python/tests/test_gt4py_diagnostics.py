@@ -11,7 +11,6 @@ from gt4py.cartesian.gtscript import (
     FORWARD,
     PARALLEL,
     Field,
-    I,
     computation,
     horizontal,
     interval,
@@ -178,17 +177,19 @@ def slope(x):
 def test_the_report_says_each_note_once_with_its_kind_and_lines():
     def edges(a: F64, out: F64):
         with computation(PARALLEL), interval(...):
-            with horizontal(region[I[0], :]):
-                out = a  # here
-            with horizontal(region[I[-1], :]):
-                out = -a
+            with horizontal(region[:-1, :]):
+                while out < a:
+                    out = out + 1.0  # here
+            with horizontal(region[1:, :]):
+                while out > a:
+                    out = out - 1.0
 
     def calls(a: F64, out: F64):
         with computation(PARALLEL), interval(...):
             out = slope(a)
 
     first = marked_line(edges)
-    [note] = [line for line in build(edges).report.splitlines() if "keeps a branch" in line]
-    assert note.startswith(f"test_gt4py_diagnostics.py:{first},{first + 2}: branches: ")
+    [note] = [line for line in build(edges).report.splitlines() if "`while` loops" in line]
+    assert note.startswith(f"test_gt4py_diagnostics.py:{first},{first + 3}: masked: ")
     line = slope.__code__.co_firstlineno + 2
     assert f".py:{line}: recomputed: recomputed `square` at" in build(calls).report

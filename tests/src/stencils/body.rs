@@ -23,6 +23,9 @@ pub(super) struct Body<'g> {
     is_columnar: bool,
     /// The numbers that are in scope.
     visible: Vec<String>,
+    /// The levels in scope that searches are at, or have found.
+    found: Vec<String>,
+    is_searching: bool,
     stage: Stage,
 }
 
@@ -33,7 +36,16 @@ impl<'g> Body<'g> {
         levels_at_once: bool,
         is_columnar: bool,
     ) -> Self {
-        Self { g, order, levels_at_once, is_columnar, visible: Vec::new(), stage: Stage::default() }
+        Self {
+            g,
+            order,
+            levels_at_once,
+            is_columnar,
+            visible: Vec::new(),
+            found: Vec::new(),
+            is_searching: false,
+            stage: Stage::default(),
+        }
     }
 
     pub fn write(mut self, target: usize) -> Stage {
@@ -77,9 +89,10 @@ impl<'g> Body<'g> {
     }
 
     fn scoped<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
-        let known = self.visible.len();
+        let (known, found) = (self.visible.len(), self.found.len());
         let made = write(self);
         self.visible.truncate(known);
+        self.found.truncate(found);
         made
     }
 
@@ -177,7 +190,8 @@ impl<'g> Body<'g> {
         let Field { axes, data, .. } = self.g.fields[field];
         let may_jump =
             axes.ends_with('k') && !(self.levels_at_once && self.stage.stores.contains_key(&field));
-        let is_absolute = may_jump && self.g.is_odd() && self.g.rng.chance(50);
+        let is_absolute =
+            may_jump && (self.g.is_odd() || !self.found.is_empty()) && self.g.rng.chance(50);
         let mut place =
             format!("{} {}", if is_absolute { ".at_k" } else { "" }, self.g.fields[field].name);
         for (letter, offset) in
@@ -208,7 +222,9 @@ impl<'g> Body<'g> {
     }
 
     fn level(&mut self) -> String {
-        match self.g.rng.below(4) {
+        match self.g.rng.below(if self.g.profile == Profile::Cpu { 6 } else { 4 }) {
+            4 if !self.is_searching => self.search(),
+            5 if !self.found.is_empty() => self.g.rng.pick(&self.found).clone(),
             0 => self.g.rng.range(-1..=2).to_string(),
             1 => "%level".into(),
             2 => self.near("domain_size.k"),
@@ -217,6 +233,28 @@ impl<'g> Body<'g> {
                 self.value("i64", &format!("add {here}, {step}"))
             }
         }
+    }
+
+    /// The first of a few levels at which a condition holds, which may look at that level.
+    fn search(&mut self) -> String {
+        let first = if self.g.rng.chance(50) { "-1".into() } else { self.small_index() };
+        let (level, carried) = (self.g.fresh(), self.g.fresh());
+        let found = self.value("i64", &format!("loop {first} ({level}: i64) {{"));
+        self.is_searching = true;
+        self.scoped(|body| {
+            body.found.extend([level.clone(), level.clone()]);
+            let (wanted, spent) =
+                (body.condition(0), body.value("bool", &format!("ge {level}, 3")));
+            let done = body.value("bool", &format!("or {wanted}, {spent}"));
+            body.line(&format!("if {done} {{\nbreak {level}\n}}"));
+        });
+        self.is_searching = false;
+        let next = self.value("i64", &format!("add {level}, 1"));
+        self.line(&format!(
+            "continue {next}\n}} continuing ({carried}: i64) {{\nyield {carried}\n}}"
+        ));
+        self.found.push(found.clone());
+        found
     }
 
     fn near(&mut self, what: &str) -> String {

@@ -9,7 +9,9 @@ use ir_core::{Diagnostic, Target};
 use reglet::{OptLevel, Pipeline};
 
 use super::cuda::add_call_across_tiles;
-use super::{Case, Profile, SANITIZE, check_c, check_cuda, check_gpu, record_kernel, stencil};
+use super::{
+    CLANG, Case, Profile, SANITIZE, check_c, check_cuda, check_gpu, record_kernel, stencil,
+};
 
 /// What is generated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +65,16 @@ fn level(seeds: &Range<u64>) -> OptLevel {
     }
 }
 
+/// The batches take turns among the compilers, and among the widths of vector that the machine has.
+fn build_flags(seeds: &Range<u64>) -> &'static [&'static str] {
+    match seeds.start / (seeds.end - seeds.start).max(1) % 5 {
+        1 if cfg!(target_arch = "x86_64") => &["-mno-avx512f"],
+        2 if crate::tools::require_tool(CLANG) => &[CLANG],
+        4 if cfg!(target_arch = "x86_64") => &["-mno-avx"],
+        _ => &[],
+    }
+}
+
 impl Campaign {
     /// A campaign that has checked nothing yet.
     pub fn new(kind: Kind) -> Self {
@@ -104,12 +116,13 @@ impl Campaign {
     /// Checks the pipeline for C on some seeds, and if asked the C itself.
     pub fn for_c(&mut self, seeds: Range<u64>, compiles: bool, sanitizes: bool) -> Vec<Failure> {
         let (pipeline, mut failures) = (Pipeline::standard(Target::C, level(&seeds)), Vec::new());
+        let build = build_flags(&seeds);
         let passed = self.sift((seeds, Profile::Cpu), &mut failures, |_, case| {
             case.check_passes(&pipeline).and_then(|_| check_words(case))
         });
         let cases: Vec<&Case> = passed.iter().map(|(_, case)| case).collect();
         for (wanted, flags, tally) in
-            [(compiles, &[][..], &mut self.compiled), (sanitizes, SANITIZE, &mut self.sanitized)]
+            [(compiles, build, &mut self.compiled), (sanitizes, SANITIZE, &mut self.sanitized)]
         {
             if wanted && !cases.is_empty() {
                 let failure = |(index, cause): (usize, _)| Failure {

@@ -9,7 +9,7 @@ use super::inputs::{Given, Inputs};
 use crate::rng::Rng;
 
 /// How many sets of inputs a kernel is tried on.
-const TRIALS: usize = 4;
+const TRIALS: usize = 5;
 
 /// A module with one kernel, and calls of it.
 pub struct Case {
@@ -30,19 +30,20 @@ fn kernel_of(module: &Module) -> Result<Func, String> {
 impl Case {
     /// Parses a module, and interprets its kernel on inputs that follow from `seed`.
     pub fn new(text: &str, seed: u64) -> Result<Self, String> {
-        let module =
-            ir_text::parse(text).and_then(|module| ir_validate::validate(&module).map(|()| module));
-        let module = module.map_err(|error| format!("the kernel is not valid: {error}"))?;
-        let (func, mut rng) = (kernel_of(&module)?, Rng::new(seed));
-        let mut case = Self {
-            text: text.into(),
-            lowered: lowered_params(&module, func),
-            module,
-            calls: Vec::new(),
-        };
+        let mut case = Self::without_calls(text)?;
+        let (func, mut rng) = (kernel_of(&case.module)?, Rng::new(seed));
         (0..TRIALS)
             .try_for_each(|trial| case.add(Inputs::draw(&case.module, func, &mut rng, trial)))?;
         Ok(case)
+    }
+
+    /// Parses a module, for calls that are [added](Self::add) later.
+    pub fn without_calls(text: &str) -> Result<Self, String> {
+        let module =
+            ir_text::parse(text).and_then(|module| ir_validate::validate(&module).map(|()| module));
+        let module = module.map_err(|error| format!("the kernel is not valid: {error}"))?;
+        let lowered = lowered_params(&module, kernel_of(&module)?);
+        Ok(Self { text: text.into(), lowered, module, calls: Vec::new() })
     }
 
     /// Adds a call.

@@ -63,17 +63,22 @@ fn would_race(module: &Module, func: Func) -> bool {
 
 impl Inputs {
     /// Draws arguments. Trial 0 has unit strides along I, and a domain that fills a strip;
-    /// trial 1 has a single column.
+    /// trial 1 has a single column; trial 2 has unit strides along K, and may fill a vector there.
     pub fn draw(module: &Module, func: Func, rng: &mut Rng, trial: usize) -> Self {
         let ranges = match trial {
             0 => [17..=42, 2..=4, 3..=5],
             1 => [1..=1, 1..=1, 1..=5],
+            2 if rng.chance(50) => [1..=2, 1..=3, 8..=18],
+            2 => [1..=2, 8..=18, 1..=3],
             _ if rng.chance(8) => [0..=2, 0..=2, 0..=2],
             _ if rng.chance(15) => [1..=2, 17..=40, 1..=3],
             _ => [1..=7, 1..=5, 1..=5],
         };
         let domain = ranges.map(|range| rng.range(range) as u32);
-        Self::on_domain(module, func, rng, domain, trial == 0)
+        match trial {
+            2 => Self::with_layout(module, func, rng, domain, Some(Axis::K)),
+            _ => Self::on_domain(module, func, rng, domain, trial == 0),
+        }
     }
 
     /// Draws arguments for a domain, with unit strides along I if asked and else perhaps.
@@ -84,10 +89,26 @@ impl Inputs {
         domain: [u32; 3],
         unit: bool,
     ) -> Self {
+        let unit = match rng.weighted(&[4, 3, 3]) {
+            choice if unit || choice == 0 => Some(Axis::I),
+            1 => Some(Axis::K),
+            _ => None,
+        };
+        Self::with_layout(module, func, rng, domain, unit)
+    }
+
+    /// Draws arguments for a domain, with unit strides along this axis.
+    pub fn with_layout(
+        module: &Module,
+        func: Func,
+        rng: &mut Rng,
+        domain: [u32; 3],
+        unit: Option<Axis>,
+    ) -> Self {
         let (function, footprint) = (&module.funcs[func], Footprint::of(module, func));
         let mut inputs =
             Self { domain, args: Vec::new(), buffers: Vec::new(), elements: Vec::new() };
-        let (unit, aliases) = (unit || rng.chance(40), rng.chance(50) && !would_race(module, func));
+        let aliases = rng.chance(50) && !would_race(module, func);
         let params = function.params();
         for (index, &param) in params.iter().enumerate() {
             let ty = function.ty(param);
@@ -154,7 +175,7 @@ impl Inputs {
         rng: &mut Rng,
         ty: &FieldType,
         touched: &[[Range<i64>; 3]],
-        unit: bool,
+        unit: Option<Axis>,
     ) -> Given {
         let mut axes = Vec::new();
         for axis in ty.axes.iter() {
@@ -170,8 +191,10 @@ impl Inputs {
         let sizes =
             ty.data.iter().map(|&size| if size == 0 { rng.range(1..=3) } else { size.into() });
         axes.extend(sizes.map(|size| FieldAxis { range: 0..size, stride: 0 }));
-        let fixed = usize::from(unit && ty.axes.contains(Axis::I));
+        let fastest = ty.axes.iter().position(|axis| Some(axis) == unit);
+        let fixed = usize::from(fastest.is_some());
         let mut order: Vec<usize> = (0..axes.len()).collect();
+        fastest.inspect(|&fastest| order.swap(0, fastest));
         rng.shuffle(&mut order[fixed..]);
         let (mut length, mut origin) = (1, 0);
         for (place, index) in order.into_iter().enumerate() {

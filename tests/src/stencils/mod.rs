@@ -18,7 +18,7 @@ pub use device::Device;
 pub use generate::{Profile, stencil};
 pub use inputs::{Given, Inputs};
 use ir_core::{Diagnostic, Target};
-pub use native::{NativeCall, Program, SANITIZE};
+pub use native::{CLANG, NativeCall, Program, SANITIZE};
 pub use records::record_kernel;
 use reglet::{Language, OptLevel, Options, Pipeline, Source};
 

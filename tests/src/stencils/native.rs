@@ -1,4 +1,4 @@
-//! Builds emitted C with GCC, and calls its kernels in a process of their own.
+//! Builds emitted C with GCC or clang, and calls its kernels in a process of their own.
 
 use std::fs::{self, File};
 use std::process::Command;
@@ -24,13 +24,16 @@ pub struct NativeCall<'a> {
 /// The kernels of one module, compiled.
 pub struct Program {
     folder: TempDir,
-    /// What GCC said, such as which loops it vectorised if asked.
+    /// What the compiler said, such as which loops it vectorised if asked.
     pub messages: String,
 }
 
 /// The flags that stop a program at its first stray access or undefined operation.
 pub const SANITIZE: &[&str] =
     &["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all", "-O1"];
+
+/// Stands first among the flags to have clang build the program, which then has one thread.
+pub const CLANG: &str = "clang";
 
 impl Program {
     /// Compiles a lowered module with the flags that users get, and then `extra`.
@@ -42,22 +45,25 @@ impl Program {
         Self::from_source(&(output.source + &driver), options, extra)
     }
 
-    /// Compiles a whole program.
+    /// Compiles a whole program. Flags that begin with [`CLANG`] are for that compiler.
     pub fn from_source(source: &str, options: &Options, extra: &[&str]) -> Result<Self, String> {
         let folder = TempDir::new().map_err(|error| error.to_string())?;
         fs::write(folder.path().join("kernels.c"), source).map_err(|error| error.to_string())?;
-        let mut gcc = Command::new("gcc");
-        gcc.current_dir(&folder)
-            .args(options.compiler_flags())
-            .args(emit_c::gcc_flags())
-            .args(extra);
+        let (name, own_flags, extra) = match extra {
+            [CLANG, rest @ ..] => {
+                ("clang", &["-Wno-parentheses-equality", "-fopenmp-simd", "-fno-openmp"][..], rest)
+            }
+            _ => ("gcc", emit_c::gcc_flags(), extra),
+        };
+        let mut gcc = Command::new(name);
+        gcc.current_dir(&folder).args(options.compiler_flags()).args(own_flags).args(extra);
         gcc.args(["-Werror", "kernels.c", "-o", "kernels", "-lgomp"]).args(options.libraries());
-        let built = gcc.output().map_err(|error| format!("gcc does not start: {error}"))?;
+        let built = gcc.output().map_err(|error| format!("{name} does not start: {error}"))?;
         let messages = String::from_utf8_lossy(&built.stderr).into_owned();
         if built.status.success() {
             Ok(Self { folder, messages })
         } else {
-            Err(format!("gcc fails:\n{messages}"))
+            Err(format!("{name} fails:\n{messages}"))
         }
     }
 

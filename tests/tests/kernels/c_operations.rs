@@ -12,12 +12,12 @@ use reglet_tests::stencils::{Cuda, Given, Inputs, NativeCall, Program, SANITIZE}
 use reglet_tests::tools::require_tool;
 
 /// Each scalar type has this many edge values, and the first two operands meet in every pair.
-const EDGES: usize = 14;
+pub const EDGES: usize = 14;
 const TURNS: usize = EDGES * EDGES;
 /// Each turn has 8-byte slots for four operands of sixteen scalars, of every type.
 const TURN_BYTES: usize = Scalar::ALL.len() * 64 * 8;
 
-fn edges(scalar: Scalar) -> [u64; EDGES] {
+pub fn edges(scalar: Scalar) -> [u64; EDGES] {
     let (top, bits) = (1 << (scalar.bits() - 1), u64::from(scalar.bits()));
     let integers = [0, 1, 2, 3, 7, 100, bits - 1, bits, bits + 1, top - 1, top, top + 1, !0, !6];
     let floats = [

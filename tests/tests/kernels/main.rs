@@ -5,6 +5,7 @@ mod c_externals;
 mod c_maths;
 mod c_operations;
 mod c_programs;
+mod c_vectors;
 mod cuda;
 mod cuda_tiles;
 mod generated;

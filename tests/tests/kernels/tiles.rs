@@ -108,11 +108,12 @@ fn two_stages([i, j]: [i32; 2]) -> String {
 #[test]
 fn stages_share_their_strips_unless_one_needs_another_column_of_the_row_in_hand() {
     let pipeline = Pipeline::for_strides(OptLevel::O0, Strides::Unit);
-    for (offset, loops) in [([0, 1], 1), ([1, 0], 2), ([1, 1], 2)] {
+    // A stage in strips has a second loop for its ends. On its own, the first needs no strips.
+    for (offset, loops) in [([0, 1], 4), ([1, 0], 3), ([1, 1], 3)] {
         let case = on_long_domains(&two_stages(offset), 0);
         let mut module = case.module.clone();
         pipeline.run(&mut module).unwrap();
-        assert_eq!(module.to_string().matches("to_cache_line").count(), loops, "{offset:?}");
+        assert_eq!(module.to_string().matches("for.simd").count(), loops, "{offset:?}");
         case.check_passes(&Pipeline::named(Target::C, &["lower-stencils"]).unwrap()).unwrap();
     }
 }

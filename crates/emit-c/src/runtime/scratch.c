@@ -3,50 +3,51 @@
 
 void *aligned_alloc(size_t alignment, size_t bytes);
 
-typedef struct rg_block { struct rg_block *next; size_t slot, bytes; } rg_block;
+typedef struct { size_t count; struct { void *memory; size_t bytes; } slots[]; } rg_pool;
 
-static pthread_key_t rg_blocks;
+static pthread_key_t rg_pools;
 static bool rg_have_key;
 
-static void rg_free_blocks(void *first)
+static void rg_free_pool(void *own)
 {
-    for (rg_block *block = first, *next; block; block = next) {
-        next = block->next;
-        __builtin_free(block);
-    }
+    rg_pool *pool = own;
+    for (size_t slot = 0; slot < pool->count; slot++) __builtin_free(pool->slots[slot].memory);
+    __builtin_free(pool);
 }
 
-static void rg_make_key(void) { rg_have_key = !pthread_key_create(&rg_blocks, rg_free_blocks); }
+static void rg_make_key(void) { rg_have_key = !pthread_key_create(&rg_pools, rg_free_pool); }
 
 static void *rg_own_pool(size_t slot, size_t bytes)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (pthread_once(&once, rg_make_key) || !rg_have_key) return NULL;
-    rg_block *first = pthread_getspecific(rg_blocks), **link = &first;
-    while (*link && (*link)->slot != slot) link = &(*link)->next;
-    rg_block *old = *link;
+    rg_pool *pool = pthread_getspecific(rg_pools), *old = pool;
+    if (!old || old->count <= slot) {
+        size_t count = 2 * slot + 16;
+        pool = __builtin_calloc(1, sizeof *pool + count * sizeof pool->slots[0]);
+        if (!pool || pthread_setspecific(rg_pools, pool)) { __builtin_free(pool); return NULL; }
+        if (old) __builtin_memcpy(pool->slots, old->slots, old->count * sizeof old->slots[0]);
+        pool->count = count;
+        __builtin_free(old);
+    }
+    void *memory = pool->slots[slot].memory;
 #ifdef __SANITIZE_ADDRESS__
     /* A new block of just this size, so that the sanitizer sees each overrun. */
     extern int posix_memalign(void **, size_t, size_t);
-    void *memory = NULL;
-    if (posix_memalign(&memory, 64, 64 + bytes)) return NULL;
-    rg_block *block = memory;
+    if (posix_memalign(&memory, 64, bytes + !bytes)) return NULL;
 #else
-    if (old && old->bytes >= bytes) return (char *)old + 64;
-    rg_block *block = aligned_alloc(64, (64 + bytes + 63) / 64 * 64);
-    if (!block) return NULL;
+    if (memory && pool->slots[slot].bytes >= bytes) return memory;
+    if (!(memory = aligned_alloc(64, bytes / 64 * 64 + 64))) return NULL;
 #endif
-    *block = (rg_block){old ? old->next : NULL, slot, bytes};
-    *link = block;
-    if (pthread_setspecific(rg_blocks, first)) { *link = old; __builtin_free(block); return NULL; }
-    __builtin_free(old);
-    return (char *)block + 64;
+    __builtin_free(pool->slots[slot].memory);
+    pool->slots[slot].bytes = bytes;
+    return pool->slots[slot].memory = memory;
 }
 
 /* A host that loads many libraries may copy one's value into the others, so that they share. */
 __attribute__((weak)) void *(*reglet_scratch_pool)(size_t slot, size_t bytes) = rg_own_pool;
 
-static void *rg_scratch(size_t slot, int64_t count, size_t size)
+__attribute__((noinline)) static void *rg_scratch(size_t slot, int64_t count, size_t size)
 {
     if (count < 0) count = 0;
     return (uint64_t)count > SIZE_MAX / 2 / size ? NULL : reglet_scratch_pool(slot, (size_t)count * size);

@@ -5,21 +5,27 @@
 
 /* Stores that pass the caches by need not read a line first. They are used only on AMD's
    processors, which alone have SSE4a: that is where they were measured to help. */
-#if defined(__SSE4A__) && defined(__AVX__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
-typedef double rg_half_line __attribute__((vector_size(32), aligned(1), may_alias));
+#if defined(__SSE4A__) && defined(__AVX__) && !defined(__SANITIZE_ADDRESS__)
+#ifdef __AVX512F__
+#define RG_PIECE_BYTES 64
+#else
+#define RG_PIECE_BYTES 32
+#endif
+typedef double rg_piece __attribute__((vector_size(RG_PIECE_BYTES), aligned(1), may_alias));
 
 RG_INLINE void rg_stream_line(void *to, const void *from, bool is_cold)
 {
-    rg_half_line low = ((const rg_half_line *)from)[0], high = ((const rg_half_line *)from)[1];
+    rg_piece *pieces = to, low = ((const rg_piece *)from)[0];
+    rg_piece high = ((const rg_piece *)from)[64 / RG_PIECE_BYTES - 1];
     if (is_cold && (uintptr_t)to % 64 == 0) {
-        __builtin_ia32_movntpd256((double *)to, low);
-        __builtin_ia32_movntpd256((double *)to + 4, high);
+        __asm__("vmovntpd %1, %0" : "=m"(pieces[0]) : "v"(low));
+        if (RG_PIECE_BYTES == 32) __asm__("vmovntpd %1, %0" : "=m"(pieces[1]) : "v"(high));
     } else {
-        ((rg_half_line *)to)[0] = low;
-        ((rg_half_line *)to)[1] = high;
+        pieces[0] = low;
+        if (RG_PIECE_BYTES == 32) pieces[1] = high;
     }
 }
-#define rg_stream_fence() __builtin_ia32_sfence()
+#define rg_stream_fence() __asm__ volatile("sfence" ::: "memory")
 #else
 #define rg_stream_line(to, from, is_cold) ((void)(is_cold), (void)__builtin_memcpy(to, from, 64))
 #define rg_stream_fence() __atomic_thread_fence(__ATOMIC_ACQ_REL)

@@ -18,6 +18,12 @@ pub fn of_slow_operations(function: &Function, region: Region) -> u64 {
     costs.filter(|&cost| cost > STORE).sum()
 }
 
+/// The part of that in turn which goes to arithmetic.
+pub fn of_slow_arithmetic(function: &Function, region: Region) -> u64 {
+    let ops = function.insts_within(region).map(|inst| function.op(inst));
+    ops.filter(|op| op.is_lanewise()).map(of_op).filter(|&cost| cost > STORE).sum()
+}
+
 fn of_op(op: Op) -> u64 {
     match op {
         Op::Yield | Op::Var | Op::Load | Op::Store | Op::FieldStore(_) => 0,

@@ -82,6 +82,11 @@ pub struct Interval {
 }
 
 impl Interval {
+    /// Whether it has no more than a fixed number of levels, however many the domain has.
+    pub fn is_bounded(&self) -> bool {
+        self.levels.is_bounded()
+    }
+
     /// Whether both run on the same levels in every call.
     pub fn has_levels_of(&self, other: &Interval) -> bool {
         self.bounds == other.bounds

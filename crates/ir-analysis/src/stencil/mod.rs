@@ -10,8 +10,10 @@
 //! | | [`Flow`] | which stores a load may see |
 //! | | [`Points`] | sets of points on a domain of unknown size |
 //! | | [`PositionDependent`], [`Predication`] | what may run at points that do not need it |
+//! | | [`Conditions`], [`RowUniform`] | which tests need not be made at each point |
 //! | | [`cost`] | what a stage costs |
 
+mod conditions;
 pub mod cost;
 mod dependence;
 mod flow;
@@ -28,6 +30,7 @@ mod uniform;
 mod unset;
 mod zone;
 
+pub use conditions::{Conditions, RowUniform};
 pub use dependence::{Distance, Reference, References};
 pub use flow::{Flow, Site};
 pub use footprint::{AccessBox, Footprint};
@@ -35,7 +38,7 @@ pub use ids::{FieldId, IdRange, IntervalId, Intervals, StageId, Stages};
 pub use kernel::{Access, Field, FieldKind, Interval, Kernel, Stage};
 pub use params::{LoweredParam, lowered_params};
 pub use position::PositionDependent;
-pub use predication::{Predication, as_exit, is_costly, safe_operand};
+pub use predication::{Predication, safe_operand};
 pub use structure::{children, hoist_loose_code};
 pub use unset::{AlwaysSet, unset_reads};
 pub use zone::{AxisRange, Bound, Points, Zone};

@@ -1,4 +1,4 @@
-//! Which branches and loops of a stage can run at points that do not need them, as vector lanes ask.
+//! Which branches of a stage had best run at points that do not need them, and so need no mask.
 //!
 //! Such code may hold only what is harmless there: no store, no load that may be out of bounds, and
 //! no integer division by a number that may be zero.
@@ -6,14 +6,16 @@
 use ir_core::{Axes, Event, Function, Inst, Module, Op, Region, Scalar};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{FieldKind, Kernel, PositionDependent, Stage, cost};
+use super::{FieldKind, Kernel, PositionDependent, RowUniform, Stage, cost};
 use crate::speculation::may_speculate;
 
 /// An arm whose slow operations cost this much is worth testing whether any lane needs it.
 const COSTLY: u64 = 80;
-/// Cut into several loops, a stage is up to a third slower where every branch is taken, as its long
-/// chains no longer overlap. So its costly branches must cost so many times the rest.
+/// Cut by tests, a stage is slower where every branch is taken, as its long chains overlap less. So
+/// its costly branches must cost so many times the rest.
 const DOMINANT: u64 = 3;
+/// An arm that costs this much is worth a test that goes the same way all along a row.
+const WORTH_A_JUMP: u64 = 8;
 
 /// How a stage's control flow can run in vector lanes.
 #[derive(Debug, Default)]
@@ -23,8 +25,6 @@ pub struct Predication {
     pub obstacle: Option<Op>,
     /// The `if`s whose arms had best both run at every point, inner ones first.
     pub selects: Vec<Inst>,
-    /// The loops, and the `if`s with a costly arm, that can run while any of a few points needs them.
-    pub divergent: FxHashSet<Inst>,
 }
 
 /// What running an instruction where it was not meant to run would do.
@@ -48,76 +48,55 @@ impl Predication {
         stage: &Stage,
         dependent: &PositionDependent,
     ) -> Self {
-        let insts = || function.insts_within(stage.body);
-        let harmless = harmless_control(module, function, kernel, stage, dependent);
-        // Between two loops over the lanes, each value waits in an array.
-        let can_wait = insts()
-            .flat_map(|inst| function.results(inst))
-            .all(|&result| function.ty(result).as_scalar().is_some());
-        let mut divergent = FxHashSet::default();
-        // A select's loads count when temporaries are zeroed. These stay under their condition.
-        let finds_set = |&&(inst, risk): &&(Inst, Risk)| {
-            risk == Risk::None || guards_no_bounds(function, dependent, &tests_of(function, inst))
-        };
-        for &(inst, _) in harmless.iter().rev().filter(|_| can_wait).filter(finds_set) {
-            let is_reached = |outer| outer == stage.inst || divergent.contains(&outer);
-            if function.ancestors(inst).next().is_some_and(is_reached)
-                && (function.op(inst) == Op::Loop
-                    || function.regions(inst).iter().any(|&arm| is_costly(function, arm)))
-            {
-                divergent.insert(inst);
-            }
+        let mut ops = function.insts_within(stage.body).map(|inst| function.op(inst));
+        if let obstacle @ Some(_) = ops.find(|&op| op.is_call() || op == Op::Switch) {
+            return Self { obstacle, selects: Vec::new() };
         }
-        let mut others =
-            insts().filter(|inst| !divergent.contains(inst)).map(|inst| function.op(inst));
-        match others.find(|op| op.is_call() || matches!(op, Op::Loop | Op::For(_) | Op::Switch)) {
-            None => {
-                let kept = worth_keeping(function, stage.body, &divergent);
-                let harmless = harmless.into_iter().map(|(inst, _)| inst);
-                let selects = harmless.filter(|inst| !kept.contains(inst)).collect();
-                Self { obstacle: None, selects, divergent }
-            }
-            obstacle => Self { obstacle, ..Self::default() },
-        }
+        let kept = worth_keeping(function, stage.body, &RowUniform::of(function, kernel, stage, 0));
+        let harmless = harmless_control(module, function, kernel, stage, dependent).into_iter();
+        Self { obstacle: None, selects: harmless.filter(|inst| !kept.contains(inst)).collect() }
     }
 }
 
-/// The divergent instructions that should not become selects: loops and what holds them, and the
-/// outermost branches if they dominate the stage or go the same way at all points.
-fn worth_keeping(
-    function: &Function,
-    body: Region,
-    divergent: &FxHashSet<Inst>,
-) -> FxHashSet<Inst> {
-    let outermost = || function.insts(body).filter(|inst| divergent.contains(inst));
-    let arms = outermost().flat_map(|inst| function.regions(inst));
-    let within: u64 = arms.map(|&arm| cost::of_slow_operations(function, arm)).sum();
-    let dominates = within >= DOMINANT * (cost::of_slow_operations(function, body) - within);
-
-    let mut varying = FxHashSet::default();
-    for inst in function.insts(body) {
-        let is_fixed = function.op(inst).effects().is_pure() && !function.op(inst).has_regions();
-        if !is_fixed || function.args(inst).iter().any(|arg| varying.contains(arg)) {
-            varying.extend(function.results(inst).iter().copied());
+/// What should not become a select: loops and what holds them, branches that go one way along a
+/// row, and the outermost costly ones if they dominate the stage.
+fn worth_keeping(function: &Function, body: Region, uniform: &RowUniform) -> FxHashSet<Inst> {
+    let arms = |inst| function.regions(inst).iter().copied();
+    let mut kept = FxHashSet::default();
+    let mut costly = Vec::new();
+    for inst in function.insts_within(body) {
+        match function.op(inst) {
+            Op::Loop => kept.extend([inst].into_iter().chain(function.ancestors(inst))),
+            Op::If if uniform.holds(function, function.args(inst)[0]) => {
+                kept.extend(
+                    arms(inst)
+                        .any(|arm| cost::of_region(function, arm) >= WORTH_A_JUMP)
+                        .then_some(inst),
+                );
+            }
+            Op::If if arms(inst).any(|arm| is_costly(function, arm)) => {
+                let is_inner = function.ancestors(inst).any(|outer| costly.last() == Some(&outer));
+                costly.extend((!is_inner).then_some(inst));
+            }
+            _ => {}
         }
     }
-    let is_uniform = |inst| function.args(inst).iter().all(|arg| !varying.contains(arg));
-    let mut kept: FxHashSet<Inst> =
-        outermost().filter(|&inst| dominates || is_uniform(inst)).collect();
-    for inst in function.insts_within(body).filter(|&inst| function.op(inst) == Op::Loop) {
-        kept.extend([inst].into_iter().chain(function.ancestors(inst)));
+    let within = costly.iter().flat_map(|&inst| arms(inst));
+    let within: u64 = within.map(|arm| cost::of_slow_operations(function, arm)).sum();
+    if within >= DOMINANT * (cost::of_slow_operations(function, body) - within) {
+        kept.extend(costly);
     }
     kept
 }
 
 /// Whether an arm is worth testing if any lane needs it.
-pub fn is_costly(function: &Function, arm: Region) -> bool {
+fn is_costly(function: &Function, arm: Region) -> bool {
     cost::of_slow_operations(function, arm) >= COSTLY
 }
 
 /// For an `if` in a loop's body that does nothing but leave it: the `break`, and whether that is
 /// taken where the condition is true.
-pub fn as_exit(function: &Function, inst: Inst) -> Option<(Inst, bool)> {
+fn as_exit(function: &Function, inst: Inst) -> Option<(Inst, bool)> {
     let body = function.parent(inst).filter(|&body| function.region_index(body) == 0)?;
     let (Op::If, Op::Loop) = (function.op(inst), function.op(function.owner(body)?)) else {
         return None;
@@ -132,14 +111,14 @@ pub fn as_exit(function: &Function, inst: Inst) -> Option<(Inst, bool)> {
     }
 }
 
-/// The `if`s and loops whose contents can run anywhere, inner ones first, with their risks.
+/// The `if`s and loops whose contents can run anywhere, inner ones first.
 fn harmless_control(
     module: &Module,
     function: &Function,
     kernel: &Kernel,
     stage: &Stage,
     dependent: &PositionDependent,
-) -> Vec<(Inst, Risk)> {
+) -> Vec<Inst> {
     let loads: FxHashMap<Inst, Risk> = stage
         .loads()
         .filter(|load| {
@@ -164,7 +143,7 @@ fn harmless_control(
             Event::Done(inst) => match open.pop().unwrap_or(Risk::Harmful) {
                 _ if as_exit(function, inst).is_some() => continue,
                 risk if is_harmless(function, dependent, inst, risk) => {
-                    harmless.push((inst, risk));
+                    harmless.push(inst);
                     risk
                 }
                 _ => Risk::Harmful,

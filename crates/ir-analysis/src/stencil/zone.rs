@@ -9,6 +9,9 @@ use std::ops::Range;
 /// Stands for a missing bound. Real offsets are far smaller, so sums cannot overflow.
 const FAR: i64 = 1 << 60;
 
+/// So many indices are an edge or a corner of a domain, and fill no vector.
+const SHORT: i64 = 3;
+
 /// A place on an axis: an offset from its start, or from its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Bound {
@@ -115,6 +118,20 @@ impl AxisRange {
     /// Whether it has an index on all axes that are long enough.
     pub fn lasts(self) -> bool {
         !self.is_empty() && (self.bounds[0].1 == FAR || self.bounds[1].0 == -FAR)
+    }
+
+    pub(super) fn is_bounded(self) -> bool {
+        self.bounds.iter().any(|&(low, high)| low != -FAR && high != FAR)
+    }
+
+    /// If it is short on every axis, its two ends. They are counted from the same end of the axis.
+    pub fn short(self) -> Option<[Bound; 2]> {
+        let is_short = |(low, high): (i64, i64)| high - low <= SHORT;
+        match self.bounds {
+            [(low, high), _] if is_short((low, high)) => Some([low, high].map(Bound::Start)),
+            [_, (low, high)] if is_short((low, high)) => Some([low, high].map(Bound::End)),
+            _ => None,
+        }
     }
 
     /// Stretches that together hold all other indices. They may overlap.

@@ -139,6 +139,26 @@ impl Code<'_> {
         (open, self.b.named(index, name))
     }
 
+    /// Begins a loop whose turns are independent, and go to threads only if `is_worth_it`.
+    /// Gives what to close, innermost first.
+    pub fn open_shared(
+        &mut self,
+        span: IndexRange,
+        is_worth_it: Value,
+        name: &str,
+    ) -> ([Open; 2], Value) {
+        let (mode, one, count) =
+            (ForMode::default().parallel(true), self.b.i64(1), self.length(span));
+        let [shares, each] = [[count, one], [one, count]]
+            .map(|[yes, no]| self.result(Op::Select, &[is_worth_it, yes, no], Type::I64));
+        let all = self.span(0, shares);
+        let (outer, share) = self.open_for(mode, all, "share");
+        let low = self.add(span.low, share);
+        let own = IndexRange { low, high: self.add(low, each) };
+        let (inner, index) = self.open_for(mode, own, name);
+        ([inner, outer], index)
+    }
+
     /// Begins code that runs only if all the conditions hold.
     pub fn open_if(&mut self, conditions: impl IntoIterator<Item = Value>) -> Open {
         let Some(condition) = self.all(conditions) else { return Open(None) };
@@ -146,20 +166,6 @@ impl Code<'_> {
         let open = self.open_region(owner, Op::Yield);
         self.empty_region(owner, Op::Yield);
         open
-    }
-
-    /// Begins a loop that only [`Self::break_unless`] ends.
-    pub fn open_loop(&mut self) -> Open {
-        let owner = self.b.raw(Op::Loop, &[], &[]);
-        let open = self.open_region(owner, Op::Continue);
-        self.empty_region(owner, Op::Yield);
-        open
-    }
-
-    pub fn break_unless(&mut self, condition: Value) {
-        let owner = self.b.raw(Op::If, &[condition], &[]);
-        self.empty_region(owner, Op::Yield);
-        self.empty_region(owner, Op::Break);
     }
 
     pub fn close(&mut self, Open(outside): Open) {

@@ -1,13 +1,11 @@
 //! Lowers stencils to plain loops and pointers for a CPU.
 //!
-//! `plan` groups the stages into nests, `tile`, `row`, `strips` and `lanes` write their loops, `scratch`
-//! holds the temporaries, and `view` turns field accesses into addresses. The kernel is built anew,
+//! `plan` groups the stages into nests, `tile`, `untiled`, `row` and `strips` write their loops,
+//! `scratch` holds the temporaries, and `view` turns field accesses into addresses. The kernel is built anew,
 //! with the parameters that [`lowered_params`] lists.
 
 mod arguments;
 mod code;
-mod group;
-mod lanes;
 mod plan;
 mod report;
 mod row;
@@ -15,16 +13,18 @@ mod scratch;
 mod strips;
 mod tile;
 mod traffic;
+mod untiled;
 mod view;
 
 use ir_analysis::stencil::{
     AxisRange, Bound, FieldId, FieldKind, IntervalId, Intervals, K, Kernel, Points,
-    PositionDependent, Predication, Reference, StageId, Stages, hoist_loose_code, lowered_params,
+    PositionDependent, Predication, Reference, Stage, StageId, Stages, cost, hoist_loose_code,
+    lowered_params,
 };
 use ir_builder::{Builder, ValueMap};
 use ir_core::{
-    Anchor, Changed, Diagnostic, Effects, EntityRef, ForMode, Func, Function, Inst, Module, Op,
-    OrInternal, Order, Pass, PassContext, Position, PrimaryMap, SecondaryMap, Target, Value,
+    Anchor, Changed, Diagnostic, Effects, EntityRef, Func, Function, Inst, Module, Op, OrInternal,
+    Order, Pass, PassContext, Position, PrimaryMap, SecondaryMap, Target, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -32,17 +32,23 @@ use self::code::{Code, IndexRange, Open};
 use self::plan::{Nest, Planner};
 use self::view::{FieldAccess, Point, View};
 
-/// Which arrays a lowered kernel is fast on. It is right on all of them, but for `Unit`.
+/// Less work than this, in the units of [`cost`], takes about as long as waking threads does.
+const LEAST_SHARED_WORK: u64 = 400_000;
+
+/// Which arrays a lowered kernel is fast on. It is right on all of them, but for `Unit` and `UnitK`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Strides {
-    /// Both versions, chosen between at each call.
+    /// All the versions below, chosen between at each call.
     #[default]
     Both,
-    /// Only the vectorised version. The caller promises a stride of 1 along I for every field that
+    /// Only the version with vectors along I. The caller promises a stride of 1 along I for every field that
     /// has more than one index there; the stride that it passes is ignored.
     Unit,
-    /// Only the version for any strides.
+    /// Only the version with vectors along K, as for C-ordered arrays. The caller promises the same
+    /// of the strides along K.
+    UnitK,
+    /// Only the scalar version, for any strides.
     Any,
 }
 
@@ -112,11 +118,23 @@ fn lower(
     lowered
 }
 
-/// One of the two ways in which the loops are written.
+/// One of the ways in which the loops are written.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Version {
     UnitI,
+    UnitK,
     Strided,
+}
+
+impl Version {
+    /// The axis along which neighbouring points are neighbours in memory.
+    fn unit_axis(self) -> Option<usize> {
+        match self {
+            Version::UnitI => Some(0),
+            Version::UnitK => Some(K),
+            Version::Strided => None,
+        }
+    }
 }
 
 struct Lowering<'a> {
@@ -134,7 +152,10 @@ struct Lowering<'a> {
     unset: PrimaryMap<FieldId, Points>,
     /// For each field, whether anything reads it.
     is_loaded: PrimaryMap<FieldId, bool>,
-    predications: PrimaryMap<StageId, Predication>,
+    /// For each stage, the operation that keeps it from running in vector lanes.
+    obstacles: PrimaryMap<StageId, Option<Op>>,
+    /// The `if`s that are known to go one way in the code that is being copied.
+    known_ways: FxHashMap<Inst, bool>,
     /// The levels of each interval.
     levels: FxHashMap<IntervalId, IndexRange>,
 }
@@ -156,9 +177,11 @@ impl<'a> Lowering<'a> {
         }
         let (function, dependent) =
             (&b.module.funcs[original], PositionDependent::of(&b.module.funcs[original]));
-        let predication = |stage| Predication::of(b.module, function, kernel, stage, &dependent);
+        let obstacle =
+            |stage| Predication::of(b.module, function, kernel, stage, &dependent).obstacle;
         Lowering {
-            predications: kernel.stages.values().map(predication).collect(),
+            obstacles: kernel.stages.values().map(obstacle).collect(),
+            known_ways: FxHashMap::default(),
             is_loaded,
             sizes: [b.i64(0); 3],
             code: Code { b },
@@ -251,30 +274,35 @@ impl<'a> Lowering<'a> {
         let stages = nests.iter().flat_map(|nest| self.kernel.stages_in(nest.stages));
         let used: FxHashSet<FieldId> =
             stages.flat_map(|stage| &stage.accesses).map(|access| access.reference.field).collect();
-        let mut conditions = Vec::new();
-        for view in self
-            .views
-            .iter()
-            .filter(|(field, _)| used.contains(field))
-            .filter_map(|(_, view)| view.as_ref())
-        {
-            if let (Some(stride), false, Strides::Both) =
-                (view.strides[0], view.is_temporary, self.strides)
-            {
-                conditions.push(self.code.test(Op::Eq, stride, 1));
-            }
-        }
-        let Some(is_unit) = self.code.all(conditions) else {
-            return self.nests(
-                nests,
-                if self.strides == Strides::Any { Version::Strided } else { Version::UnitI },
-            );
+        let versions: &[Version] = match self.strides {
+            Strides::Both => &[Version::UnitI, Version::UnitK, Version::Strided],
+            Strides::Unit => &[Version::UnitI],
+            Strides::UnitK => &[Version::UnitK],
+            Strides::Any => &[Version::Strided],
         };
-        let (branch, after) = (self.code.b.raw(Op::If, &[is_unit], &[]), self.code.b.position());
-        for version in [Version::UnitI, Version::Strided] {
+        self.first_that_fits(nests, versions, &used)
+    }
+
+    /// Runs the first version whose promise the arguments in use keep, or else the last.
+    fn first_that_fits(
+        &mut self,
+        nests: &[Nest],
+        versions: &[Version],
+        used: &FxHashSet<FieldId>,
+    ) -> Result<(), Diagnostic> {
+        let (&version, others) = versions.split_first().or_internal("there is a version")?;
+        let mut conditions = Vec::new();
+        for (field, view) in self.views.iter().filter(|_| !others.is_empty()) {
+            let argument = view.as_ref().filter(|view| used.contains(&field) && !view.is_temporary);
+            let stride = argument.and_then(|view| view.strides[version.unit_axis()?]);
+            conditions.extend(stride.map(|stride| self.code.test(Op::Eq, stride, 1)));
+        }
+        let Some(fits) = self.code.all(conditions) else { return self.nests(nests, version) };
+        let (branch, after) = (self.code.b.raw(Op::If, &[fits], &[]), self.code.b.position());
+        for choice in [&[version], others] {
             let region = self.code.b.function_mut().add_region(branch);
             self.code.b.go_to(Position::End(region));
-            self.nests(nests, version)?;
+            self.first_that_fits(nests, choice, used)?;
             self.code.b.raw(Op::Yield, &[], &[]);
         }
         self.code.b.go_to(after);
@@ -283,42 +311,21 @@ impl<'a> Lowering<'a> {
 
     fn nests(&mut self, nests: &[Nest], version: Version) -> Result<(), Diagnostic> {
         let views = self.views.clone();
-        if version == Version::UnitI {
+        if let Some(axis) = version.unit_axis() {
             let one = self.code.b.i64(1);
-            self.views
-                .values_mut()
-                .flatten()
-                .for_each(|view| view.strides[0] = view.strides[0].and(Some(one)));
+            for view in self.views.values_mut().flatten().filter(|view| !view.is_temporary) {
+                view.strides[axis] = view.strides[axis].and(Some(one));
+            }
         }
         for nest in nests {
             self.code.b.span = self.code.b.module.funcs[self.original]
                 .inst_span(self.kernel.stages[nest.stages.start].inst);
             match &nest.tiling {
-                Some(tiling) => self.tiled(tiling, version)?,
-                None => self.plane_by_plane(nest.stages, version)?,
+                Some(tiling) if !self.keeps_to_edges(tiling) => self.tiled(tiling, version)?,
+                _ => self.untiled(nest.stages, version)?,
             }
         }
         self.views = views;
-        Ok(())
-    }
-
-    /// Runs stages of one interval in just the order that defines their meaning.
-    fn plane_by_plane(&mut self, stages: Stages, version: Version) -> Result<(), Diagnostic> {
-        let interval = self.kernel.stages[stages.start].interval;
-        let mode =
-            ForMode::default().reverse(self.kernel.intervals[interval].order == Order::Backward);
-        let (levels, k) = self.code.open_for(mode, self.levels[&interval], "k");
-        for stage in stages {
-            let [along_i, along_j] = [0, 1].map(|axis| {
-                let domain = self.code.span(0, self.sizes[axis]);
-                let extent = self.code.widened(domain, self.kernel.stages[stage].extent[axis]);
-                self.clip_to_stage(extent, axis, stage)
-            });
-            let (rows, j) = self.code.open_for(ForMode::default().parallel(true), along_j, "j");
-            self.row(stage, [j, j, k], 0, along_i, version)?;
-            self.code.close(rows);
-        }
-        self.code.close(levels);
         Ok(())
     }
 
@@ -351,8 +358,36 @@ impl<'a> Lowering<'a> {
 
     /// The part of a span in which a stage has anything to do.
     fn clip_to_stage(&mut self, span: IndexRange, axis: usize, stage: StageId) -> IndexRange {
+        self.clip(span, axis, self.active(stage, axis))
+    }
+
+    fn active(&self, stage: StageId, axis: usize) -> AxisRange {
         let stage = &self.kernel.stages[stage];
-        self.clip(span, axis, stage.active().unwrap_or(stage.zone).0[axis])
+        stage.active().unwrap_or(stage.zone).0[axis]
+    }
+
+    /// Whether a stage has only a few indices along an axis, on any domain.
+    fn is_short(&self, stage: StageId, axis: usize) -> bool {
+        self.active(stage, axis).short().is_some()
+    }
+
+    /// Whether a stage runs down each column in one go, in the versions where K is innermost.
+    fn runs_by_column(&self, stage: StageId) -> bool {
+        let interval = self.kernel.interval_of(stage);
+        interval.order == Order::Parallel && interval.levels.short().is_none()
+    }
+
+    /// Whether some stages have enough to do along these axes to repay starting threads.
+    fn repays_threads(&mut self, stages: Stages, axes: &[usize]) -> Value {
+        let function = &self.code.b.module.funcs[self.original];
+        let wide = stages.iter().filter(|&id| axes.iter().all(|&axis| !self.is_short(id, axis)));
+        let of_stage = |stage: &Stage| {
+            cost::of_region(function, stage.body) + cost::STORE * stage.stores().count() as u64
+        };
+        let per_point: u64 = wide.map(|id| of_stage(&self.kernel.stages[id])).sum();
+        let one = self.code.b.i64(1);
+        let points = axes.iter().fold(one, |points, &axis| self.code.mul(points, self.sizes[axis]));
+        self.code.test(Op::Gt, points, (LEAST_SHARED_WORK / per_point.max(1)) as i64)
     }
 
     fn view(&self, field: FieldId) -> Result<&View, Diagnostic> {
@@ -365,9 +400,20 @@ impl<'a> Lowering<'a> {
         for &inst in insts {
             let copy = self.code.b.copy_inst(self.original, inst, &mut self.copies);
             let function = self.code.b.function();
-            copied.push(copy);
-            copied
-                .extend(function.regions(copy).iter().flat_map(|&own| function.insts_within(own)));
+            let within = |function: &Function, outer: Inst| -> Vec<Inst> {
+                let inner =
+                    function.regions(outer).iter().flat_map(|&own| function.insts_within(own));
+                [outer].into_iter().chain(inner).collect()
+            };
+            let copies = within(function, copy);
+            for (original, &copy) in
+                within(&self.code.b.module.funcs[self.original], inst).iter().zip(&copies)
+            {
+                if let Some(&way) = self.known_ways.get(original) {
+                    self.code.b.function_mut().args_mut(copy)[0] = self.code.b.bool(way);
+                }
+            }
+            copied.extend(copies);
         }
         let after = self.code.b.position();
         for inst in copied {

@@ -1,6 +1,6 @@
 //! The notes that say how a kernel was laid out in loops, and why.
 
-use ir_analysis::stencil::{FieldId, StageId, as_exit};
+use ir_analysis::stencil::{FieldId, StageId};
 use ir_core::{Diagnostic, Op};
 
 use super::plan::Nest;
@@ -19,10 +19,11 @@ impl Lowering<'_> {
             let stores = kernel.stages_in(*stages).iter().flat_map(|stage| stage.stores());
             let fields: Vec<FieldId> = stores.map(|store| store.reference.field).collect();
             let how = match tiling {
+                Some(tiling) if self.keeps_to_edges(tiling) => "on edges and corners alone",
                 Some(tiling) if tiling.is_flat => "row by row, each level on its own",
                 Some(_) => "row by row, on whole columns",
                 None if fields.iter().any(|&field| kernel.fields[field].may_alias) => {
-                    "plane by plane, as arguments may overlap"
+                    "stage by stage, as arguments may overlap"
                 }
                 None => "plane by plane, as a level needs other columns of earlier ones",
             };
@@ -50,27 +51,14 @@ impl Lowering<'_> {
             for index in *stages {
                 let stage = &kernel.stages[index];
                 let names = kernel.list_names(stage.stores().map(|store| store.reference.field));
-                let divergent = &self.predications[index].divergent;
-                let is_branch = |inst| {
-                    function.op(inst) == Op::If
-                        && !divergent.contains(&inst)
-                        && as_exit(function, inst).is_none()
-                };
+                let is_loop = |inst| function.op(inst) == Op::Loop;
                 if let Some(why) = self.why_scalar(index) {
-                    note(
-                        "not-vectorised",
-                        index,
-                        format!("the loop for {names} is not vectorised: {why}"),
-                    );
-                } else if function.insts_within(stage.body).any(is_branch) {
-                    note(
-                        "branches",
-                        index,
-                        format!("the loop for {names} keeps a branch, and may not vectorise"),
-                    );
-                } else if !divergent.is_empty() {
-                    let how = "runs its loops and costly branches only for groups of points that need them";
-                    note("grouped", index, format!("the loop for {names} {how}"));
+                    let message = format!("the loop for {names} is not vectorised: {why}");
+                    note("not-vectorised", index, message);
+                } else if !self.is_short(index, 0) && function.insts_within(stage.body).any(is_loop)
+                {
+                    let how = "repeats its `while` loops until all points of a vector are done";
+                    note("masked", index, format!("the loop for {names} {how}"));
                 }
             }
         }

@@ -3,9 +3,9 @@
 use ir_analysis::stencil::{Field, FieldId, K, Reference, StageId, Zone};
 use ir_core::{Access, ArrayLen, Axis, Diagnostic, ForMode, Op, Space, Type, Value};
 
-use super::Lowering;
 use super::code::{Code, IndexRange};
 use super::view::{DEEPEST_HALO, View};
+use super::{Lowering, Strides};
 
 pub const CACHE_LINE: i64 = 64;
 /// A temporary with more unset zones than this has all that lies between them zeroed.
@@ -111,10 +111,14 @@ impl Lowering<'_> {
             held.push(StoredAxis { axis, first: span.low, count: self.code.length(span) });
             spans[axis] = Some(span);
         }
+        let by_column = self.strides == Strides::UnitK;
+        if by_column {
+            held.reverse();
+        }
         let mut view = self.allocate(id, &held)?;
         view.bounds[..K].copy_from_slice(&spans[..K]);
         for zone in self.unset_zones(id) {
-            self.zero(id, &view, zone, spans, [K, 1, 0])?;
+            self.zero(id, &view, zone, spans, if by_column { [0, 1, K] } else { [K, 1, 0] })?;
         }
         Ok(view)
     }
@@ -149,7 +153,10 @@ impl Lowering<'_> {
         }
         for (axis, span) in axes.into_iter().filter_map(|axis| Some((axis, spans[axis]?))) {
             let span = self.clip(span, axis, zone.0[axis]);
-            let mode = ForMode::default().simd(axis == axes[2] && view.strides[axis].is_some());
+            let is_unit =
+                view.strides[axis].is_some_and(|stride| self.code.known(stride) == Some(1));
+            let mode = ForMode::default()
+                .simd(axis == axes[2] && is_unit && zone.0[axis].short().is_none());
             let (open, at) = self.code.open_for(mode, span, Axis::ALL[axis].name());
             index = view.step(&mut self.code, index, axis, at);
             opened.push(open);

@@ -5,13 +5,13 @@
 //! memory is kept busy while any of them computes.
 
 use ir_analysis::stencil::{Reference, Stage, StageId, Stages};
-use ir_core::{Axes, Diagnostic, ForMode, Op, OrInternal, Position, Type, Value};
+use ir_core::{Axes, Axis, Diagnostic, ForMode, Op, OrInternal, Position, Type, Value};
 
+use super::Lowering;
 use super::code::IndexRange;
 use super::scratch::CACHE_LINE;
 use super::traffic::Traffic;
 use super::view::{Diverted, Point};
-use super::{Lowering, Version};
 
 /// A strip has so many bytes of its widest field. Shorter ones spread the traffic more evenly;
 /// longer ones spend less on starting the vector loop.
@@ -30,8 +30,9 @@ pub struct Strips {
 }
 
 impl Strips {
-    pub fn streams(&self) -> bool {
-        self.stages.iter().any(|(_, buffers)| !buffers.is_empty())
+    /// Whether the call's stores pass the caches by, if any may.
+    pub fn streams(&self) -> Option<Value> {
+        self.stages.iter().any(|(_, buffers)| !buffers.is_empty()).then_some(self.is_cold)
     }
 }
 
@@ -40,14 +41,17 @@ pub struct Row {
     pub stage: StageId,
     /// Its point, but for the axis that it runs along.
     pub at: [Value; 3],
+    pub axis: usize,
     pub span: IndexRange,
     /// What must hold for it to run at all.
     pub conditions: Vec<Value>,
 }
 
 impl Row {
-    fn point(&self, i: Value, before_loop: Option<Position>) -> Point {
-        Point::new([i, self.at[1], self.at[2]], before_loop.map(|before| (0, before)))
+    fn point(&self, index: Value, before_loop: Option<Position>) -> Point {
+        let mut point = Point::new(self.at, before_loop.map(|before| (self.axis, before)));
+        point.at[self.axis] = index;
+        point
     }
 }
 
@@ -88,7 +92,7 @@ impl Lowering<'_> {
         Ok(Strips { length, is_cold, is_crowded, stages })
     }
 
-    /// Runs stages along I: together, in strips, where all their spans meet, and then each on what
+    /// Runs stages along their rows: together, in strips, where all their spans meet, and then each on what
     /// is left at its two ends.
     pub(super) fn in_strips(&mut self, rows: &[Row], strips: &Strips) -> Result<(), Diagnostic> {
         let common = rows.iter().map(|row| row.span).reduce(|a, b| IndexRange {
@@ -96,20 +100,20 @@ impl Lowering<'_> {
             high: self.code.min(a.high, b.high),
         });
         let Some(common) = common else { return Ok(()) };
-        let start = self.first_cache_line(rows, strips, common.low)?;
-        let length = self.code.length(IndexRange { low: start, high: common.high });
-        let mut count = self.code.div(length, strips.length);
+        let mut start = self.first_cache_line(rows, strips, common.low)?;
+        // Of so many rows few would begin a line together, which pays only if they are streamed.
         if strips.is_crowded {
-            let none = self.code.b.i64(0);
-            count = self.code.result(Op::Select, &[strips.is_cold, count, none], Type::I64);
+            start = self.code.result(Op::Select, &[strips.is_cold, start, common.low], Type::I64);
         }
+        let length = self.code.length(IndexRange { low: start, high: common.high });
+        let count = self.code.div(length, strips.length);
 
         let all = self.code.span(0, count);
         let (open, strip) = self.code.open_for(ForMode::default(), all, "strip");
         let low = self.code.add_product(start, strip, strips.length);
         for (row, own) in rows.iter().zip(&strips.stages) {
             let guard = self.code.open_if(row.conditions.iter().copied());
-            self.strip(row.stage, row.point(low, open.before()), own, strips)?;
+            self.strip(row, row.point(low, open.before()), own, strips)?;
             self.code.close(guard);
         }
         self.code.close(open);
@@ -118,13 +122,13 @@ impl Lowering<'_> {
             IndexRange { low: start, high: self.code.add_product(start, count, strips.length) };
         for (row, (traffic, _)) in rows.iter().zip(&strips.stages) {
             let guard = self.code.open_if(row.conditions.iter().copied());
-            self.ends(row, done, traffic, strips.length)?;
+            self.ends(row, done, traffic, strips)?;
             self.code.close(guard);
         }
         Ok(())
     }
 
-    /// The first I from `low` on at which a store, a streamed one if there is any, starts a line.
+    /// The first index from `low` on at which a store, a streamed one if there is any, starts a line.
     fn first_cache_line(
         &mut self,
         rows: &[Row],
@@ -153,13 +157,15 @@ impl Lowering<'_> {
 
     fn strip(
         &mut self,
-        stage: StageId,
+        &Row { stage: id, axis, .. }: &Row,
         mut point: Point,
         (traffic, buffers): &(Traffic, Vec<Value>),
         strips: &Strips,
     ) -> Result<(), Diagnostic> {
-        let (stage, fetched) = (&self.kernel.stages[stage], (traffic.ahead, strips.length));
+        let (stage, fetched) = (&self.kernel.stages[id], (traffic.ahead, strips.length));
+        let cold = self.code.open_if(strips.is_crowded.then_some(strips.is_cold));
         self.prefetch(stage, &traffic.prefetches, fetched, &mut point)?;
+        self.code.close(cold);
         if !buffers.is_empty() && !strips.is_crowded {
             let is_warm = self.code.result(Op::Not, &[strips.is_cold], Type::BOOL);
             let warm = self.code.open_if([is_warm]);
@@ -170,7 +176,7 @@ impl Lowering<'_> {
         for (&store, &buffer) in traffic.streams.iter().zip(buffers) {
             let reference = stage.accesses[store].reference;
             let (array, index) = self.place(reference, reference.shift(), &mut point)?;
-            streams.push([array, index, buffer, lanes.high, strips.is_cold]);
+            streams.push([array, index, buffer, lanes.high]);
             point.diverted.push(Diverted {
                 field: reference.field,
                 data: self.data_indices(reference)?,
@@ -179,11 +185,28 @@ impl Lowering<'_> {
         }
 
         let (inner, lane) = self.code.open_for(ForMode::default().simd(true), lanes, "lane");
-        let i = self.code.add(point.at[0], lane);
-        (point.at[0], point.lane) = (self.code.b.named(i, "i"), Some(lane));
-        self.stage_body(stage, &mut point)?;
+        let index = self.code.add(point.at[axis], lane);
+        (point.at[axis], point.lane) =
+            (self.code.b.named(index, Axis::ALL[axis].name()), Some(lane));
+        self.stage_body(id, axis, &mut point)?;
         self.code.close(inner);
-        streams.iter().try_for_each(|stream| self.code.b.emit(Op::Stream, stream).map(drop))
+        if streams.is_empty() {
+            return Ok(());
+        }
+        // One test serves all the streams.
+        let (branch, after) =
+            (self.code.b.raw(Op::If, &[strips.is_cold], &[]), self.code.b.position());
+        for is_cold in [true, false] {
+            let (region, is_cold) =
+                (self.code.b.function_mut().add_region(branch), self.code.b.bool(is_cold));
+            self.code.b.go_to(Position::End(region));
+            for &[array, index, buffer, count] in &streams {
+                self.code.b.emit(Op::Stream, &[array, index, buffer, count, is_cold])?;
+            }
+            self.code.b.raw(Op::Yield, &[], &[]);
+        }
+        self.code.b.go_to(after);
+        Ok(())
     }
 
     /// Runs a stage on both sides of what the strips have done.
@@ -192,7 +215,7 @@ impl Lowering<'_> {
         row: &Row,
         done: IndexRange,
         traffic: &Traffic,
-        length: i64,
+        strips: &Strips,
     ) -> Result<(), Diagnostic> {
         let before = [row.span.low, self.code.min(done.low, row.span.high)];
         let after = [done.high, row.span.high];
@@ -205,18 +228,32 @@ impl Lowering<'_> {
         });
         let is_left = self.code.test(Op::Lt, low, high);
         let left = self.code.open_if([is_left]);
-        let (stage, mut point) =
-            (&self.kernel.stages[row.stage], row.point(low, Some(self.code.b.position())));
-        self.prefetch(stage, &traffic.prefetches, (traffic.ahead, length), &mut point)?;
+        // A vector that reached into a streamed line would fetch it, even with those lanes masked.
+        // So the first end begins at a line too, and leaves out the points before its own.
+        let mut first = low;
+        let is_streamed = !traffic.streams.is_empty();
+        if is_streamed {
+            let head = self.code.length(IndexRange { low, high: done.low });
+            let count = self.code.div_up(head, strips.length);
+            let aligned = self.code.add_product(done.low, count, -strips.length);
+            first = self.code.result(Op::Select, &[is_first, aligned, low], Type::I64);
+        }
+        let all = IndexRange { low: first, high };
+        let (inner, index) =
+            self.code.open_for(ForMode::default().simd(true), all, Axis::ALL[row.axis].name());
+        let mut point = row.point(index, inner.before());
         // The ends are stored in the ordinary way, so their lines must be fetched.
-        self.prefetch(stage, &traffic.streams, (traffic.ahead, length), &mut point)?;
-        self.row(row.stage, row.at, 0, IndexRange { low, high }, Version::UnitI)?;
-        self.code.close(left);
+        let accesses = [&traffic.prefetches[..], &traffic.streams].concat();
+        self.prefetch(&self.kernel.stages[row.stage], &accesses, (traffic.ahead, 1), &mut point)?;
+        let is_own = is_streamed.then(|| self.code.test(Op::Ge, index, low));
+        let own = self.code.open_if(is_own);
+        self.stage_body(row.stage, row.axis, &mut point)?;
+        [own, inner, left].into_iter().for_each(|open| self.code.close(open));
         self.code.close(open);
         Ok(())
     }
 
-    fn prefetch(
+    pub(super) fn prefetch(
         &mut self,
         stage: &Stage,
         accesses: &[usize],
@@ -224,7 +261,9 @@ impl Lowering<'_> {
         point: &mut Point,
     ) -> Result<(), Diagnostic> {
         for reference in accesses.iter().map(|&access| stage.accesses[access].reference) {
-            let offset = [0, 1, 2].map(|axis| reference.shift()[axis] + ahead[axis]);
+            // A level that is found at run time may lie ahead of the point already.
+            let steps = if reference.offset[2].is_some() { 1 } else { 2 };
+            let offset = [0, 1, 2].map(|axis| reference.shift()[axis] + steps * ahead[axis]);
             let (array, index) = self.place(reference, offset, point)?;
             let count = self.code.b.i64(count);
             self.code.b.emit(Op::Prefetch, &[array, index, count])?;
@@ -240,14 +279,12 @@ impl Lowering<'_> {
         point: &mut Point,
     ) -> Result<(Value, Value), Diagnostic> {
         let view = self.view(reference.field)?.clone();
-        let key = (
-            reference.field,
-            [None, Some(offset[1]), Some(offset[2])],
-            self.data_indices(reference)?,
-        );
+        let (axis, _) = point.inner.or_internal("a place is in a row")?;
+        let fixed = [0, 1, 2].map(|each| (each != axis).then_some(offset[each]));
+        let key = (reference.field, fixed, self.data_indices(reference)?);
         let row = point.row(&mut self.code, &view, key);
-        let along = self.code.add(point.at[0], offset[0]);
-        Ok((view.base, self.code.add(row, along)))
+        let along = self.code.add(point.at[axis], offset[axis]);
+        Ok((view.base, view.step(&mut self.code, row, axis, along)))
     }
 
     fn data_indices(&self, reference: Reference) -> Result<Vec<Option<i64>>, Diagnostic> {

@@ -8,15 +8,16 @@
 //!
 //! If no value passes between levels, each level is a tile of its own and the loop over K is gone.
 //! For other strides, I and J change roles and K runs innermost, which suits C-ordered arrays.
+//! A sweep then has its lanes along J.
 
-use ir_analysis::stencil::{FieldId, K, Reference, StageId, Stages};
-use ir_core::{Axis, Diagnostic, Fences, ForMode, Op, Order, Value};
+use ir_analysis::stencil::{Bound, FieldId, K, Reference, StageId, Stages};
+use ir_core::{Diagnostic, Fences, ForMode, Op, Order, Type, Value};
 
 use super::code::IndexRange;
 use super::plan::Tiling;
 use super::scratch::{StoredAxis, aligned, hull, level_halo};
 use super::strips::{Row, Strips};
-use super::traffic::Bundle;
+use super::traffic::{Bundle, Traffic};
 use super::view::Ring;
 use super::{Lowering, Version};
 
@@ -25,6 +26,8 @@ use super::{Lowering, Version};
 const FLAT_WIDTH: i64 = 4096;
 /// The rows of a band of a single level: few enough to share one level among threads.
 const FLAT_HEIGHT: i64 = 128;
+/// So many tiles can be shared evenly among the threads of a usual node.
+const FEWEST_TILES: i64 = 64;
 /// The widest block of whole columns.
 const COLUMN_WIDTH: i64 = 1024;
 /// The widest block when K is innermost, and each column is a stream of its own.
@@ -40,6 +43,8 @@ pub struct Buffer {
     /// The lowest and highest row in use, counted from the row that the tile is at.
     pub rows: [i64; 2],
     pub has_levels: bool,
+    /// Whether the levels of a column lie side by side, and not the points of a row.
+    is_by_column: bool,
     /// How far past the tile it is used, along I and J.
     reach: [[i64; 2]; 2],
 }
@@ -56,6 +61,8 @@ struct Rows {
     /// Each stage, with its points along I and J.
     stages: Vec<(StageId, [IndexRange; 2])>,
     strips: Option<Strips>,
+    /// That of the first stage.
+    traffic: Traffic,
 }
 
 struct Tile<'t> {
@@ -83,11 +90,24 @@ impl Lowering<'_> {
             PER_RIM * (high - low)
         };
         let (width, height) = match version {
-            Version::UnitI if is_flat => (FLAT_WIDTH, FLAT_HEIGHT.max(4 * rim(along))),
-            Version::UnitI => (COLUMN_WIDTH, 4.max(rim(along))),
-            Version::Strided => (STRIDED_WIDTH, 4.max(rim(along))),
+            Version::UnitI if is_flat => {
+                (FLAT_WIDTH.max(rim(across)), FLAT_HEIGHT.max(4 * rim(along)))
+            }
+            Version::UnitI => (COLUMN_WIDTH.max(rim(across)), 4.max(rim(along))),
+            // A row of whole columns is large, and wider ones would leave the nearer caches.
+            _ => (STRIDED_WIDTH.max(rim(across) / 4), 4.max(rim(along))),
         };
-        let blocks = self.cut(tiling, across, width.max(rim(across)), BLOCK_ALIGNMENT);
+        let is_worth_it = self.repays_threads(tiling.stages, &[0, 1, K]);
+        let [width, mut height] = [width, height].map(|most| self.code.b.i64(most));
+        if is_flat {
+            // With few levels, only lower bands give each thread a share.
+            let rows = self.code.mul(self.sizes[along], self.sizes[K]);
+            let each = self.code.div(rows, FEWEST_TILES);
+            let enough = self.code.max(each, 8.max(rim(along)));
+            let lower = self.code.min(enough, height);
+            height = self.code.result(Op::Select, &[is_worth_it, lower, height], Type::I64);
+        }
+        let blocks = self.cut(tiling, across, width, BLOCK_ALIGNMENT);
         let bands = self.cut(tiling, along, height, 1);
         let levels = if is_flat { self.sizes[K] } else { self.code.b.i64(1) };
         let per_level = self.code.mul(blocks.count, bands.count);
@@ -95,7 +115,7 @@ impl Lowering<'_> {
 
         // Levels follow each other, so that a level's neighbours are still in cache.
         let all = self.code.span(0, count);
-        let (open, index) = self.code.open_for(ForMode::default().parallel(true), all, "tile");
+        let (opened, index) = self.code.open_shared(all, is_worth_it, "tile");
         let level =
             is_flat.then(|| self.code.rem(index, levels)).map(|k| self.code.b.named(k, "k"));
         let index = self.code.div(index, levels);
@@ -104,12 +124,12 @@ impl Lowering<'_> {
         let mut spans = [self.piece(&blocks, block), self.piece(&bands, band)];
         spans.swap(0, across);
         self.tile(&Tile { tiling, version, spans, level }, blocks.size)?;
-        self.code.close(open);
+        opened.into_iter().for_each(|open| self.code.close(open));
         Ok(())
     }
 
     /// Cuts what the pinned stages cover into equal pieces of at most about `most` points.
-    fn cut(&mut self, tiling: &Tiling, axis: usize, most: i64, multiple: i64) -> Cut {
+    fn cut(&mut self, tiling: &Tiling, axis: usize, most: Value, multiple: i64) -> Cut {
         let pinned =
             tiling.stages.iter().zip(&tiling.placements).filter(|(_, place)| place.is_pinned);
         let extent = hull(pinned.map(|(stage, _)| self.kernel.stages[stage].extent[axis]));
@@ -161,8 +181,12 @@ impl Lowering<'_> {
         }
         sweeps.iter().try_for_each(|sweep| self.sweep(tile, sweep, turn))?;
         self.code.close(open);
-        if sweeps.iter().flatten().any(|rows| rows.strips.as_ref().is_some_and(Strips::streams)) {
+        if let Some(streams) =
+            sweeps.iter().flatten().find_map(|rows| rows.strips.as_ref()?.streams())
+        {
+            let open = self.code.open_if([streams]);
             self.code.b.emit(Op::MemoryBarrier(Fences::default().storage(true)), &[])?;
+            self.code.close(open);
         }
         Ok(())
     }
@@ -170,7 +194,6 @@ impl Lowering<'_> {
     pub(super) fn buffer(
         &self,
         tiling: &Tiling,
-
         version: Version,
         field: FieldId,
         uses: &[(StageId, Reference)],
@@ -190,8 +213,12 @@ impl Lowering<'_> {
         let dies_with_its_level = rows[0] == rows[1]
             && self.unset[field].is_empty()
             && tiling.sweeps.iter().any(in_sweep);
-        let needs_levels = version == Version::Strided || !(tiling.is_flat || dies_with_its_level);
-        Buffer { rows, has_levels: needs_levels && self.kernel.fields[field].has_levels(), reach }
+        let is_by_column =
+            version != Version::UnitI && uses.iter().any(|&(stage, _)| self.runs_by_column(stage));
+        let is_flat = tiling.is_flat && version == Version::UnitI;
+        let needs_levels = is_by_column || !(is_flat || dies_with_its_level);
+        let has_levels = needs_levels && self.kernel.fields[field].has_levels();
+        Buffer { rows, has_levels, is_by_column, reach }
     }
 
     fn buffer_levels(&mut self, tile: &Tile<'_>, field: FieldId) -> IndexRange {
@@ -211,9 +238,9 @@ impl Lowering<'_> {
         width: Value,
     ) -> Result<(), Diagnostic> {
         let (across, along) = tile.version.axes();
-        let [low, high] = match tile.version {
-            Version::UnitI => aligned(&self.kernel.fields[field], buffer.reach[across]),
-            Version::Strided => buffer.reach[across],
+        let [low, high] = match buffer.is_by_column {
+            true => buffer.reach[across],
+            false => aligned(&self.kernel.fields[field], buffer.reach[across]),
         };
         let first = self.code.add(tile.spans[across].low, low);
         let mut held =
@@ -221,7 +248,7 @@ impl Lowering<'_> {
         if buffer.has_levels {
             let levels = self.buffer_levels(tile, field);
             let levels = StoredAxis { axis: K, first: levels.low, count: self.code.length(levels) };
-            held.insert(if tile.version == Version::UnitI { 1 } else { 0 }, levels);
+            held.insert(usize::from(!buffer.is_by_column), levels);
         }
         let size = buffer.rows[1] - buffer.rows[0] + 1;
         if size > 1 {
@@ -260,11 +287,7 @@ impl Lowering<'_> {
                 }
                 None => buffer.has_levels.then(|| self.buffer_levels(tile, field)),
             };
-            let order = if tile.version == Version::UnitI {
-                [along, K, across]
-            } else {
-                [along, across, K]
-            };
+            let order = if buffer.is_by_column { [along, across, K] } else { [along, K, across] };
             let view = self.view(field)?.clone();
             self.zero(field, &view, zone, spans, order)?;
         }
@@ -274,12 +297,14 @@ impl Lowering<'_> {
     fn rows(
         &mut self,
         tile: &Tile<'_>,
-        Bundle { stages, traffic }: Bundle,
+        Bundle { stages, traffic, run_in_strips }: Bundle,
     ) -> Result<Rows, Diagnostic> {
-        let strips = traffic.map(|traffic| self.strips(stages, traffic)).transpose()?;
+        let first = traffic[0].clone();
+        let strips = run_in_strips.then(|| self.strips(stages, traffic)).transpose()?;
         Ok(Rows {
             stages: stages.iter().map(|stage| (stage, self.stage_spans(tile, stage))).collect(),
             strips,
+            traffic: first,
         })
     }
 
@@ -297,9 +322,17 @@ impl Lowering<'_> {
         let (across, along) = tile.version.axes();
         let interval = self.kernel.stages[bundles[0].stages[0].0].interval;
         let (order, levels) = (self.kernel.intervals[interval].order, self.levels[&interval]);
-        let is_innermost = tile.version == Version::Strided && order == Order::Parallel;
-        let (open, level) = match tile.level {
-            _ if is_innermost => (self.code.open_if([]), turn),
+        let is_innermost =
+            tile.version != Version::UnitI && self.runs_by_column(bundles[0].stages[0].0);
+        let (open, step) = match tile.level {
+            // The stages take turns column by column, each as far ahead as it is among the rows.
+            _ if is_innermost => {
+                let places = bundles.iter().map(|rows| tile.tiling.placement(rows.stages[0].0));
+                let ends =
+                    places.map(|place| place.reach[across].map(|end| end - place.lead[across]));
+                let columns = self.code.widened(tile.spans[across], hull(ends));
+                self.code.open_for(ForMode::default(), columns, "column")
+            }
             Some(level) => (self.open_if_on(interval, level), level),
             None => self.code.open_for(
                 ForMode::default().reverse(order == Order::Backward),
@@ -307,34 +340,75 @@ impl Lowering<'_> {
                 "k",
             ),
         };
-        for Rows { stages, strips } in bundles {
-            let row = |&(stage, spans): &(StageId, [IndexRange; 2])| {
-                let mut at = [level; 3];
-                at[along] = self.code.add(turn, tile.tiling.placement(stage).lead[along]);
-                let conditions = self.code.holds(spans[along], at[along]).into();
-                Row { stage, at, span: spans[across], conditions }
-            };
-            let mut rows: Vec<Row> = stages.iter().map(row).collect();
-            // A stage that runs alone is tested once, and not for each strip.
-            let guard = self.code.open_if(match &mut rows[..] {
-                [alone] => std::mem::take(&mut alone.conditions),
-                _ => Vec::new(),
-            });
-            let Row { stage, mut at, span, .. } = rows[0];
-            if is_innermost {
-                let (column, index) =
-                    self.code.open_for(ForMode::default(), span, Axis::ALL[across].name());
-                at[across] = index;
-                self.row(stage, at, K, levels, tile.version)?;
-                self.code.close(column);
-            } else if let Some(strips) = strips {
-                self.in_strips(&rows, strips)?;
-            } else {
-                self.row(stage, at, across, span, tile.version)?;
-            }
+        let on_edge: Vec<bool> =
+            bundles.iter().map(|rows| self.is_short(rows.stages[0].0, along)).collect();
+        let mut rest = bundles;
+        for alike in on_edge.chunk_by(|a, b| a == b) {
+            let own = rest.split_off(..alike.len()).unwrap_or_default();
+            let near_edge = (alike[0] && own.len() > 1).then(|| self.is_near_edge(tile, own, turn));
+            let guard = self.code.open_if(near_edge);
+            own.iter().try_for_each(|rows| self.bundle(tile, rows, [turn, step], is_innermost))?;
             self.code.close(guard);
         }
         self.code.close(open);
+        Ok(())
+    }
+
+    /// One test for some stages that each run only in the first or the last few turns.
+    fn is_near_edge(&mut self, tile: &Tile<'_>, bundles: &[Rows], turn: Value) -> Value {
+        let (_, along) = tile.version.axes();
+        let (mut first_turns, mut last_turns) = (0, 0);
+        for stage in bundles.iter().map(|rows| rows.stages[0].0) {
+            let lead = tile.tiling.placement(stage).lead[along];
+            match self.active(stage, along).short() {
+                Some([_, Bound::Start(high)]) => first_turns = first_turns.max(high - lead),
+                Some([Bound::End(low), _]) => last_turns = last_turns.max(lead - low),
+                _ => return self.code.b.bool(true),
+            }
+        }
+        let last = self.code.sub(self.sizes[along], last_turns);
+        let ends = [self.code.test(Op::Lt, turn, first_turns), self.code.test(Op::Ge, turn, last)];
+        self.code.result(Op::Or, &ends, Type::BOOL)
+    }
+
+    /// One turn of some stages that share a row: on one level, or else along one whole column.
+    fn bundle(
+        &mut self,
+        tile: &Tile<'_>,
+        Rows { stages, strips, traffic }: &Rows,
+        [turn, step]: [Value; 2],
+        is_column: bool,
+    ) -> Result<(), Diagnostic> {
+        let (across, along) = tile.version.axes();
+        let mut rows = Vec::new();
+        for &(stage, spans) in stages {
+            let (lead, mut at) = (tile.tiling.placement(stage).lead, [step; 3]);
+            at[along] = self.code.add(turn, lead[along]);
+            let mut conditions = Vec::from(self.code.holds(spans[along], at[along]));
+            let (mut axis, mut span) = (across, spans[across]);
+            if is_column {
+                at[across] = self.code.add(step, lead[across]);
+                conditions.extend(self.code.holds(span, at[across]));
+                (axis, span) = (K, self.levels[&self.kernel.stages[stage].interval]);
+            }
+            if strips.is_some() {
+                let gate = self.gate(stage, at, axis, span, &conditions)?;
+                conditions = gate.map_or(conditions, |gate| vec![gate]);
+            }
+            rows.push(Row { stage, at, axis, span, conditions });
+        }
+        // A stage that runs alone is tested once, and not for each strip.
+        let guard = self.code.open_if(match &mut rows[..] {
+            [alone] => std::mem::take(&mut alone.conditions),
+            _ => Vec::new(),
+        });
+        if let Some(strips) = strips {
+            self.in_strips(&rows, strips)?;
+        } else {
+            let Row { stage, at, axis, span, .. } = rows[0];
+            self.row(stage, at, axis, span, (tile.version != Version::Strided).then_some(traffic))?;
+        }
+        self.code.close(guard);
         Ok(())
     }
 }

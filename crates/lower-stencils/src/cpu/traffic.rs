@@ -6,13 +6,14 @@
 
 use std::collections::BTreeMap;
 
-use ir_analysis::stencil::{Access, FieldKind, Reference, Stage, StageId, Stages, cost};
-use ir_core::Order;
+use ir_analysis::stencil::{Access, FieldKind, K, Reference, Stage, StageId, Stages, cost};
+use ir_core::{Op, Order, Region};
 
 use super::plan::Tiling;
 use super::{Lowering, Version};
 
-/// How many rows ahead a prefetch is within a level. In a sweep it is one level ahead.
+/// How many rows ahead a prefetch is within a level. In a sweep it is one level ahead, and where K is
+/// innermost one row of columns.
 const ROWS_AHEAD: i64 = 2;
 /// More streams than this crowd the nearest cache, and keep the memory busy unasked.
 const MOST_STREAMS: usize = 12;
@@ -20,11 +21,13 @@ const MOST_STREAMS: usize = 12;
 const MOST_COST: u64 = 50;
 /// Code that costs less than this for each stream runs far enough ahead of its loads by itself.
 const LEAST_COST: u64 = 3;
+/// Strips have their code twice, which for code that costs more is not worth its build.
+const LONGEST: u64 = 2000;
 /// More stages than this in one loop run out of registers for their rows.
 const MOST_STAGES: usize = 8;
 
 /// What the loop of one stage does beside computing. Accesses are named by index.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Traffic {
     /// Accesses to prefetch for.
     pub prefetches: Vec<usize>,
@@ -48,29 +51,40 @@ impl Traffic {
 /// Neighbouring stages of one sweep that run in one loop along I.
 pub struct Bundle {
     pub stages: Stages,
-    /// For each of them, if they run in strips. Otherwise there is only one.
-    pub traffic: Option<Vec<Traffic>>,
+    /// For each of them.
+    pub traffic: Vec<Traffic>,
+    /// If they do not, there is only one.
+    pub run_in_strips: bool,
 }
 
 impl Lowering<'_> {
     /// For each sweep of a nest, its stages in bundles, with the traffic that pays.
     pub(super) fn bundles(&self, tiling: &Tiling, version: Version) -> Vec<Vec<Bundle>> {
-        let alone = |stages: Stages| {
-            stages.iter().map(|stage| Bundle { stages: Stages::single(stage), traffic: None })
+        let alone = |(stage, own)| Bundle {
+            stages: Stages::single(stage),
+            traffic: vec![own],
+            run_in_strips: false,
         };
-        if version == Version::Strided {
-            return tiling.sweeps.iter().map(|&sweep| alone(sweep).collect()).collect();
-        }
-        let mut traffic = self.traffic(tiling).into_iter();
+        let Some(axis) = version.unit_axis() else {
+            let plain = |stage| alone((stage, Traffic::default()));
+            return tiling.sweeps.iter().map(|sweep| sweep.iter().map(plain).collect()).collect();
+        };
+        let mut traffic = self.traffic(tiling, axis).into_iter();
         let of_sweep = |&sweep: &Stages| {
             let mut bundles = Vec::new();
-            for together in self
-                .without_waiting(sweep, &tiling.waits_for[tiling.stages.position(sweep.start)..])
-            {
+            let waits_for = &tiling.waits_for[tiling.stages.position(sweep.start)..];
+            for together in self.without_waiting(sweep, waits_for, axis) {
                 let traffic: Vec<Traffic> = traffic.by_ref().take(together.len()).collect();
-                match self.profitable_traffic(together, traffic, tiling.is_flat) {
-                    None => bundles.extend(alone(together)),
-                    traffic => bundles.push(Bundle { stages: together, traffic }),
+                match self.profitable_traffic(
+                    together,
+                    traffic.clone(),
+                    tiling.is_flat && axis == 0,
+                    axis,
+                ) {
+                    None => bundles.extend(together.iter().zip(traffic).map(alone)),
+                    Some(traffic) => {
+                        bundles.push(Bundle { stages: together, traffic, run_in_strips: true })
+                    }
                 }
             }
             bundles
@@ -79,14 +93,20 @@ impl Lowering<'_> {
     }
 
     /// Cuts a sweep into runs of stages that can take turns along a row.
-    fn without_waiting(&self, sweep: Stages, waits_for: &[Option<StageId>]) -> Vec<Stages> {
+    fn without_waiting(
+        &self,
+        sweep: Stages,
+        waits_for: &[Option<StageId>],
+        axis: usize,
+    ) -> Vec<Stages> {
         let mut runs = Vec::<Stages>::new();
         for (stage, &awaited) in sweep.iter().zip(waits_for) {
             let can_join = |run: &&mut Stages| {
-                run.len() < MOST_STAGES
+                axis == 0
+                    && run.len() < MOST_STAGES
                     && awaited < Some(run.start)
-                    && self.fills_vectors(run.start)
-                    && self.fills_vectors(stage)
+                    && self.suits_strips(run.start, axis)
+                    && self.suits_strips(stage, axis)
             };
             match runs.last_mut().filter(can_join) {
                 Some(run) => *run = run.through(Stages::single(stage)),
@@ -96,14 +116,16 @@ impl Lowering<'_> {
         runs
     }
 
-    /// The part of some stages' traffic that pays, if any does.
+    /// The part of some stages' traffic that repays strips, if any does.
     fn profitable_traffic(
         &self,
         stages: Stages,
         mut traffic: Vec<Traffic>,
         is_flat: bool,
+        axis: usize,
     ) -> Option<Vec<Traffic>> {
         let function = &self.code.b.module.funcs[self.original];
+        self.suits_strips(stages.start, axis).then_some(())?;
         let stages = self.kernel.stages_in(stages).iter();
         let cost: u64 = stages.map(|stage| cost::of_region(function, stage.body)).sum();
         let (count, streams) =
@@ -115,42 +137,57 @@ impl Lowering<'_> {
         if is_flat && is_crowded {
             traffic.iter_mut().for_each(|own| own.ahead = [0, 1, 0]);
         }
-        let helps = streams || (!is_crowded && Traffic::count(&traffic) > 0);
-        (helps && cost <= MOST_COST * count as u64).then_some(traffic)
+        let helps = streams || (traffic.len() > 1 && !is_crowded && Traffic::count(&traffic) > 0);
+        (helps && cost <= LONGEST.min(MOST_COST * count as u64)).then_some(traffic)
     }
 
     /// What each stage of a nest moves.
-    fn traffic(&self, tiling: &Tiling) -> Vec<Traffic> {
+    fn traffic(&self, tiling: &Tiling, axis: usize) -> Vec<Traffic> {
         let mut traffic: Vec<Traffic> = tiling.stages.iter().map(|_| Traffic::default()).collect();
-        if tiling.is_flat {
-            self.share_out(tiling.stages, tiling, &mut traffic);
+        if tiling.is_flat || axis == K {
+            self.share_out(tiling.stages, tiling, axis, &mut traffic);
         } else {
             // Each loop over the levels meets memory anew.
             for &sweep in &tiling.sweeps {
-                self.share_out(sweep, tiling, &mut traffic);
+                self.share_out(sweep, tiling, axis, &mut traffic);
             }
         }
         traffic
     }
 
     /// Gives each field that some stages use to one of them.
-    fn share_out(&self, stages: Stages, tiling: &Tiling, traffic: &mut [Traffic]) {
+    fn share_out(&self, stages: Stages, tiling: &Tiling, axis: usize, traffic: &mut [Traffic]) {
         let is_backward = self.kernel.interval_of(stages.start).order == Order::Backward;
         let upward = if is_backward && !tiling.is_flat { -1 } else { 1 };
         let mut leaders = BTreeMap::new();
-        for id in stages.iter().filter(|&id| self.fills_vectors(id)) {
+        // A stage on a few levels sees too little of a field to fetch it for the others.
+        let is_bounded = |id| self.kernel.interval_of(id).is_bounded();
+        let are_all_bounded = stages.iter().all(is_bounded);
+        for id in stages
+            .iter()
+            .filter(|&id| self.fills_vectors(id) && (are_all_bounded || !is_bounded(id)))
+        {
             let (stage, own) = (&self.kernel.stages[id], tiling.stages.position(id));
-            traffic[own].ahead = if tiling.is_flat { [0, ROWS_AHEAD, 0] } else { [0, 0, upward] };
+            let core = self.conditions(id, axis).core;
+            traffic[own].ahead = match axis {
+                K => [1, 0, 0],
+                _ if tiling.is_flat => [0, ROWS_AHEAD, 0],
+                _ => [0, 0, upward],
+            };
             for (position, access) in stage.accesses.iter().enumerate() {
                 let Reference { field, element: Some(element), offset, .. } = access.reference
                 else {
                     continue;
                 };
-                let [Some(_), Some(j), Some(k)] = offset else { continue };
-                if self.can_stream(stage, access) {
+                let [Some(i), Some(j), k] = offset else { continue };
+                // A level that is found at run time is mostly near the point's own.
+                let guess = self.kernel.fields[field].has_levels().then_some(0);
+                let Some(k) = k.or(guess) else { continue };
+                if offset[K].is_some() && self.can_stream(stage, core, access) {
                     traffic[own].streams.push(position);
                 } else if !tiling.locals.contains_key(&field) {
-                    let lead = (upward * k, j + tiling.placements[own].lead[1]);
+                    let [ahead_i, ahead_j] = tiling.placements[own].lead;
+                    let lead = if axis == K { (i + ahead_i, j) } else { (upward * k, j + ahead_j) };
                     let candidate = (lead, own, position);
                     let leader = leaders.entry((field, element)).or_insert(candidate);
                     if lead > leader.0 {
@@ -165,15 +202,21 @@ impl Lowering<'_> {
     }
 
     fn fills_vectors(&self, id: StageId) -> bool {
-        let stage = &self.kernel.stages[id];
-        let runs_on_whole_rows =
-            stage.active().is_some_and(|active| active.0[0] == stage.zone.0[0]);
-        runs_on_whole_rows
-            && self.why_scalar(id).is_none()
-            && self.predications[id].divergent.is_empty()
+        !self.is_short(id, 0) && !self.is_short(id, 1) && self.why_scalar(id).is_none()
     }
 
-    fn can_stream(&self, stage: &Stage, access: &Access) -> bool {
+    /// On only a few levels, too little is gained to build the code twice.
+    fn suits_strips(&self, id: StageId, axis: usize) -> bool {
+        let (function, stage) = (&self.code.b.module.funcs[self.original], &self.kernel.stages[id]);
+        let is_loop = |inst| matches!(function.op(inst), Op::Loop | Op::For(_));
+        self.fills_vectors(id)
+            && (axis == 0 || self.runs_by_column(id))
+            && !self.kernel.intervals[stage.interval].is_bounded()
+            && !function.insts_within(stage.body).any(is_loop)
+    }
+
+    fn can_stream(&self, stage: &Stage, core: Option<Region>, access: &Access) -> bool {
+        let is_in_core = self.code.b.module.funcs[self.original].parent(access.inst) == core;
         let reference = access.reference.anywhere();
         let is_apart = |other: &Access| {
             other.inst == access.inst
@@ -182,7 +225,7 @@ impl Lowering<'_> {
         reference.is_store
             && matches!(self.kernel.fields[reference.field].kind, FieldKind::Argument(_))
             && !self.is_loaded[reference.field]
-            && stage.always_stores(&reference)
+            && (is_in_core || stage.always_stores(&reference))
             && stage.stores().all(is_apart)
     }
 }

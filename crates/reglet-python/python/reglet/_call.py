@@ -93,8 +93,10 @@ class PlanBuilder:
         self.scalars: list[_ScalarArgument] = []
         #: Whether all fields so far are contiguous along I.
         self.unit_strides = True
+        #: The same along K.
+        self.unit_levels = True
 
-    def field(self, operand: Operand, *, has_i_axis: bool = True) -> None:
+    def field(self, operand: Operand, *, axes: Sequence[str] = "IJK") -> None:
         """A field: its pointer and origin, the stride and bounds of each axis, the data strides."""
         view, origin = operand.view, operand.origin
         self.parameter_count += 1
@@ -103,7 +105,8 @@ class PlanBuilder:
             stride // view.itemsize if size > 1 else 1
             for size, stride in zip(view.shape, view.strides, strict=True)
         ]
-        self.unit_strides &= not has_i_axis or strides[0] == 1
+        self.unit_strides &= "I" not in axes or strides[0] == 1
+        self.unit_levels &= "K" not in axes or strides[len(axes) - 1] == 1
         lowest = self.pointer(operand, alignment=view.itemsize) // view.itemsize
         self.words.append(sum(map(operator.mul, origin, strides)) - lowest)
         for start, size, stride in zip(origin, view.shape, strides, strict=False):

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -118,9 +117,6 @@ class Kernel:
         self._scalars = {
             name: info.dtype for name, info in stencil.parameter_info.items() if name in used
         }
-        if self._translation.faults:
-            # The test of an index that is the same at all points can then leave the loop.
-            options = replace(options, gcc_flags=("-funswitch-loops",))
         self.program = self.program_class(self._translation.text, options, Version())
         self.plans = Plans()
         #: Its `plan` is the one that this thread used last.
@@ -162,7 +158,7 @@ class Kernel:
         builder = PlanBuilder(domain)
         for name in self._translation.arguments:
             if name in operands:
-                builder.field(operands[name], has_i_axis="I" in self._fields[name].axes)
+                builder.field(operands[name], axes=self._fields[name].axes)
             else:
                 builder.scalar(name, self._scalars[name])
         strays = None
@@ -175,7 +171,9 @@ class Kernel:
             else:
                 ranges = self.program.module.touched(builder.parameter_count, domain)
                 builder.field(strays := stray_operand(ranges[0] if ranges else (0, 0)))
-        plan = self.program.plan(builder, Version(builder.unit_strides, aliased))
+        by_column = builder.unit_levels and not builder.unit_strides
+        version = Version(builder.unit_strides, aliased, unit_levels=by_column)
+        plan = self.program.plan(builder, version)
         return CheckedPlan(plan, len(strays.array), self._translation.faults) if strays else plan
 
     def _check_overlaps(self, operands: Sequence[Operand], domain: Sequence[int]) -> bool:
