@@ -82,6 +82,11 @@ def double(a: F64):
         a = 2.0 * a
 
 
+def triple(a: F64):
+    with computation(PARALLEL), interval(...):
+        a = 3.0 * a
+
+
 def test_many_processes_share_one_build(builds):
     clients = [start_client() for _ in range(4)]
     assert [client.communicate()[0] for client in clients] == [b"42\n"] * 4
@@ -132,6 +137,24 @@ def test_a_rank_does_not_wait_for_a_stencil_until_it_calls_it(builds, tmp_path):
     stencil(a := np.ones((1, 1, 1)))
     other.join()
     assert (a.item(), builds(), other.exitcode) == (2, 1, 0)
+
+
+def test_python_goes_on_while_the_compiler_works(builds, tmp_path):
+    build(double)
+    (tmp_path / "stall").touch()
+    stencil = build(triple)
+    wait_until(lambda: builds() == 2)
+    (tmp_path / "stall").unlink()
+    stencil(a := np.ones((1, 1, 1)))
+    assert (a.item(), builds()) == (3, 2)
+
+
+def test_a_build_that_fails_meanwhile_raises_at_the_first_call(builds, tmp_path):
+    build(double)
+    (tmp_path / "counting cc").write_text("#!/bin/sh\necho disk full >&2; exit 1")
+    stencil = build(triple)
+    with pytest.raises(reglet.CompilerError, match="disk full"):
+        stencil(np.ones((1, 1, 1)))
 
 
 def test_a_warm_cache_needs_no_compiler_and_is_not_written(builds, monkeypatch):

@@ -46,6 +46,11 @@ def cached_library(job: Job) -> Path | None:
     return _find(_entry(job), "*")
 
 
+def built_library(job: Job, compiler: Compiler) -> Path | None:
+    """What this compiler has made of the job, if the cache holds it intact."""
+    return _made_by(compiler, _entry(job))
+
+
 def shared_library(job: Job, compiler: Compiler, *, wait: bool = True) -> Path | None:
     """The compiler's library for the job, built now unless the cache holds it intact.
 

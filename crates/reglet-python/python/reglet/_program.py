@@ -8,7 +8,8 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ._cache import cached_library, shared_library
+from ._background import finished_library, library_if_ready
+from ._cache import cached_library
 from ._call import PlanBuilder, Runnable
 from ._errors import CompilerError
 from ._loader import load
@@ -28,8 +29,6 @@ class Options:
     threads: bool = True
     cflags: str = ""
     device_sync: bool = True
-    #: Flags that clang does not know.
-    gcc_flags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,8 @@ class Version:
     aliased: bool = False
     #: Whether a GPU needs indices of 64 bits for them.
     wide: bool = False
+    #: Whether they are contiguous along K, though not along I. Only a CPU gains by that.
+    unit_levels: bool = False
 
 
 class Program:
@@ -66,7 +67,7 @@ class Program:
         return self._lowered[version]
 
     def prepare(self, version: Version | None = None) -> None:
-        """Build the kernel, unless another process is doing so.
+        """Have the kernel built, without waiting for that or for another process.
 
         Ranks that start together thus go on to other kernels, and share the work out.
         """
@@ -83,7 +84,7 @@ class Program:
         return self._entries[version]
 
     def _lower(self, module: Module, options: Options, version: Version) -> Lowered:
-        return module.lower(options, version.unit_strides)
+        return module.lower(options, version.unit_strides, version.unit_levels)
 
     def _load(self, version: Version, *, wait: bool) -> None:
         if version in self._entries:
@@ -91,8 +92,7 @@ class Program:
         lowered = self.lowered(version)
         added = [os.environ.get("REGLET_CFLAGS", ""), self._options.cflags]
         flags = (*lowered.flags, *(flag for words in added for flag in shlex.split(words)))
-        gcc_flags = (*lowered.gcc_flags, *self._options.gcc_flags)
-        job = Job(lowered.c_source, flags, gcc_flags, tuple(lowered.libraries))
+        job = Job(lowered.c_source, flags, tuple(lowered.gcc_flags), tuple(lowered.libraries))
         if library := _library(job, wait=wait):
             self._entries[version] = load(library, lowered.symbol)
 
@@ -105,7 +105,7 @@ def _library(job: Job, *, wait: bool) -> Path | None:
         if library := cached_library(job):
             return library
         raise
-    return shared_library(job, compiler, wait=wait)
+    return finished_library(job, compiler) if wait else library_if_ready(job, compiler)
 
 
 class Inspectable:

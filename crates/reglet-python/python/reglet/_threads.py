@@ -19,13 +19,21 @@ _MOST_CPUS = 8192
 
 def share_of_cores() -> int | None:
     """This rank's part of the node, or `None` if it is alone there or the user has chosen."""
+    if _ranks_on_node() < 2 or os.environ.get("OMP_NUM_THREADS"):
+        return None
+    return usable_cores()
+
+
+def usable_cores() -> int:
+    """How many cores this process may keep busy."""
+    bound_to, of_job = _cores()
+    return max(1, min(bound_to, of_job // _ranks_on_node()))
+
+
+def _ranks_on_node() -> int:
     told = next(filter(None, map(os.environ.get, _RANKS_ON_NODE)), "")
     # Slurm lists all nodes, as in `4(x2),3`.
-    ranks = max(map(int, re.findall(r"(?:^|,)(\d+)", told)), default=1)
-    if ranks < 2 or os.environ.get("OMP_NUM_THREADS"):
-        return None
-    bound_to, of_job = _cores()
-    return max(1, min(bound_to, of_job // ranks))
+    return max([1, *map(int, re.findall(r"(?:^|,)(\d+)", told))])
 
 
 def _cores() -> tuple[int, int]:

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+import threading
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -32,6 +33,12 @@ _CPU_KEYS = {
 _OPENMP = "-fopenmp"
 #: Heeds the pragmas for vectors, and needs no runtime.
 _OPENMP_SIMD = "-fopenmp-simd"
+
+# A child that is forked while a compiler is being started would hold its pipes open for ever.
+_starting = threading.RLock()
+os.register_at_fork(
+    before=_starting.acquire, after_in_parent=_starting.release, after_in_child=_starting.release
+)
 
 
 @dataclass(frozen=True)
@@ -140,20 +147,23 @@ def _compile(compiler: Compiler, job: Job) -> bytes:
 
 def _run(command: Sequence[str], folder: Path | None = None) -> str:
     try:
-        done = subprocess.run(
-            command,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            check=False,
-        )
+        with _starting:
+            process = subprocess.Popen(
+                command,
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+                errors="replace",
+            )
     except OSError as error:
         raise CompilerError(f"the C compiler '{command[0]}' cannot run: {error}") from error
-    if done.returncode != 0:
+    with process:
+        output, complaints = process.communicate()
+    if process.returncode != 0:
         raise CompilerError(
-            f"the C compiler failed with status {done.returncode}:\n"
-            f"{shlex.join(command)}\n{done.stderr.strip()}"
+            f"the C compiler failed with status {process.returncode}:\n"
+            f"{shlex.join(command)}\n{complaints.strip()}"
         )
-    return done.stdout
+    return output
