@@ -110,8 +110,7 @@ def arrange(passed: Sequence[Passed], declared: Sequence[int]) -> tuple[Axes, bo
 
 def spread(order: Sequence[int], *, contiguous: bool) -> Axes:
     """Axes for dimensions from slowest to fastest. I runs innermost if contiguous, and else K."""
-    *outer, fastest = order
-    axes = (fastest, outer[1] if len(outer) > 1 else None, outer[0] if outer else None)
+    axes = (*reversed(order), None, None)[:3]
     return axes if contiguous else axes[::-1]
 
 

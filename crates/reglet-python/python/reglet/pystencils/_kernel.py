@@ -64,6 +64,9 @@ class Kernel(KernelWrapper, Inspectable):
         self._checked = CheckedList() if remembers else None
         self._programs: dict[Specialisation, Program] = {}
         self._plans = Plans()
+        #: The plan that was last used again, if nothing but the arrays decides whether it fits.
+        self._repeated: Runnable | None = None
+        self._list_name = source.space.index_list.name if remembers else ""
         from_arrays = {
             symbol for buffer in source.buffers for symbol in [*buffer.shape, *buffer.strides]
         }
@@ -84,6 +87,19 @@ class Kernel(KernelWrapper, Inspectable):
         self._build(usual, Version(unit_strides=is_stencil), lambda it, kind: it.prepare(kind))
 
     def __call__(self, /, **arguments: Any) -> None:
+        # A time loop makes the same call again and again, and small kernels take a microsecond.
+        if (plan := self._repeated) is not None:
+            if self._checked is None:
+                fault = plan.run(arguments, arguments)
+            elif self._checked.holds(plan, arguments.get(self._list_name)):
+                arguments[_IS_CHECKED] = True
+                fault = plan.run(arguments, arguments)
+            else:
+                fault = None
+            if fault:
+                raise self._index_error(fault, arguments)
+            if fault is not None:
+                return
         if self._thread_count is None:
             self._launch(arguments)
         else:
@@ -94,6 +110,8 @@ class Kernel(KernelWrapper, Inspectable):
         key = tuple(map(arguments.get, self._range_scalars))
         for plan in self._plans.find(key):
             if (fault := self._run(plan, arguments, arguments)) is not None:
+                if not key and self._thread_count is None:
+                    self._repeated = plan
                 break
         else:
             fault = self._run_slowly(arguments)
@@ -123,7 +141,7 @@ class Kernel(KernelWrapper, Inspectable):
         """The kernel's code for a fault, or 0, or `None` if the plan is for other arguments."""
         if self._checked is None:
             return plan.run(arrays, scalars)
-        entries = arrays.get(self._source.space.index_list.name)
+        entries = arrays.get(self._list_name)
         is_checked = scalars[_IS_CHECKED] = self._checked.holds(plan, entries)
         fault = plan.run(arrays, scalars)
         if fault == 0 and not is_checked:
