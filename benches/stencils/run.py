@@ -80,14 +80,16 @@ class Contender:
         self.arguments = {**workload.scalars, "origin": HALO, "domain": domain}
 
         shape = (domain[0] + 2 * HALO[0], domain[1] + 2 * HALO[1], domain[2])
-        self.fields: Arrays = {
-            field: gt4py.storage.from_array(
-                wave(shape, seed, *workload.ranges.get(field, (-1.0, 1.0))),
+        self.fields: Arrays = {}
+        for seed, (field, info) in enumerate(self.stencil.field_info.items()):
+            values = wave(shape, seed, *workload.ranges.get(field, (-1.0, 1.0)))
+            is_profile = info.axes == ("K",)
+            self.fields[field] = gt4py.storage.from_array(
+                values[0, 0] if is_profile else values,
                 backend=backend_of(name, gpu),
-                aligned_index=HALO,
+                aligned_index=(0,) if is_profile else HALO,
+                dimensions=info.axes,
             )
-            for seed, field in enumerate(self.stencil.field_info)
-        }
         self.initial: Arrays = {
             field: self.fields[field].copy(order="K")
             for field, info in self.stencil.field_info.items()
@@ -158,6 +160,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--contenders", nargs="+", choices=[*PEERS, OURS], default=[*PEERS, OURS])
+    add("--model-shapes", action="store_true", help="run corners, walls, level masks and a search")
     add("--only", nargs="+", metavar="WORKLOAD", help="run these workloads only")
     add("--size", nargs=3, type=int, default=[256, 256, 80], metavar=("I", "J", "K"))
     add("--calls", type=int, default=15, help="timed calls each, taken in turns; the best counts")
@@ -170,18 +173,19 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def run(args: argparse.Namespace) -> list[Timing]:
-    from workloads import WORKLOADS
+    from workloads import MODEL_SHAPES, WORKLOADS
 
+    workloads = MODEL_SHAPES if args.model_shapes else WORKLOADS
     if OURS in args.contenders:
         importlib.import_module("reglet.gt4py")
-    if unknown := set(args.only or ()) - {workload.name for workload in WORKLOADS}:
+    if unknown := set(args.only or ()) - {workload.name for workload in workloads}:
         raise SystemExit(f"no such workload: {', '.join(sorted(unknown))}")
     titles = "".join(f"{name + ' run, build':>22}" for name in args.contenders)
     print(f"{'workload':<20}{titles}{'run':>10}{'build':>10}")
     clock = time.thread_time if args.cpu_time else time.perf_counter
     clock = gpu_time if args.gpu else clock
     timings, gains = [], []
-    for workload in WORKLOADS:
+    for workload in workloads:
         if args.only is None or workload.name in args.only:
             row = measure(workload, args.contenders, tuple(args.size), args.calls, clock, args.gpu)
             timings += row

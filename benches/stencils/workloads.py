@@ -9,14 +9,20 @@ from gt4py.cartesian.gtscript import (
     BACKWARD,
     FORWARD,
     PARALLEL,
+    I,
+    J,
+    K,
     computation,
     exp,
+    horizontal,
     interval,
     log,
+    region,
     sqrt,
 )
 
 Field = gtscript.Field[np.float64]
+Profile = gtscript.Field[K, np.float64]
 
 
 @dataclass(frozen=True)
@@ -149,6 +155,48 @@ def hail_melting(kelvin: Field, hail: Field, *, dt: float) -> None:
             hail = hail * exp(-dt * ventilation * log(kelvin / 273.15))
 
 
+def fold_corners(before: Field, after: Field, depth: Profile) -> None:
+    """A few columns, inside a condition on the level: all but those must cost nothing."""
+    with computation(PARALLEL), interval(...):
+        if depth > -0.5:
+            with horizontal(region[I[0] : I[0] + 2, J[0]]):
+                after = before[0, 2, 0]
+            with horizontal(region[I[-1], J[0] : J[0] + 2]):
+                after = before[-2, 0, 0]
+            with horizontal(region[I[0], J[-1] - 1 :]):
+                after = -before[2, 0, 0]
+            with horizontal(region[I[-1] - 1 :, J[-1]]):
+                after = -before[0, -2, 0]
+
+
+def walled_flux(level: Field, speed: Field, after: Field) -> None:
+    """A wide formula that narrow ones replace along the walls."""
+    with computation(PARALLEL), interval(...):
+        face = (7.0 * (level + level[-1, 0, 0]) - level[1, 0, 0] - level[-2, 0, 0]) / 12.0
+        with horizontal(region[I[0], :], region[I[-1] + 1, :]):
+            face = 0.0
+        with horizontal(region[I[0] + 1, :], region[I[-1], :]):
+            face = 0.5 * (level + level[-1, 0, 0])
+        after = level + speed * face - speed[1, 0, 0] * face[1, 0, 0]
+
+
+def sponge(wind: Field, calm: Field, rate: Profile, *, dt: float) -> None:
+    """Damping that only some levels have."""
+    with computation(PARALLEL), interval(...):
+        if rate > 0.0:
+            wind = (wind + dt * rate * calm) / (1.0 + dt * rate)
+
+
+def remap(shift: Field, tracer: Field, after: Field) -> None:
+    """A search for the layer that a point has come from, then reads at the level found."""
+    with computation(PARALLEL), interval(4, -4):
+        layer = -3
+        while layer < 2 and layer + 1.0 + 0.1 * shift[0, 0, layer + 1] < shift:
+            layer = layer + 1
+        part = shift - layer - 0.1 * shift[0, 0, layer]
+        after = tracer[0, 0, layer] + part * (tracer[0, 0, layer + 1] - tracer[0, 0, layer])
+
+
 WORKLOADS = [
     Workload(time_step, {"dt": 0.1}),
     Workload(smagorinsky, {"length": 0.3}),
@@ -170,4 +218,12 @@ WORKLOADS = [
         ranges={"kelvin": (270.0, 300.0), "pascal": (6.0e4, 1.0e5), "humidity": (1.0e-3, 2.0e-2)},
     ),
     Workload(hail_melting, {"dt": 5.0}, {"kelvin": (235.0, 283.0), "hail": (0.0, 1.0e-3)}),
+]
+
+#: The shapes that a model on a cubed sphere is full of. They are averaged on their own.
+MODEL_SHAPES = [
+    Workload(fold_corners),
+    Workload(walled_flux, ranges={"speed": (-0.4, 0.4)}),
+    Workload(sponge, {"dt": 0.5}),
+    Workload(remap, ranges={"shift": (-1.5, 1.5)}),
 ]
