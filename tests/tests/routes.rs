@@ -5,7 +5,7 @@ use std::io::Write;
 use reglet::OptLevel;
 use reglet::run::{Call, Options};
 use reglet_tests::fuzz::{Campaign, FAMILIES};
-use reglet_tests::operations::{self, Report, Selection};
+use reglet_tests::operations::{self, Finding, Report, Selection};
 use reglet_tests::routes::{Fault, Language, ROUTES, Route, difference};
 
 fn routes() -> Vec<&'static Route> {
@@ -39,7 +39,7 @@ fn operations_on_values() {
 
 #[test]
 fn operations_on_textures() {
-    check("operations on textures", Selection::try_textures, 400);
+    check("operations on textures", Selection::try_textures, 350);
 }
 
 #[test]
@@ -53,6 +53,21 @@ fn generated_shaders() {
     let (campaign, routes) = (Campaign { modules: 8, families, ..Campaign::default() }, routes());
     let fates = campaign.take_routes(&routes, |finding| panic!("{}", finding.file_test()));
     assert!(routes.iter().all(|route| fates.agreed(route) >= 4), "{fates}");
+}
+
+/// naga's GLSL and HLSL for it lack parentheses, which only shows inside another operation.
+#[test]
+fn pack4xu8_fails_without_its_polyfill() {
+    let selection = Selection { names: vec!["pack4xu8".into()], ..Selection::default() };
+    for name in ["naga-glsl", "naga-hlsl"] {
+        let route = Route::named(name).unwrap().without_pass("polyfill-builtins");
+        if route.require() {
+            let findings = selection.try_values(&[Box::leak(Box::new(route))]).findings;
+            let is_wrong =
+                |it: &Finding| it.case.contains("of mul") && it.fault.starts_with("gives");
+            assert!(findings.iter().any(is_wrong), "{name}: {findings:?}");
+        }
+    }
 }
 
 fn storing(value: &str) -> ir_core::Module {

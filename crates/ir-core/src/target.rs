@@ -488,6 +488,7 @@ impl Capabilities {
         name: "naga",
         is_shader_text: false,
         has_wide_vec3: true,
+        packs_64_bit_vec3: false,
         closes_uniform_half_words: true,
         immediates_are_uniform: true,
         unpads_interface_structs: true,

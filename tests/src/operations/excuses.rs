@@ -41,8 +41,8 @@ const REFUSED: &[Excuse] = &[
 /// the difference as it prints, so that the case's other turns still count.
 const MISREAD: &[Excuse] = &[
     // naga, and DXC for SPIR-V alone, take `!=` for an ordered comparison, which a NaN fails.
-    Excuse { routes: "wgsl", cases: &["ne(*NaN"] },
-    Excuse { routes: "hlsl naga-hlsl", cases: &["ne(*NaN", "convert(*bool*NaN"] },
+    Excuse { routes: "wgsl naga-hlsl", cases: &["ne(*NaN"] },
+    Excuse { routes: "hlsl naga-hlsl", cases: &["convert(*bool*NaN"] },
     // For SPIR-V, DXC cuts an integer to the width of the float before it converts it.
     Excuse {
         routes: "hlsl naga-hlsl",

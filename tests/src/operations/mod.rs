@@ -18,7 +18,7 @@ mod variants;
 use std::fmt::Display;
 use std::hash::Hash;
 
-use ir_core::{Module, Op};
+use ir_core::{Module, Op, Value};
 use reglet::OptLevel;
 use reglet::run::{Call, Outcome};
 
@@ -115,10 +115,12 @@ pub fn untried() -> Vec<&'static str> {
     tried.extend(sample.texture_cases().iter().map(Subject::name));
     for module in programs::ALL.iter().map(|&program| Subject::pack(&[program])) {
         for function in module.funcs.values() {
-            let ops = function.all_insts().map(|inst| function.op(inst));
+            let is_pointer = |&arg: &Value| module.types.as_pointer(function.ty(arg)).is_some();
             // One that computes a value needs all its types and edges, which no program gives it.
-            let others = ops.filter(|op| !op.effects().is_pure() || op.has_regions());
-            tried.extend(others.map(Op::name));
+            let others = function.all_insts().filter(|&inst| {
+                !function.op(inst).effects().is_pure() || function.args(inst).iter().any(is_pointer)
+            });
+            tried.extend(others.map(|inst| function.op(inst).name()));
         }
     }
     Op::NAMES.iter().copied().filter(|name| !tried.contains(name)).collect()

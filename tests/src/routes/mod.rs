@@ -13,9 +13,9 @@ use std::fmt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use ir_core::{Binding, Diagnostic, Module, Space, Stage, Target};
-use reglet::OptLevel;
+use ir_core::{Binding, Diagnostic, Module, Pass, Space, Stage, Target};
 use reglet::run::Call;
+use reglet::{OptLevel, Pipeline};
 
 pub use self::comparison::{difference, first_difference};
 use crate::tint::{self, Verdict};
@@ -47,6 +47,7 @@ pub struct Route {
     /// What the shader is in.
     pub language: Language,
     glsl_es_version: Option<(u8, u8)>,
+    pass_left_out: Option<&'static str>,
 }
 
 /// Every route.
@@ -66,7 +67,7 @@ pub static ROUTES: &[Route] = &[
 
 impl Route {
     const fn new(name: &'static str, target: Target, language: Language) -> Self {
-        Self { name, target, language, glsl_es_version: None }
+        Self { name, target, language, glsl_es_version: None, pass_left_out: None }
     }
 
     /// The route of this name.
@@ -74,6 +75,20 @@ impl Route {
         let names = || ROUTES.iter().map(|route| route.name).collect::<Vec<_>>().join(", ");
         let found = ROUTES.iter().find(|route| route.name == name);
         found.ok_or_else(|| format!("choose from {}", names()))
+    }
+
+    /// The same route with a fault put in: it leaves out a pass.
+    #[must_use]
+    pub fn without_pass(&self, name: &'static str) -> Self {
+        Self { pass_left_out: Some(name), ..*self }
+    }
+
+    fn pipeline(&self, level: OptLevel) -> Pipeline {
+        let standard = Pipeline::standard(self.target, level);
+        let Some(left_out) = self.pass_left_out else { return standard };
+        let kept: Vec<&str> =
+            standard.passes().map(Pass::name).filter(|&it| it != left_out).collect();
+        Pipeline::named(self.target, &kept).expect("standard passes are registered")
     }
 
     /// Why the route cannot be taken here, if it cannot.

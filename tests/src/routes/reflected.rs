@@ -15,7 +15,7 @@ pub fn write(
     let mut options = Options::default();
     (options.level, options.reflect) = (level, true);
     options.glsl_es_version = route.glsl_es_version;
-    let output = reglet::compile(&source, route.target, &options)?;
+    let output = reglet::compile_with(&source, &route.pipeline(level), &options, &mut [])?;
     let reflection = output.reflection.or_internal("a reflection")?;
     let entry = reflection.entry_points.first().or_internal("an entry point")?;
     let slots = entry.resources.iter().filter_map(|resource| {

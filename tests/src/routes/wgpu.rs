@@ -9,7 +9,7 @@ use naga::proc::BoundsCheckPolicies;
 use naga::proc::BoundsCheckPolicy::{ReadZeroSkipWrite, Restrict, Unchecked};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, ResourceBinding, StorageAccess, TypeInner};
-use reglet::{OptLevel, Pipeline};
+use reglet::OptLevel;
 
 use super::{Fault, Language, Route, Shader};
 use crate::fuzz::guarded;
@@ -34,7 +34,7 @@ pub fn write(
     level: OptLevel,
 ) -> Result<Shader, Diagnostic> {
     let mut module = module.clone();
-    Pipeline::standard(Target::Naga, level).run(&mut module)?;
+    route.pipeline(level).run(&mut module)?;
     ir_validate::validate_for_target(&module, Target::Naga)?;
     let entry = module.funcs.values().find_map(|function| function.entry.as_ref());
     let stage: Stage = entry.or_internal("an entry point")?.stage;

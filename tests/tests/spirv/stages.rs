@@ -89,3 +89,21 @@ fn a_kill_that_may_have_to_end_a_callers_loop_is_refused_beside_demotion() {
     assert!(read("demote", "discard").unwrap().demotes);
     assert!(!read("discard", "discard").unwrap().demotes);
 }
+
+/// The last lane of a texel's place counts the faces of all the cubes: 15 is face 3 of cube 2.
+#[test]
+fn an_array_of_storage_cubes_keeps_its_layer() {
+    if !has_tools() {
+        return;
+    }
+    let source = "#version 450
+        layout(binding = 0, rgba8) uniform imageCubeArray cubes;
+        void main() { imageStore(cubes, ivec3(4, 5, 15), vec4(1)); }";
+    let original = spirv_tools::glslang(source, "frag", "vulkan1.1").unwrap();
+    let rewritten = compile(Language::Spirv, &original, Target::Spirv).bytes;
+    spirv_tools::validate(&rewritten).unwrap();
+    for module in [original, rewritten] {
+        let ir = String::from_utf8(compile(Language::Spirv, &module, Target::Rir).bytes).unwrap();
+        assert!(ir.contains("(4i, 5i, 3i), 2i,"), "{ir}");
+    }
+}

@@ -69,7 +69,7 @@ fn clang(version: (u8, u8), source: &str, options: &[&str]) -> Result<(), String
 fn as_cpp(shader: &Shader) -> String {
     let line = |line: &str| match line.strip_suffix("[1];") {
         // This is how naga spells a runtime-sized array, whose indices the sanitizer must let pass.
-        Some(start) if start.starts_with("typedef ") => format!("{start}[];\n"),
+        Some(start) if start.starts_with("typedef ") => format!("{start}[1 << 20];\n"),
         // Overloads that differ only in their address space would be the same function.
         _ => line.replace("threadgroup A *", "volatile A *") + "\n",
     };
