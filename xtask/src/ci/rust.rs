@@ -37,7 +37,7 @@ pub fn lint() -> Outcome {
         clippy(&[&manifest])?;
     }
     // A feature must build without the others.
-    for features in ["", "cli", "spirv", "wgsl", "glsl", "msl"] {
+    for features in ["", "cli", "spirv", "wgsl", "glsl", "hlsl", "msl"] {
         let mut alone = cargo(&["clippy", "--package=reglet", "--no-default-features"]);
         finish(alone.args(["--features", features, "--", "-D", "warnings"]))?;
     }

@@ -58,13 +58,13 @@ impl<L: Language> Writer<'_, L> {
                     picked.lanes().iter().map(|&it| LANES[usize::from(it)]).collect();
                 self.expression(&args[0])?.followed_by(&format!(".{letters}"))
             }
-            Add | Sub | Mul | Neg if scalar.is_signed() && L::IS_LIKE_C => {
+            Add | Sub | Mul | Neg if scalar.is_signed() && L::IS_HLSL => {
                 let wrapped = self.wrapping(op, ty, args)?;
                 self.cast(wrapped, ty)?
             }
             Neg => Text::unary('-', &self.expression(&args[0])?),
             Not if scalar != Scalar::Bool => Text::unary('~', &self.expression(&args[0])?),
-            Not if lanes == 1 || L::IS_LIKE_C => Text::unary('!', &self.expression(&args[0])?),
+            Not if lanes == 1 || L::IS_HLSL => Text::unary('!', &self.expression(&args[0])?),
             Not => call("not", &self.texts(args)?),
             And | Or | Xor if scalar == Scalar::Bool => self.logic(op, ty, args)?,
             Div | Rem if scalar.is_int() => self.divide(op, ty, args)?,
@@ -243,7 +243,7 @@ impl<L: Language> Writer<'_, L> {
     /// In HLSL the count has the type of what is shifted, since compilers differ on mixed ones.
     fn shift(&mut self, op: Op, ty: Type, args: &[Expr]) -> Result<Text> {
         let (value, width) = (self.expression(&args[0])?, u64::from(self.shape(ty)?.0.bits()));
-        let count_type = if L::IS_LIKE_C { ty } else { args[1].ty };
+        let count_type = if L::IS_HLSL { ty } else { args[1].ty };
         let count = match self.constant_lanes(&args[1]) {
             Some(lanes) => {
                 bare(self.of_lanes(count_type, lanes.iter().map(|it| it % width).collect())?)
@@ -276,7 +276,7 @@ impl<L: Language> Writer<'_, L> {
     fn convert(&mut self, value: &Expr, to: Type) -> Result<Text> {
         let Some(((old, _), (new, _))) = value.ty.shape().zip(to.shape()) else {
             let (matrix, name) = (self.expression(value)?, self.type_name(to)?);
-            return Ok(if L::IS_LIKE_C { cast(&name, matrix) } else { call(&name, &[matrix]) });
+            return Ok(if L::IS_HLSL { cast(&name, matrix) } else { call(&name, &[matrix]) });
         };
         if old.is_int() && new != Scalar::Bool {
             return Ok(self.converted(value, new)?.text);
@@ -299,7 +299,7 @@ impl<L: Language> Writer<'_, L> {
 
     /// A float without its fraction. HLSL's `trunc` would narrow a `double` first.
     pub fn truncated(&mut self, value: Operand) -> Result<Text> {
-        if !L::IS_LIKE_C || self.shape(value.ty)?.0 != Scalar::F64 {
+        if !L::IS_HLSL || self.shape(value.ty)?.0 != Scalar::F64 {
             return Ok(call("trunc", &[value.text]));
         }
         let template = "uint low, high;

@@ -66,7 +66,7 @@ impl<L: Language> Writer<'_, L> {
         let Some(name) = self.tables.get(&constant).cloned() else { return self.spelled(constant) };
         if self.helper_names.insert(name.clone()) {
             let (start, value) = (self.declarator(ty, &name)?, self.initializer(constant)?);
-            let storage = if L::IS_LIKE_C { "static " } else { "" };
+            let storage = if L::IS_HLSL { "static " } else { "" };
             self.table_declarations += &format!("{storage}const {start} = {value};\n");
         }
         Ok(Text::leaf(name))
@@ -124,7 +124,7 @@ impl<L: Language> Writer<'_, L> {
             self.run_first(format!("{place}[0] = {whole};"));
             return Ok(place);
         }
-        if !L::IS_LIKE_C {
+        if !L::IS_HLSL {
             return Ok(format!("{}({})", self.type_name(ty)?, parts.join(", ")));
         }
         L::padding(self, ty).into_iter().rev().for_each(|(at, _)| parts.insert(at, "0".into()));
@@ -194,7 +194,7 @@ impl<L: Language> Writer<'_, L> {
         if !self.is_aggregate(ty) {
             return Ok(call(&self.type_name(ty)?, &parts));
         }
-        if !L::IS_LIKE_C || !self.has_constructor(ty) {
+        if !L::IS_HLSL || !self.has_constructor(ty) {
             return self.list(ty, parts.into_iter().map(|it| it.code).collect()).map(Text::leaf);
         }
         let name = format!("rg_make_{}", self.label(ty)?);
@@ -220,7 +220,7 @@ impl<L: Language> Writer<'_, L> {
         if ty.as_scalar().is_some() {
             return Ok(lane);
         }
-        Ok(if L::IS_LIKE_C { cast(&name, bare(lane)) } else { call(&name, &[lane]) })
+        Ok(if L::IS_HLSL { cast(&name, bare(lane)) } else { call(&name, &[lane]) })
     }
 
     pub fn splat_of_bits(&mut self, ty: Type, bits: u64) -> Result<Text> {

@@ -266,7 +266,7 @@ impl<L: Language> Writer<'_, L> {
     fn short_circuit(&mut self, op: Op, left: &Expr, right: &Expr) -> Result<Text> {
         let left = self.operand(left)?;
         let (first, value) = self.apart(|w| w.expression(right))?;
-        if first.is_empty() && (!L::IS_LIKE_C || is_plain(right)) {
+        if first.is_empty() && (!L::IS_HLSL || is_plain(right)) {
             return Ok(Text::binary(&left.text, if op == Op::And { "&&" } else { "||" }, &value));
         }
         let result = self.temporary(left)?.text;

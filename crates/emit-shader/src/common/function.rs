@@ -124,7 +124,7 @@ impl<L: Language> Writer<'_, L> {
                 *port.member.map_or(&mut value, |index| &mut parts[index]) = Some(text);
             }
             let code = match value {
-                Some(own) if L::IS_LIKE_C && !own.code.contains(['(', ' ']) => {
+                Some(own) if L::IS_HLSL && !own.code.contains(['(', ' ']) => {
                     self.locals[local] = Some(own);
                     continue;
                 }

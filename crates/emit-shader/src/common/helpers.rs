@@ -92,7 +92,7 @@ impl<L: Language> Writer<'_, L> {
         purpose: &str,
         result: Type,
         operands: &[Operand],
-        of_lane: &dyn Fn(&mut Self, &[Operand], Type) -> Result<Text>,
+        of_lane: &impl Fn(&mut Self, &[Operand], Type) -> Result<Text>,
     ) -> Result<Text> {
         let (scalar, count) = self.shape(result)?;
         if count == 1 {

@@ -50,10 +50,9 @@ pub enum BitFunction {
 pub trait Language: Sized {
     /// Its name in messages.
     const NAME: &str;
-    /// Whether it keeps the rules of Direct3D's compilers: a signed overflow is undefined, `&&` may
-    /// evaluate both sides, a `switch` needs two cases and takes no `continue`, and an array or a
-    /// struct has no constructor.
-    const IS_LIKE_C: bool;
+    /// In HLSL a signed overflow is undefined, `&&` may evaluate both sides, a `switch` needs two
+    /// cases and takes no `continue`, and an array or a struct has no constructor.
+    const IS_HLSL: bool;
     const RAYS: RayCalls;
 
     fn is_reserved(name: &str) -> bool;

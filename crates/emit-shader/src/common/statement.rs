@@ -254,10 +254,10 @@ impl<'a, 'm, L: Language> Printer<'a, 'm, L> {
         let selector = w.operand(selector)?;
         let selector = w.word_sized(selector)?;
         let flag =
-            (L::IS_LIKE_C && cases.iter().any(continues)).then(|| w.declare(None, "continues"));
+            (L::IS_HLSL && cases.iter().any(continues)).then(|| w.declare(None, "continues"));
         w.prelude.extend(flag.iter().map(|flag| format!("bool {flag} = false;")));
         let outer = std::mem::replace(&mut self.continue_flag, flag.clone());
-        if let ([only], true) = (cases, L::IS_LIKE_C) {
+        if let ([only], true) = (cases, L::IS_HLSL) {
             self.line(depth, "do {");
             self.block(only, depth + 1)?;
             self.line(depth, "} while (false);");

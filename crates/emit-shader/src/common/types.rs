@@ -119,7 +119,7 @@ impl<L: Language> Writer<'_, L> {
     /// A type where it stands alone, as the result of a function.
     pub fn type_name(&mut self, ty: Type) -> Result<String> {
         let (name, brackets) = self.type_parts(ty)?;
-        if brackets.is_empty() || !L::IS_LIKE_C {
+        if brackets.is_empty() || !L::IS_HLSL {
             return Ok(name + &brackets);
         }
         let alias = format!("rg_{}", self.label(ty)?);
@@ -169,7 +169,7 @@ impl<L: Language> Writer<'_, L> {
         while let Some(array) = self.module.types.as_array(ty) {
             ty = array.element;
         }
-        if L::IS_LIKE_C && self.module.types.as_matrix(ty).is_some() { "row_major " } else { "" }
+        if L::IS_HLSL && self.module.types.as_matrix(ty).is_some() { "row_major " } else { "" }
     }
 
     /// The declarations of the structs that are wanted, each after those that it holds.

@@ -112,7 +112,7 @@ pub(crate) fn write(module: &Module, dialect: Dialect, options: &Options) -> Res
 
 impl Language for Glsl {
     const NAME: &str = "glsl";
-    const IS_LIKE_C: bool = false;
+    const IS_HLSL: bool = false;
     const RAYS: RayCalls = rays::CALLS;
 
     fn is_reserved(name: &str) -> bool {

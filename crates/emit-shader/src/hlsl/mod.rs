@@ -99,7 +99,7 @@ pub(crate) fn write(module: &Module, options: &Options) -> Result<Output> {
 
 impl Language for Hlsl {
     const NAME: &str = "hlsl";
-    const IS_LIKE_C: bool = true;
+    const IS_HLSL: bool = true;
     const RAYS: RayCalls = rays::CALLS;
 
     fn is_reserved(name: &str) -> bool {
