@@ -169,6 +169,12 @@ impl Filling<'_> {
             }
             (Gaps::MemberSizes | Gaps::WriterPads, _) => None,
             _ if is_natural => None,
+            // No filler may lie in the fourth lane that Metal gives it.
+            (_, Some(&TypeData::Vector(scalar, 3)))
+                if scalar.size() == 8 && !can.packs_64_bit_vec3 =>
+            {
+                Some(end + 8..to).filter(|gap| !gap.is_empty())
+            }
             // In a uniform buffer nothing, not even a filler, starts within 16 bytes of a struct.
             (_, Some(TypeData::Struct(_)))
                 if self.survey.is_uniform(self.old) && !end.is_multiple_of(16) =>
