@@ -6,7 +6,8 @@
 //!
 //! For a GPU's binary forms, a cheap computation that repeats one in a branch that has ended is
 //! shared too: the first moves out in front of its branch. Both have the same operands, so those
-//! are defined further out still.
+//! are defined further out still. It stays if a loop begins in between, through which its value
+//! would hold a register.
 //!
 //! ```text
 //! %a: f32 = load %p                          %a: f32 = load %p
@@ -26,6 +27,7 @@ use ir_core::{
     Changed, Diagnostic, Event, ExternalEffects, Func, Function, Inst, Module, Op, Pass,
     PassContext, Position, Region, Space, Target, Walk,
 };
+use rustc_hash::FxHashSet;
 use seen::Seen;
 
 use crate::support::{Values, rewrite_functions};
@@ -72,11 +74,20 @@ fn share(
     let hoists = target.is_gpu() && !is_source_text;
     let mut seen = Seen::new(&module.funcs[func], scratch);
     let (mut open, mut writes, mut changed) = (OpenRegions::default(), None, false);
+    let mut since_last_loop = FxHashSet::default();
     let mut walk = Walk::new(module.funcs[func].body());
     while let Some(event) = walk.next(&module.funcs[func]) {
         let function = &mut module.funcs[func];
         let inst = match event {
             Event::Inst(inst) if is_shareable(function.op(inst)) => inst,
+            Event::Inst(inst) if hoists => {
+                match function.op(inst) {
+                    Op::If | Op::Switch => _ = since_last_loop.insert(inst),
+                    Op::Loop | Op::For(_) => since_last_loop = FxHashSet::default(),
+                    _ => {}
+                }
+                continue;
+            }
             // What a computation holds beside its intervals serves their bounds alone.
             Event::Enter(region)
                 if !is_in(function, region, |op| matches!(op, Op::Computation(_))) =>
@@ -100,6 +111,7 @@ fn share(
             && is_cheap(function.op(inst))
             && may_speculate(module, function, inst)
             && let Some(branch) = outermost_ended(function, &open, earlier)
+            && since_last_loop.contains(&branch)
         {
             module.funcs[func].insert(earlier, Position::Before(branch));
         }
