@@ -100,3 +100,18 @@ def test_pystencils_components_and_colours_that_do_not_meet():
     meets = reglet.pystencils.compile(ps.Assignment(new[0], old[2]), iteration_slice=np.s_[1:6:2])
     with pytest.raises(ValueError, match="overlap"):
         meets(old=array, new=array)
+
+
+def test_a_region_may_gather_into_a_temporary_that_is_then_written_back():
+    def swap_ends(source: F64, target: F64):
+        with computation(PARALLEL), interval(...):
+            patched = source
+            with horizontal(region[I[0], :]):
+                patched = source[1, 0, 0]
+            with horizontal(region[I[0] + 1, :]):
+                patched = source[-1, 0, 0]
+            target = patched
+
+    a = np.arange(6.0).reshape(6, 1, 1)
+    build(swap_ends)(a, a, origin=(1, 0, 0), domain=(4, 1, 1))
+    assert a.ravel().tolist() == [0, 2, 1, 3, 4, 5]

@@ -1,5 +1,7 @@
 """Arguments too large for the caches, whose outputs take another way to memory."""
 
+import re
+
 import numpy as np
 from gt4py.cartesian import gtscript
 from gt4py.cartesian.gtscript import BACKWARD, PARALLEL, computation, interval
@@ -36,4 +38,4 @@ def test_more_streams_than_a_cache_has_ways():
             after[0, 0, 0][6] = before[0, 0, 0][0]
 
     stencil = compare(rotate, domains=[(19, 3, 2), (104, 101, 60), (103, 101, 60)])
-    assert stencil.c_source.count("rg_stream_line(after") == 7
+    assert len(re.findall(r"rg_stream_line\(after.*true\)", stencil.c_source)) == 7

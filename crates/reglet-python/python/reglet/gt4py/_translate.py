@@ -132,9 +132,14 @@ class _Translator:
         extent = self._source.stage_extents[id(execution)]
         accesses = AccessCollector.apply(execution).ordered_accesses()
         written = {access.field for access in accesses if access.is_write}
+        # Corner fills gather into a temporary, all of which is set before any argument changes.
+        only_gathers = written.isdisjoint(self._expressions.indices.arguments) and all(
+            isinstance(node, oir.HorizontalRestriction) for node in execution.body
+        )
         for access in accesses:
             i, j, k = access.offset
-            if i or j or not extent.is_zero or (k != 0 and order == common.LoopOrder.PARALLEL):
+            roams = i or j or not extent.is_zero or (k != 0 and order == common.LoopOrder.PARALLEL)
+            if roams and not only_gathers:
                 self._order_dependent.add(access.field)
             if k is None or (k and interval.has_runtime_access()):
                 self._any_level.add(access.field)
