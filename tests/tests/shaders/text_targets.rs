@@ -114,6 +114,24 @@ fn an_array_of_one_array_of_matrices_keeps_its_numbers() {
 }
 
 #[test]
+fn an_array_of_one_struct_with_a_matrix_does_not_crash_dxc() {
+    let source = wgsl(
+        "struct Body { turn: mat2x2f, mass: u32 }
+        struct Both { bodies: array<Body, 1>, after: u32 }
+        @group(0) @binding(0) var<storage, read_write> o: Both;
+        fn heavier(all: array<Body, 1>) -> array<Body, 1> { return array(Body(all[0].turn, all[0].mass + 1)); }
+        @compute @workgroup_size(1) fn main() {
+            let old = o.bodies;
+            storageBarrier();
+            o.bodies = heavier(array(Body(mat2x2f(), 4)));
+            o.after += old[0].mass + u32(old[0].turn[1].x);
+        }",
+    );
+    check_routes(&TEXT_ROUTES, &source, &[&[0, 0, 0, 0, 2, 7, 10, 7]], &[0, 0, 0, 0, 5, 7, 12, 7]);
+    assert_valid(&["hlsl"], &source);
+}
+
+#[test]
 fn dxc_is_not_handed_an_infinite_constant() {
     let source = rir("func @main(%x: f32 location(0)) -> f32 location(0) fragment {
           %0: f32 = log f32(0x7f800000)

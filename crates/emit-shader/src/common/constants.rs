@@ -127,6 +127,9 @@ impl<L: Language> Writer<'_, L> {
         if !L::IS_HLSL {
             return Ok(format!("{}({})", self.type_name(ty)?, parts.join(", ")));
         }
+        if self.with_spare_element.contains(ty) {
+            parts.extend_from_within(..);
+        }
         L::padding(self, ty).into_iter().rev().for_each(|(at, _)| parts.insert(at, "0".into()));
         Ok(format!("{{{}}}", parts.join(", ")))
     }

@@ -109,6 +109,8 @@ pub struct Writer<'m, L> {
     pub overrides: SecondaryMap<Override, Option<String>>,
     /// The locals that stand for a resource.
     pub resources: SecondaryMap<Local, Option<Global>>,
+    /// The arrays of one element that are declared with two.
+    pub with_spare_element: EntitySet<Type>,
     pub structs: BTreeMap<Type, types::StructNames>,
     locals: SecondaryMap<Local, Option<Text>>,
     /// The constants that are declared, and not written where they are used.
@@ -140,6 +142,7 @@ impl<'m, L: Language> Writer<'m, L> {
             globals: SecondaryMap::new(),
             overrides: SecondaryMap::new(),
             resources: SecondaryMap::new(),
+            with_spare_element: EntitySet::new(),
             structs: BTreeMap::new(),
             locals: SecondaryMap::new(),
             tables: FxHashMap::default(),

@@ -106,6 +106,8 @@ impl<L: Language> Writer<'_, L> {
                     .or_internal("a struct has no name"),
                 TypeData::Array(ir_core::ArrayType { element, len, .. })
                 | TypeData::BindingArray(element, len) => {
+                    let len =
+                        if self.with_spare_element.contains(ty) { ArrayLen::Fixed(2) } else { len };
                     brackets += &format!("[{}]", self.length(len)?);
                     ty = element;
                     continue;
