@@ -1,9 +1,16 @@
 //! The baseline as a command.
 
+// Through the library it would link glslang and the C++ runtime, and take longer to start.
+#[path = "../naga_alone.rs"]
+#[expect(dead_code)]
+mod naga_alone;
+
 use std::path::PathBuf;
 
 use clap::Parser;
-use reglet_benches::naga_alone::{Checks, convert};
+use naga_alone::{Checks, convert};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Converts a shader with naga alone.
 #[derive(Parser)]
@@ -15,7 +22,7 @@ struct Arguments {
     bounds: Checks,
 }
 
-fn main() -> std::process::ExitCode {
+fn main() -> Result<()> {
     let Arguments { input, output, bounds } = Arguments::parse();
-    reglet_benches::exit_code(convert(&input, &output, bounds))
+    convert(&input, &output, bounds)
 }
