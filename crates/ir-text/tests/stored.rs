@@ -21,6 +21,24 @@ fn each_version_opens_whole() {
 }
 
 #[test]
+fn textures_that_no_target_has_still_open() {
+    let module = ir_text::parse(
+        "rir 1
+        global @video: texture<d3, external> handle binding(0, 0)
+        global @colour: texture<d2, f32> handle binding(0, 1)
+        global @nearest: sampler handle binding(0, 2)
+        func @main() compute(1, 1, 1) {
+          %0: vec4<f32> = texture_sample.level.clamp_to_edge @colour, @nearest, vec2<f32>(), 1.0f
+          return
+        }",
+    )
+    .unwrap();
+    ir_validate::validate(&module).unwrap();
+    let refusal = ir_validate::validate_for_target(&module, ir_core::Target::Spirv).unwrap_err();
+    assert_eq!(refusal.all().filter(|it| it.code == "unsupported").count(), 2, "{refusal}");
+}
+
+#[test]
 fn the_stored_files_use_every_operation() {
     let modules = STORED.map(|stored| ir_text::parse(stored).unwrap());
     let functions = modules.iter().flat_map(|module| module.funcs.values());

@@ -25,6 +25,7 @@ mod stages;
 mod stencil;
 mod structure;
 mod target;
+mod textures;
 mod values;
 
 use ir_core::{Diagnostic, Module, Target};

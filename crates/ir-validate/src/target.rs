@@ -18,6 +18,7 @@ pub fn check(module: &Module, target: Target, report: &mut Report) {
     crate::features::check(module, target, report);
     if target.is_gpu() {
         stages::check(module, report);
+        crate::textures::check(module, report);
         guarantees::check(module, target, report);
         let mut seen = EntitySet::new();
         for (global, data) in module.globals.iter().filter(|(_, data)| data.space.is_host_visible())

@@ -104,7 +104,6 @@ fn intrinsics_get_what_they_take() {
         ("%r: vec4<f32> = texture_sample.auto @tex, @sam, %x", "a float coordinate"),
         ("%r: vec4<f32> = texture_sample.bias @tex, @sam, %v", "a level or bias"),
         ("%r: vec4<f32> = texture_sample.zero @tex, @sam, %v, %x", "fewer operands"),
-        ("%r: vec4<f32> = texture_sample.auto.clamp_to_edge @tex, @sam, %v", "no other setting"),
         ("%r: vec4<f32> = texture_load @tex, %v, 0u", "an integer coordinate"),
         ("%r: vec2<u32> = texture_size @sam", "a texture first"),
         ("%r: bool = ray_proceed %p", "a ray query"),

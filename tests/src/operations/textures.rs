@@ -39,7 +39,13 @@ fn kinds() -> Vec<TextureType> {
     }
     let mut types = Types::new();
     kinds.retain(|&kind| types.intern(TypeData::Texture(kind)).is_ok());
+    kinds.retain(|&kind| kind.class != External || is_plain(kind));
     kinds
+}
+
+/// No target has an external texture, or clamps a sample to the edge of one, that is not.
+fn is_plain(texture: TextureType) -> bool {
+    texture.dim == TextureDim::D2 && !texture.arrayed && !texture.multisampled
 }
 
 /// A plain texture of each format that [`kinds`] lacks.
@@ -64,6 +70,12 @@ fn operand_lists(op: Op, texture: TextureType, int: Scalar) -> Vec<Vec<Type>> {
         lists.dedup();
         return lists;
     };
+    let can_clamp = is_plain(texture) && texture.channel() == Scalar::F32;
+    let mut clamped = Sample::new(Level::Zero);
+    clamped.clamp_to_edge = true;
+    if sample.clamp_to_edge && !(can_clamp && sample == clamped) {
+        return Vec::new();
+    }
     let coordinate = Type::vector(Scalar::F32, lanes);
     let mut list = [vec![coordinate], layer].concat();
     list.extend(sample.compare.then_some(Type::F32));

@@ -156,10 +156,6 @@ fn check_texture(texture: TextureType) -> Result<(), Diagnostic> {
         Err(bad_type(format!("a {dim} texture cannot be multisampled")))
     } else if dim == TextureDim::Subpass && !matches!(texture.class, TextureClass::Sampled(_)) {
         Err(bad_type("a subpass texture holds colour that is only read"))
-    } else if texture.class == TextureClass::External
-        && (dim != TextureDim::D2 || texture.arrayed || texture.multisampled)
-    {
-        Err(bad_type("an external texture is d2, with no layers and one sample"))
     } else if texture.arrayed && (dim == TextureDim::D3 || !dim.has_levels()) {
         Err(bad_type(format!("a {dim} texture cannot have layers")))
     } else {

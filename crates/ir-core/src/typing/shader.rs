@@ -153,15 +153,6 @@ fn can_sample(texture: TextureType, sample: Sample) -> Result<(), Wanted> {
     require(!sample.compare || has_depths, "a texture of depths that is not d3")?;
     let has_quads = matches!(texture.dim, TextureDim::D2 | TextureDim::Cube);
     require(sample.gather.is_none() || has_quads, "a d2 or cube texture")?;
-    if sample.clamp_to_edge {
-        let is_plain = texture.dim == TextureDim::D2 && !texture.arrayed;
-        require(
-            is_plain && texture.channel() == Scalar::F32,
-            "a d2 texture of floats with no layers",
-        )?;
-        let plain = Sample { clamp_to_edge: true, ..Sample::new(Level::Zero) };
-        require(sample == plain, "no other setting beside `zero.clamp_to_edge`")?;
-    }
     require(!sample.offset || texture.dim != TextureDim::Cube, "a texture that is no cube")
 }
 
