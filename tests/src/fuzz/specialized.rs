@@ -4,8 +4,8 @@ use ir_core::{Binding, Init, Module, Space, Target};
 use reglet::run::{Call, Memory, Options, Outcome};
 
 use super::Backend;
-use crate::routes::difference;
 use crate::rng::Rng;
+use crate::routes::difference;
 use crate::shaders::{ADDRESS_BINDING, ADDRESSED_BYTES};
 use crate::spirv_tools::{optimize, validate};
 use crate::tools::find_tool;
