@@ -4,7 +4,7 @@ use super::{Capabilities, Device, Feature, Gaps};
 use crate::Scalar::*;
 
 impl Capabilities {
-    /// [`Target::Rir`]. A layout pass that is run for it by name prepares for a plain language.
+    /// [`Target::Rir`](super::Target::Rir). A layout pass that is run for it by name prepares for a plain language.
     pub const RIR: Self = Self {
         name: "rir",
         device: Device::Any,
@@ -57,7 +57,7 @@ impl Capabilities {
         stencil_index: I32,
     };
 
-    /// [`Target::C`].
+    /// [`Target::C`](super::Target::C).
     pub const C: Self = Self {
         name: "c",
         device: Device::Cpu,
@@ -70,7 +70,7 @@ impl Capabilities {
         ..Self::RIR
     };
 
-    /// [`Target::Cuda`].
+    /// [`Target::Cuda`](super::Target::Cuda).
     pub const CUDA: Self = Self {
         name: "cuda",
         device: Device::Gpu,
@@ -79,10 +79,10 @@ impl Capabilities {
         ..Self::C
     };
 
-    /// [`Target::Cuda64`].
+    /// [`Target::Cuda64`](super::Target::Cuda64).
     pub const CUDA64: Self = Self { name: "cuda64", stencil_index: I64, ..Self::CUDA };
 
-    /// [`Target::Spirv`].
+    /// [`Target::Spirv`](super::Target::Spirv).
     pub const SPIRV: Self = Self {
         name: "spv",
         device: Device::Gpu,
@@ -117,7 +117,7 @@ impl Capabilities {
         ..Self::SPIRV
     };
 
-    /// [`Target::Wgsl`].
+    /// [`Target::Wgsl`](super::Target::Wgsl).
     pub const WGSL: Self = Self {
         name: "wgsl",
         has_subgroup_size: true,
@@ -139,7 +139,7 @@ impl Capabilities {
         ..Self::SHADER_TEXT
     };
 
-    /// [`Target::Msl`].
+    /// [`Target::Msl`](super::Target::Msl).
     pub const MSL: Self = Self {
         name: "msl",
         missing_scalars: &[I8, U8, F64],
@@ -158,7 +158,7 @@ impl Capabilities {
         ..Self::SHADER_TEXT
     };
 
-    /// [`Target::Hlsl`].
+    /// [`Target::Hlsl`](super::Target::Hlsl).
     pub const HLSL: Self = Self {
         name: "hlsl",
         has_array_strides: true,
@@ -177,7 +177,7 @@ impl Capabilities {
         ..Self::SHADER_TEXT
     };
 
-    /// [`Target::Glsl`].
+    /// [`Target::Glsl`](super::Target::Glsl).
     pub const GLSL: Self = Self {
         name: "glsl",
         missing_scalars: &[I8, U8, I16, U16, I64, U64, F16],
@@ -195,7 +195,7 @@ impl Capabilities {
         ..Self::SHADER_TEXT
     };
 
-    /// [`Target::VulkanGlsl`].
+    /// [`Target::VulkanGlsl`](super::Target::VulkanGlsl).
     pub const VULKAN_GLSL: Self = Self {
         name: "vulkan-glsl",
         missing_scalars: &[I8, U8],
@@ -218,7 +218,7 @@ impl Capabilities {
         ..Self::GLSL
     };
 
-    /// [`Target::Naga`], which has the limits of all of naga's writers at once.
+    /// [`Target::Naga`](super::Target::Naga), which has the limits of all of naga's writers at once.
     pub const NAGA: Self = Self {
         name: "naga",
         is_shader_text: false,
