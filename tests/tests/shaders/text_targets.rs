@@ -114,6 +114,21 @@ fn an_array_of_one_array_of_matrices_keeps_its_numbers() {
 }
 
 #[test]
+fn hlsl_assigns_no_struct_to_itself() {
+    let source = wgsl(
+        "struct Tally { count: u32 }
+        var<private> tally: Tally;
+        @group(0) @binding(0) var<storage, read_write> o: u32;
+        @compute @workgroup_size(1) fn main() { tally.count = o; tally = tally; o = tally.count + 1; }",
+    );
+    let mut options = reglet::Options::default();
+    options.level = reglet::OptLevel::O0;
+    let output = reglet::compile(&source, reglet::Target::Hlsl, &options).unwrap();
+    let text = String::from_utf8(output.bytes).unwrap();
+    assert!(text.contains("tally.count =") && !text.contains("tally = tally"), "{text}");
+}
+
+#[test]
 fn an_array_of_one_struct_with_a_matrix_does_not_crash_dxc() {
     let source = wgsl(
         "struct Body { turn: mat2x2f, mass: u32 }

@@ -207,7 +207,10 @@ impl Language for Hlsl {
     }
 
     fn store(w: &mut HlslWriter<'_>, target: &Expr, value: &Expr) -> Result<Option<String>> {
-        let Some(address) = w.address(target)? else { return Ok(None) };
+        let Some(address) = w.address(target)? else {
+            // DXC never ends on a struct that is assigned to itself.
+            return Ok(value.is_spelled_as(target).then(String::new));
+        };
         let value = w.operand(value)?;
         w.store_at(&address, value).map(Some)
     }
