@@ -10,13 +10,14 @@ pub mod chains;
 mod declare;
 mod footprint;
 mod inline;
+pub mod literals;
 pub mod names;
 mod short_circuit;
 pub mod text;
 pub mod tree;
 
 use ir_analysis::effects::CallSummaries;
-use ir_core::{Diagnostic, Func, Module};
+use ir_core::{Const, Diagnostic, EntitySet, Func, Function, Module, Type, ValueDef};
 
 pub use self::build::build;
 use self::tree::Body;
@@ -32,6 +33,21 @@ pub struct Style {
     pub nests_values: bool,
     /// So may one that has an effect.
     pub nests_effects: bool,
+}
+
+/// Adds the types and the constants that a function holds, which a writer may have to declare.
+pub fn survey(function: &Function, types: &mut EntitySet<Type>, constants: &mut EntitySet<Const>) {
+    types.extend(function.result);
+    types.extend(function.params().iter().map(|&param| function.ty(param)));
+    for inst in function.all_insts() {
+        let params = function.regions(inst).iter().flat_map(|&it| function.region_params(it));
+        for &value in function.args(inst).iter().chain(function.results(inst)).chain(params) {
+            types.insert(function.ty(value));
+            if let ValueDef::Const(constant) = function.def(value) {
+                constants.insert(constant);
+            }
+        }
+    }
 }
 
 /// A function as a person would write it.

@@ -3,8 +3,33 @@
 //! Precedence is a partial order, as in WGSL: `a & b | c` and `a << b + c` get parentheses. Any
 //! language in the family of C reads the result alike.
 
+use ir_core::Op;
+
 /// A binary operator, as it is written.
 pub type Operator = &'static str;
+
+/// The operator for an operation, if the family of C has one.
+pub fn operator(op: Op) -> Option<Operator> {
+    Some(match op {
+        Op::Add => "+",
+        Op::Sub => "-",
+        Op::Mul | Op::MatMul => "*",
+        Op::Div => "/",
+        Op::Rem => "%",
+        Op::And => "&",
+        Op::Or => "|",
+        Op::Xor => "^",
+        Op::Shl => "<<",
+        Op::Shr => ">>",
+        Op::Eq => "==",
+        Op::Ne => "!=",
+        Op::Lt => "<",
+        Op::Le => "<=",
+        Op::Gt => ">",
+        Op::Ge => ">=",
+        _ => return None,
+    })
+}
 
 /// The outermost operator of an expression.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,35 +2,13 @@
 
 use ir_analysis::operands::convertible_range;
 use ir_core::{Guard, Op, Scalar, Type};
-use ir_source::text::{Operator, Text};
+use ir_source::text::{Text, operator};
 use ir_source::tree::{Expr, Kind};
 
 use super::constants::{bare, cast};
 use super::expression::may_be_skipped;
 use super::{LANES, Language, Operand, Writer, call};
 use crate::Result;
-
-pub fn operator(op: Op) -> Option<Operator> {
-    Some(match op {
-        Op::Add => "+",
-        Op::Sub => "-",
-        Op::Mul | Op::MatMul => "*",
-        Op::Div => "/",
-        Op::Rem => "%",
-        Op::And => "&",
-        Op::Or => "|",
-        Op::Xor => "^",
-        Op::Shl => "<<",
-        Op::Shr => ">>",
-        Op::Eq => "==",
-        Op::Ne => "!=",
-        Op::Lt => "<",
-        Op::Le => "<=",
-        Op::Gt => ">",
-        Op::Ge => ">=",
-        _ => return None,
-    })
-}
 
 /// Whether a compiler may work it out before the shader runs.
 pub fn is_early(expr: &Expr) -> bool {

@@ -1,6 +1,7 @@
 //! Spells constants, and makes arrays and structs of their parts.
 
 use ir_core::{ArrayLen, Const, ConstData, EntitySet, OrInternal, Scalar, Type, TypeData};
+use ir_source::literals::{f32_digits, is_finite};
 use ir_source::text::{Form, Text};
 
 use super::{Language, Operand, Writer, call};
@@ -299,15 +300,4 @@ pub fn bare(text: Text) -> Text {
         Some(digits) => Text::leaf(digits),
         None => text,
     }
-}
-
-fn is_finite(scalar: Scalar, bits: u64) -> bool {
-    !scalar.is_float() || scalar.float_value(bits).is_finite()
-}
-
-/// The shortest digits that give `value`, even to a reader that goes through `f64`.
-fn f32_digits(value: f32) -> String {
-    let short = format!("{value:?}");
-    let survives = |wide: f64| wide as f32 == value && wide.abs() <= f64::from(f32::MAX);
-    if short.parse().is_ok_and(survives) { short } else { format!("{:?}", f64::from(value)) }
 }

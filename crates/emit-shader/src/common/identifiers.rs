@@ -2,7 +2,7 @@
 
 use ir_analysis::calls::reachable;
 use ir_analysis::resources::globals_named;
-use ir_core::{EntitySet, Func, Init, ValueDef};
+use ir_core::{EntitySet, Func, Init};
 
 use super::{Language, Writer};
 use crate::Result;
@@ -70,19 +70,7 @@ impl<L: Language> Writer<'_, L> {
             if function.entry.is_none() {
                 self.funcs[func] = self.declare(function.name.as_deref(), "function");
             }
-            types.extend(function.result);
-            types.extend(function.params().iter().map(|&param| function.ty(param)));
-            for inst in function.all_insts() {
-                let params =
-                    function.regions(inst).iter().flat_map(|&it| function.region_params(it));
-                for &value in function.args(inst).iter().chain(function.results(inst)).chain(params)
-                {
-                    types.insert(function.ty(value));
-                    if let ValueDef::Const(constant) = function.def(value) {
-                        constants.insert(constant);
-                    }
-                }
-            }
+            ir_source::survey(function, &mut types, &mut constants);
         }
         self.name_structs(types);
         self.name_tables(&constants);

@@ -27,7 +27,7 @@ use ir_source::text::{Operator, Text};
 use ir_source::tree::{Expr, Local};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use self::arithmetic::{is_early, operator};
+pub use self::arithmetic::is_early;
 pub use self::expression::{LANES, Operand, call};
 pub use self::features::{Feature, features, names as feature_names};
 pub use self::function::parameter_list;

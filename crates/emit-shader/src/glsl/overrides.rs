@@ -10,12 +10,12 @@ use ir_core::{
     ValueDef,
 };
 use ir_reflect::specialization_ids;
-use ir_source::text::Text;
+use ir_source::text::{Text, operator};
 use ir_source::tree::{Expr, Kind, Stmt};
 
 use super::GlslWriter;
 use crate::Result;
-use crate::common::{LANES, operator};
+use crate::common::LANES;
 
 /// The name and the id of each override that the host can set.
 type Settable = BTreeMap<Override, (Option<String>, Option<u32>)>;

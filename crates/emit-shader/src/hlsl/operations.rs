@@ -1,12 +1,12 @@
 //! The arithmetic that HLSL spells in its own way, or lacks.
 
 use ir_core::{Op, Scalar, Type};
-use ir_source::text::Text;
+use ir_source::text::{Text, operator};
 use ir_source::tree::{Expr, Kind};
 
 use super::HlslWriter;
 use crate::Result;
-use crate::common::{LANES, Operand, call, operator};
+use crate::common::{LANES, Operand, call};
 
 fn function(op: Op) -> Option<&'static str> {
     Some(match op {

@@ -10,26 +10,7 @@ use ir_source::text::{Form, Operator};
 
 /// The operator that WGSL has for an operation on these scalars.
 pub(super) fn operator(op: Op, of_bools: bool) -> Option<Operator> {
-    Some(match op {
-        Op::Add => "+",
-        Op::Sub => "-",
-        Op::Mul | Op::MatMul => "*",
-        Op::Div => "/",
-        Op::Rem => "%",
-        Op::And => "&",
-        Op::Or => "|",
-        Op::Xor if of_bools => "!=",
-        Op::Xor => "^",
-        Op::Shl => "<<",
-        Op::Shr => ">>",
-        Op::Eq => "==",
-        Op::Ne => "!=",
-        Op::Lt => "<",
-        Op::Le => "<=",
-        Op::Gt => ">",
-        Op::Ge => ">=",
-        _ => return None,
-    })
+    if op == Op::Xor && of_bools { Some("!=") } else { ir_source::text::operator(op) }
 }
 
 /// The built-in function that is an operation, with the operands in the same order.

@@ -1,6 +1,7 @@
 //! Spells constants.
 
 use ir_core::{Const, ConstData, Scalar, Type};
+use ir_source::literals::{f32_digits, is_finite};
 
 use super::early::{Operand, Phase};
 use super::{Result, Writer};
@@ -171,17 +172,6 @@ impl Writer<'_> {
         let value = self.reinterpret(pattern, cast)?;
         Ok(if scalar == Scalar::F16 { value.followed_by(".x", Type::F16) } else { value })
     }
-}
-
-fn is_finite(scalar: Scalar, bits: u64) -> bool {
-    !scalar.is_float() || scalar.float_value(bits).is_finite()
-}
-
-/// The shortest digits that give `value`, even to a reader that goes through `f64`.
-fn f32_digits(value: f32) -> String {
-    let short = format!("{value:?}");
-    let survives = |wide: f64| wide as f32 == value && wide.abs() <= f64::from(f32::MAX);
-    if short.parse().is_ok_and(survives) { short } else { format!("{:?}", f64::from(value)) }
 }
 
 /// A number in an attribute. With no suffix it would have to fit an `i32`.

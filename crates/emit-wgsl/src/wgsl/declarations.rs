@@ -2,7 +2,6 @@
 
 use ir_core::{
     ArrayLen, Const, EntitySet, Func, GlobalData, Init, OrInternal, Override, Space, Span, Type,
-    ValueDef,
 };
 
 use super::constants::attribute_number;
@@ -97,19 +96,7 @@ impl Writer<'_> {
     fn survey(&self) -> (Vec<Type>, Vec<Const>) {
         let (mut types, mut constants) = (EntitySet::new(), EntitySet::new());
         for function in self.module.funcs.values() {
-            types.extend(function.result);
-            types.extend(function.params().iter().map(|&param| function.ty(param)));
-            for inst in function.all_insts() {
-                let params =
-                    function.regions(inst).iter().flat_map(|&it| function.region_params(it));
-                for &value in function.args(inst).iter().chain(function.results(inst)).chain(params)
-                {
-                    types.insert(function.ty(value));
-                    if let ValueDef::Const(constant) = function.def(value) {
-                        constants.insert(constant);
-                    }
-                }
-            }
+            ir_source::survey(function, &mut types, &mut constants);
         }
         (types.iter().collect(), constants.iter().collect())
     }
