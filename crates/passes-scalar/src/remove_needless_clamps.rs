@@ -16,7 +16,7 @@
 use ir_analysis::ranges::{self, Known};
 use ir_core::{Changed, Diagnostic, Function, Inst, Module, Op, Pass, PassContext, Value};
 
-/// Leaves no index that is a `min` of which one operand is proved to be the lesser.
+/// Leaves, in code that may run, no index that is a `min` of which one operand is proved to be the lesser.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RemoveNeedlessClamps;
 
@@ -38,7 +38,8 @@ impl Pass for RemoveNeedlessClamps {
             }
             let plainer = ranges::collect(module, function, |inst, known| {
                 let args = function.args(inst);
-                (function.op(inst) == Op::Access).then_some(())?;
+                // DXC may not see that the place is never reached, and then refuses its index.
+                (function.op(inst) == Op::Access && !known.is_unreachable()).then_some(())?;
                 let plain: Vec<_> =
                     args.iter().map(|&arg| unclamped(function, known, arg)).collect();
                 (plain != args).then_some((inst, plain))

@@ -26,7 +26,7 @@
 mod operations;
 mod range;
 
-use ir_core::{Event, Function, Inst, Module, Op, Region, SecondaryMap, Value};
+use ir_core::{Case, Event, Function, Inst, Module, Op, Region, SecondaryMap, Value};
 pub use range::Range;
 use rustc_hash::FxHashSet;
 
@@ -78,6 +78,7 @@ enum Trend {
 enum Narrowing {
     Range(Value, Option<Range>),
     Below(Value, Value),
+    Contradiction,
 }
 
 /// What is known at one place in a function.
@@ -87,6 +88,8 @@ pub struct Known<'a> {
     ranges: SecondaryMap<Value, Option<Range>>,
     /// Pairs of which the first is less than the second.
     below: FxHashSet<(Value, Value)>,
+    /// How many of the branches that lead here cannot be taken.
+    contradictions: usize,
     narrowings: Vec<Narrowing>,
     /// How many narrowings there were as each open region began.
     marks: Vec<usize>,
@@ -105,6 +108,7 @@ impl<'a> Known<'a> {
             function,
             ranges: SecondaryMap::with_capacity(function.values().len()),
             below: FxHashSet::default(),
+            contradictions: 0,
             narrowings: Vec::new(),
             marks: Vec::new(),
             loops: Vec::new(),
@@ -128,6 +132,11 @@ impl<'a> Known<'a> {
     pub fn is_at_most(&self, a: Value, b: Value) -> bool {
         let by_range = self.range(a).zip(self.range(b)).is_some_and(|(a, b)| a.high <= b.low);
         by_range || self.successor(b).is_some_and(|count| self.is_index_below(a, count))
+    }
+
+    /// Whether the ranges show that this place is never reached.
+    pub fn is_unreachable(&self) -> bool {
+        self.contradictions > 0
     }
 
     /// The `n` of a value that is `n - 1`.
@@ -159,6 +168,7 @@ impl<'a> Known<'a> {
                     match narrowing {
                         Narrowing::Range(value, old) => self.ranges[value] = old,
                         Narrowing::Below(a, b) => _ = self.below.remove(&(a, b)),
+                        Narrowing::Contradiction => self.contradictions -= 1,
                     }
                 }
             }
@@ -178,6 +188,11 @@ impl<'a> Known<'a> {
         let (args, params) = (function.args(owner), function.region_params(region));
         match (function.op(owner), function.region_index(region)) {
             (Op::If, arm) => self.assume(args[0], arm == 0, MAX_CONDITION_DEPTH),
+            (Op::Switch, _)
+                if !function.cases(region).iter().any(|&it| self.may_match(args[0], it)) =>
+            {
+                self.contradict();
+            }
             (Op::For(_), _) => {
                 self.order(args[0], params[0], false);
                 self.order(params[0], args[1], true);
@@ -196,6 +211,15 @@ impl<'a> Known<'a> {
             }
             _ => {}
         }
+    }
+
+    fn may_match(&self, selector: Value, case: Case) -> bool {
+        let scalar = self.function.ty(selector).as_scalar();
+        let (Case::Value(label), Some((scalar, range))) = (case, scalar.zip(self.range(selector)))
+        else {
+            return true;
+        };
+        range.contains(Range::exactly(scalar.int_value(label as u64 & scalar.mask())))
     }
 
     fn run(&mut self, inst: Inst) {
@@ -303,6 +327,13 @@ impl<'a> Known<'a> {
         if range.low <= range.high {
             let old = self.ranges[value].replace(range);
             self.narrowings.push(Narrowing::Range(value, old));
+        } else {
+            self.contradict();
         }
+    }
+
+    fn contradict(&mut self) {
+        self.contradictions += 1;
+        self.narrowings.push(Narrowing::Contradiction);
     }
 }
