@@ -81,13 +81,13 @@ impl<'m> Trip<'m> {
 fn take_all(route: &'static Route, trips: &[(&Trip<'_>, OptLevel)]) -> Vec<Result<Fate, Failure>> {
     let written: Vec<_> = trips.iter().map(|(trip, level)| trip.write(route, *level)).collect();
     let jobs = trips.iter().zip(&written).filter_map(|((trip, _), written)| match written {
-        Ok(Ok(shader)) if !shader.may_race_when_run() => Some((shader, &trip.run.as_ref()?.0)),
+        Ok(Ok(shader)) if !shader.is_misread_when_run() => Some((shader, &trip.run.as_ref()?.0)),
         _ => None,
     });
     let mut ran = run_all(&jobs.collect::<Vec<_>>()).into_iter();
     let fate = |((trip, _), written): (&(&Trip<'_>, _), Result<Result<Shader, Fate>, Failure>)| {
         match written? {
-            Ok(shader) if trip.run.is_some() && !shader.may_race_when_run() => {
+            Ok(shader) if trip.run.is_some() && !shader.is_misread_when_run() => {
                 trip.judge(route, ran.next().expect("each job has run"))
             }
             Ok(shader) => shader

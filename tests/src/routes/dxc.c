@@ -42,7 +42,7 @@ static const GUID COMPILER3_INTERFACE = {
 static const GUID RESULT_INTERFACE = {
     0x58346cda, 0xdde7, 0x4497, {0x94, 0x61, 0x6f, 0x87, 0xaf, 0x5e, 0x06, 0x59}};
 
-enum { MAX_ARGUMENTS = 32 };
+enum { MAX_ARGUMENTS = 32, MOST_SECONDS = 120 };
 
 static void require(int holds, const char *otherwise) {
     if (!holds) {
@@ -80,7 +80,20 @@ static LONG end_at_once(EXCEPTION_POINTERS *crash) {
     return EXCEPTION_EXECUTE_HANDLER;
 }
 
+static HANDLE started, ended;
+
+// DXC never ends on some shaders.
+static DWORD watch_the_time(void *unused) {
+    do WaitForSingleObject(started, INFINITE);
+    while (WaitForSingleObject(ended, MOST_SECONDS * 1000) == WAIT_OBJECT_0);
+    fprintf(stderr, "no answer in %d seconds\n", MOST_SECONDS);
+    return TerminateProcess(GetCurrentProcess(), 2);
+}
+
 int main(void) {
+    started = CreateSemaphore(NULL, 0, MAXLONG, NULL);
+    ended = CreateSemaphore(NULL, 0, MAXLONG, NULL);
+    require(CreateThread(NULL, 0, watch_the_time, NULL, 0, NULL) != NULL, "no thread starts");
     _setmode(_fileno(stdin), _O_BINARY);
     _setmode(_fileno(stdout), _O_BINARY);
     SetUnhandledExceptionFilter(end_at_once);
@@ -98,8 +111,10 @@ int main(void) {
         void *text = read_blob(&size);
         DxcBuffer source = {text, size, CP_UTF8};
         DxcResult *result = NULL;
+        ReleaseSemaphore(started, 1, NULL);
         compiler->methods->compile(compiler, &source, arguments, count, NULL, &RESULT_INTERFACE,
                                    &result);
+        ReleaseSemaphore(ended, 1, NULL);
         require(result != NULL, "DXC gives no result");
         answer(result);
         result->methods->release(result);

@@ -20,7 +20,12 @@ pub fn needs() -> [PathBuf; 3] {
 }
 
 pub fn check(shader: &Shader) -> Result<(), String> {
-    compile(shader, &[]).map(drop)
+    match compile(shader, &[]) {
+        // At its highest level, DXC turns some loops of two turns into DXIL that it then refuses.
+        Err(said) if said.contains("= phi %dx.types.Handle") => compile(shader, &["-O2"]),
+        compiled => compiled,
+    }
+    .map(drop)
 }
 
 pub fn spirv(shader: &Shader) -> Result<Vec<u8>, String> {
@@ -53,7 +58,13 @@ fn compile(shader: &Shader, options: &[&str]) -> Result<Vec<u8>, String> {
     *slot = Some(server);
     match status {
         0 => Ok(bytes),
-        _ => Err(format!("DXC: {}", first_error(&String::from_utf8_lossy(&bytes)))),
+        _ => {
+            let said = String::from_utf8_lossy(&bytes);
+            Err(format!(
+                "DXC: {}",
+                first_error(said.trim_start_matches("error: validation errors"))
+            ))
+        }
     }
 }
 

@@ -184,11 +184,15 @@ impl Shader {
         Self { code: text.into(), ..self.clone() }
     }
 
-    /// Whether its run may lose a store that the shader does not lose.
-    pub fn may_race_when_run(&self) -> bool {
+    /// Whether what would run it may give a wrong result for a right shader.
+    pub fn is_misread_when_run(&self) -> bool {
+        let text = self.text();
         // DXC's SPIR-V stores 16 bits by reading and writing a word, which a neighbour may share.
-        let has_halves = self.route.language == Language::Hlsl && self.text().contains("16_t");
-        has_halves && self.workgroup_size != [1; 3]
+        let may_race = text.contains("16_t") && self.workgroup_size != [1; 3];
+        // It also gives no layout to the matrices in an array of arrays.
+        let nests_matrices = |line: &str| line.contains("row_major") && line.contains("][");
+        let lacks_layout = text.contains("cbuffer") && text.lines().any(nests_matrices);
+        self.route.language == Language::Hlsl && (may_race || lacks_layout)
     }
 
     /// Has the route's compiler check the shader.

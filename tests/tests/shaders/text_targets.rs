@@ -2,8 +2,9 @@
 
 use reglet::{Language, OptLevel, Options, Source, Target};
 use reglet_tests::routes;
+use reglet_tests::vulkan::Job;
 
-use crate::{Route, check_routes, refusal, rir, text, wgsl};
+use crate::{Route, at_level, can_run, check_routes, refusal, rir, spirv_by, text, wgsl, words};
 
 const TEXT_ROUTES: [Route; 2] = [Route::Glsl, Route::Hlsl];
 const ALL: &[&str] = &["hlsl", "glsl", "vulkan-glsl"];
@@ -22,6 +23,21 @@ fn assert_valid(names: &[&str], source: &Source) {
             shader.check().unwrap_or_else(|it| panic!("{} {it}\n{}", route.name, shader.text()));
         }
     }
+}
+
+/// Runs by both text routes, with the output at binding 0 and a uniform buffer at 1.
+#[track_caller]
+fn check_with_uniform(source: &Source, [output, uniform]: [&[u32]; 2], expected: &[u32]) {
+    let bytes = |words: &[u32]| words.iter().flat_map(|it| it.to_le_bytes()).collect::<Vec<_>>();
+    for route in TEXT_ROUTES.into_iter().filter(|_| can_run()) {
+        for level in [OptLevel::O0, OptLevel::O2] {
+            let spirv = spirv_by(route, source, &at_level(level));
+            let job = Job::new(&spirv).storage(0, 0, bytes(output)).uniform(0, 1, bytes(uniform));
+            let results = job.dispatch("main", [1; 3]).run().unwrap();
+            assert_eq!(words(&results[0]), expected, "{route:?} at {level:?}");
+        }
+    }
+    assert_valid(&["hlsl"], source);
 }
 
 fn written(source: &Source, target: Target) -> String {
@@ -143,6 +159,70 @@ fn an_array_of_one_struct_with_a_matrix_does_not_crash_dxc() {
         }",
     );
     check_routes(&TEXT_ROUTES, &source, &[&[0, 0, 0, 0, 2, 7, 10, 7]], &[0, 0, 0, 0, 5, 7, 12, 7]);
+    assert_valid(&["hlsl"], &source);
+}
+
+#[test]
+fn an_array_of_one_struct_keeps_its_place_in_a_uniform_buffer() {
+    let source = wgsl(&format!(
+        "struct Body {{ turn: mat2x4f, mass: u32 }}
+        struct All {{ bodies: array<array<Body, 1>, 1>, after: u32 }}
+        @group(0) @binding(1) var<uniform> all: All;
+        {OUTPUT} fn counted() -> u32 {{ o[2] += 1; return 0; }}
+        @compute @workgroup_size(1) fn main() {{
+            var own = array(all, all);
+            o[0] = own[o[3]].bodies[0][counted()].mass;
+            o[1] = all.after;
+        }}"
+    ));
+    let all: Vec<u32> = (100..116).collect();
+    check_with_uniform(&source, [&[0, 0, 0, 1], &all], &[108, 112, 1, 1]);
+}
+
+#[test]
+fn dxc_keeps_the_first_value_of_a_variable_that_is_put_back() {
+    let source = wgsl(&format!(
+        "struct Tally {{ counts: array<u32, 3>, total: u32 }}
+        var<private> tally = Tally(array(1, 2, 3), 6);
+        var<private> zeros: array<u32, 3>;
+        {OUTPUT} @compute @workgroup_size(1) fn main() {{
+            let saved = tally;
+            let none = zeros;
+            o[0] = saved.counts[1] + none[1];
+            tally = saved;
+            zeros = none;
+            o[1] = saved.total + none[0];
+        }}"
+    ));
+    check_routes(&TEXT_ROUTES, &source, &[&[9; 4]], &[2, 6, 9, 9]);
+    assert_valid(&["hlsl"], &source);
+}
+
+#[test]
+fn dxc_does_not_transpose_a_copy_of_uniform_matrices() {
+    let source = wgsl(&format!(
+        "@group(0) @binding(1) var<uniform> bones: array<mat4x3f, 2>;
+        {OUTPUT} @compute @workgroup_size(1) fn main() {{
+            var own = bones;
+            let column = o[0];
+            if column < 4 {{ o[1] = u32(own[1][column].x); }}
+        }}"
+    ));
+    let bones: Vec<u32> = (0..32).map(|it| (it as f32).to_bits()).collect();
+    check_with_uniform(&source, [&[3, 0, 0, 0], &bones], &[3, 28, 0, 0]);
+}
+
+#[test]
+fn dxc_takes_a_short_loop_that_stores_as_it_leaves() {
+    let source = wgsl(&format!(
+        "{OUTPUT} @compute @workgroup_size(1) fn main() {{
+            for (var left = 2; left > 0; left--) {{
+                if o[0] == 0 {{ o[1] = 7; return; }}
+                o[2] = o[3];
+                o[3] = o[0];
+            }}
+        }}"
+    ));
     assert_valid(&["hlsl"], &source);
 }
 

@@ -128,8 +128,8 @@ impl<L: Language> Writer<'_, L> {
         if !L::IS_HLSL {
             return Ok(format!("{}({})", self.type_name(ty)?, parts.join(", ")));
         }
-        if self.with_spare_element.contains(ty) {
-            parts.extend_from_within(..);
+        if self.as_declared(ty) != ty {
+            return Ok(parts.concat());
         }
         L::padding(self, ty).into_iter().rev().for_each(|(at, _)| parts.insert(at, "0".into()));
         Ok(format!("{{{}}}", parts.join(", ")))
@@ -165,6 +165,7 @@ impl<L: Language> Writer<'_, L> {
 
     /// Statements that set a variable to zero, with a loop for each long array.
     pub fn zeroing(&mut self, place: &str, ty: Type) -> Result<Vec<String>> {
+        let ty = self.as_declared(ty);
         match &self.module.types[ty] {
             TypeData::Array(array) if array.len != ArrayLen::Runtime => {
                 let (index, count) =
@@ -194,6 +195,9 @@ impl<L: Language> Writer<'_, L> {
         let mut parts: Vec<Text> = parts.into_iter().map(bare).collect();
         if parts.len() == 1 && ty.shape().is_some() {
             return self.splat(ty, parts.remove(0));
+        }
+        if self.as_declared(ty) != ty {
+            return parts.pop().or_internal("an array has its element");
         }
         if !self.is_aggregate(ty) {
             return Ok(call(&self.type_name(ty)?, &parts));

@@ -40,7 +40,7 @@ pub(super) fn is_plain(expr: &Expr) -> bool {
 }
 
 /// Whether it may be skipped where its value is not needed.
-pub(super) fn may_be_skipped(expr: &Expr) -> bool {
+pub fn may_be_skipped(expr: &Expr) -> bool {
     let is_own_pure =
         !matches!(expr.kind, Kind::Apply(op) if !op.effects().is_pure() || op.is_call());
     is_own_pure && expr.operands.iter().all(may_be_skipped)
@@ -133,7 +133,7 @@ impl<L: Language> Writer<'_, L> {
         Ok(whole.text.followed_by(&match self.module.types[whole.ty] {
             TypeData::Struct(_) => format!(".{}", self.member_name(whole.ty, index)?),
             TypeData::Vector(..) => format!(".{}", LANES[index]),
-            _ => format!("[{index}]"),
+            _ => self.subscript(whole.ty, index),
         }))
     }
 

@@ -28,7 +28,7 @@ use ir_source::tree::{Expr, Local};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::arithmetic::is_early;
-pub use self::expression::{LANES, Operand, call};
+pub use self::expression::{LANES, Operand, call, may_be_skipped};
 pub use self::features::{Feature, features, names as feature_names};
 pub use self::function::parameter_list;
 pub use self::interface::{Port, outputs};
@@ -109,8 +109,6 @@ pub struct Writer<'m, L> {
     pub overrides: SecondaryMap<Override, Option<String>>,
     /// The locals that stand for a resource.
     pub resources: SecondaryMap<Local, Option<Global>>,
-    /// The arrays of one element that are declared with two.
-    pub with_spare_element: EntitySet<Type>,
     pub structs: BTreeMap<Type, types::StructNames>,
     locals: SecondaryMap<Local, Option<Text>>,
     /// The constants that are declared, and not written where they are used.
@@ -142,7 +140,6 @@ impl<'m, L: Language> Writer<'m, L> {
             globals: SecondaryMap::new(),
             overrides: SecondaryMap::new(),
             resources: SecondaryMap::new(),
-            with_spare_element: EntitySet::new(),
             structs: BTreeMap::new(),
             locals: SecondaryMap::new(),
             tables: FxHashMap::default(),

@@ -288,19 +288,26 @@ impl<'a, 'm, L: Language> Printer<'a, 'm, L> {
         Ok(())
     }
 
+    /// What stands before a loop. If DXC unrolls one that uses a resource on its way out, its own
+    /// validator may refuse the result.
+    fn attribute(body: &Block) -> &'static str {
+        if L::IS_HLSL && works_as_it_leaves(body) { "[loop] " } else { "" }
+    }
+
     /// Opens a loop, and in it a block that runs before each turn but the first.
-    fn open_between_turns(&mut self, depth: usize) {
+    fn open_between_turns(&mut self, attribute: &str, depth: usize) {
         let again = self.writer.declare(None, "again");
-        self.line(depth, format!("for (bool {again} = false; true; {again} = true) {{"));
+        self.line(depth, format!("{attribute}for (bool {again} = false; true; {again} = true) {{"));
         self.line(depth + 1, format!("if ({again}) {{"));
     }
 
     fn repeat(&mut self, body: &Block, between: &Block, depth: usize) -> Result<()> {
+        let attribute = Self::attribute(body);
         if between.is_empty() || !continues(body) {
-            self.line(depth, "while (true) {");
+            self.line(depth, format!("{attribute}while (true) {{"));
             body.iter().chain(between).try_for_each(|it| self.statement(it, depth + 1))?;
         } else {
-            self.open_between_turns(depth);
+            self.open_between_turns(attribute, depth);
             self.block(between, depth + 2)?;
             self.line(depth + 1, "}");
             self.block(body, depth + 1)?;
@@ -310,6 +317,7 @@ impl<'a, 'm, L: Language> Printer<'a, 'm, L> {
     }
 
     fn headed_loop(&mut self, headed: &HeadedLoop, depth: usize) -> Result<()> {
+        let attribute = Self::attribute(&headed.body);
         let start = headed.start.as_ref().map_or(Ok(String::new()), |it| self.simple(it))?;
         let before_start = std::mem::take(&mut self.writer.prelude);
         let step = headed.step.as_ref().map_or(Ok(String::new()), |it| self.simple(it))?;
@@ -319,8 +327,8 @@ impl<'a, 'm, L: Language> Printer<'a, 'm, L> {
             self.line(
                 depth,
                 match headed.step {
-                    Some(_) => format!("for ({start}; {}; {step}) {{", test.code),
-                    None => format!("while ({}) {{", test.code),
+                    Some(_) => format!("{attribute}for ({start}; {}; {step}) {{", test.code),
+                    None => format!("{attribute}while ({}) {{", test.code),
                 },
             );
             self.block(&headed.body, depth + 1)?;
@@ -332,9 +340,9 @@ impl<'a, 'm, L: Language> Printer<'a, 'm, L> {
         let ended = |text: String| (!text.is_empty()).then(|| text + ";");
         self.lines(depth + 1, before_start.into_iter().chain(ended(start)));
         if before_step.is_empty() {
-            self.line(depth + 1, format!("for (; true; {step}) {{"));
+            self.line(depth + 1, format!("{attribute}for (; true; {step}) {{"));
         } else {
-            self.open_between_turns(depth + 1);
+            self.open_between_turns(attribute, depth + 1);
             self.lines(depth + 3, before_step.into_iter().chain(ended(step)));
             self.line(depth + 2, "}");
         }
@@ -345,4 +353,15 @@ impl<'a, 'm, L: Language> Printer<'a, 'm, L> {
         self.line(depth, "}");
         Ok(())
     }
+}
+
+/// Whether some branch in a loop's body does anything before it leaves the loop.
+fn works_as_it_leaves(block: &Block) -> bool {
+    let leaves = |statement: &Stmt| matches!(statement, Stmt::Break | Stmt::Return(_));
+    let is_exit = |arm: &Block| arm.len() > 1 && arm.last().is_some_and(leaves);
+    block.iter().any(|statement| match statement {
+        Stmt::If(_, arms) => arms.iter().any(|arm| is_exit(arm) || works_as_it_leaves(arm)),
+        Stmt::Switch(_, _, arms) => arms.iter().any(|arm| is_exit(arm) || works_as_it_leaves(arm)),
+        _ => false,
+    })
 }

@@ -1,5 +1,7 @@
 //! Spells types, and declares structs.
 
+use std::fmt::Display;
+
 use ir_core::{ArrayLen, EntitySet, Init, Module, OrInternal, Override, Scalar, Type, TypeData};
 use ir_source::names::Names;
 use rustc_hash::FxHashSet;
@@ -89,10 +91,28 @@ impl<L: Language> Writer<'_, L> {
         }
     }
 
+    /// DXC crashes on arrays of structs that have one element, so in HLSL that element stands alone.
+    pub fn as_declared(&self, ty: Type) -> Type {
+        let types = &self.module.types;
+        let levels = std::iter::successors(Some(ty), |&it| Some(types.as_array(it)?.element));
+        if !L::IS_HLSL || levels.clone().all(|it| types.as_struct(it).is_none()) {
+            return ty;
+        }
+        let is_single =
+            |&it: &Type| types.as_array(it).is_some_and(|it| it.len == ArrayLen::Fixed(1));
+        levels.into_iter().find(|it| !is_single(it)).unwrap_or(ty)
+    }
+
+    /// What follows an array's text to give one of its elements.
+    pub fn subscript(&self, array: Type, index: impl Display) -> String {
+        if self.as_declared(array) == array { format!("[{index}]") } else { String::new() }
+    }
+
     /// The name of what an array is made of, and its brackets.
     pub fn type_parts(&mut self, mut ty: Type) -> Result<(String, String)> {
         let mut brackets = String::new();
         loop {
+            ty = self.as_declared(ty);
             let name = match self.module.types[ty] {
                 TypeData::Scalar(scalar) | TypeData::Atomic(scalar) => {
                     L::number_type(self, scalar, 1)
@@ -106,8 +126,6 @@ impl<L: Language> Writer<'_, L> {
                     .or_internal("a struct has no name"),
                 TypeData::Array(ir_core::ArrayType { element, len, .. })
                 | TypeData::BindingArray(element, len) => {
-                    let len =
-                        if self.with_spare_element.contains(ty) { ArrayLen::Fixed(2) } else { len };
                     brackets += &format!("[{}]", self.length(len)?);
                     ty = element;
                     continue;
@@ -140,7 +158,7 @@ impl<L: Language> Writer<'_, L> {
         let words = name.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
         let name = words.collect::<Vec<_>>().join("_");
         let is_unique = brackets.is_empty()
-            && self.module.types.as_struct(ty).is_none()
+            && !self.is_aggregate(ty)
             && self.module.types.as_matrix(ty).is_none_or(|it| it.is_natural());
         let kind = if brackets.is_empty() { "" } else { "array" };
         Ok(if is_unique { name } else { format!("{name}_{kind}{}", ty.as_u32()) })

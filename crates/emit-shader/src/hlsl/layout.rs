@@ -3,7 +3,7 @@
 //! A vector is aligned only to its lanes, and moves on if it would cross a row of 16 bytes. An array,
 //! a matrix or a struct starts a row, and what follows may use the rest of its last one.
 
-use ir_core::{ArrayLen, Diagnostic, EntitySet, Scalar, Space, Type, TypeData};
+use ir_core::{Diagnostic, Scalar, Space, Type, TypeData};
 use rustc_hash::FxHashMap;
 
 use super::HlslWriter;
@@ -21,39 +21,7 @@ impl HlslWriter<'_> {
                 self.packed_size(held(module, data.ty), &mut sizes)?;
             }
         }
-        self.add_spare_elements();
         Ok(())
-    }
-
-    /// DXC crashes on a value that is an array of one struct with a matrix. A second element is
-    /// added where that moves no byte of the host's, and at only one level, so that sizes at most double.
-    fn add_spare_elements(&mut self) {
-        let (module, types) = (self.module, &self.module.types);
-        let [mut fixed, mut with_matrix, mut grown] = <[EntitySet<Type>; 3]>::default();
-        let buffers = self.used.iter().map(|global| &module.globals[global]);
-        let buffers = buffers.filter(|it| matches!(it.space, Space::Uniform | Space::Immediate));
-        let mut waiting: Vec<Type> = buffers.map(|it| held(module, it.ty)).collect();
-        while let Some(ty) = waiting.pop() {
-            if fixed.insert(ty) {
-                waiting.extend(types.children(ty));
-            }
-        }
-        for ty in types.iter() {
-            if types.as_matrix(ty).is_some()
-                || types.children(ty).any(|it| with_matrix.contains(it))
-            {
-                with_matrix.insert(ty);
-            }
-            let holds_one_struct = types.as_array(ty).is_some_and(|it| {
-                it.len == ArrayLen::Fixed(1) && types.as_struct(it.element).is_some()
-            });
-            if types.children(ty).any(|it| grown.contains(it)) {
-                grown.insert(ty);
-            } else if holds_one_struct && with_matrix.contains(ty) && !fixed.contains(ty) {
-                grown.insert(ty);
-                self.with_spare_element.insert(ty);
-            }
-        }
     }
 
     fn misplaced(&self, ty: Type) -> Diagnostic {
@@ -109,7 +77,8 @@ impl HlslWriter<'_> {
             end = member.offset + size;
         }
         // Compilers differ on whether the next member may share a struct's last row.
-        let is_part = |other: &Type| types.children(*other).any(|child| child == ty);
+        let is_part =
+            |other: &Type| types.children(*other).any(|child| self.as_declared(child) == ty);
         let fills_row = members.last().is_some_and(|last| last.ty.shape().is_some())
             && self.structs.keys().any(is_part);
         let wanted = types.size(ty).next_multiple_of(ROW);

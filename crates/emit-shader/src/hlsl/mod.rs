@@ -93,8 +93,24 @@ pub(crate) fn write(module: &Module, options: &Options) -> Result<Output> {
         ..Interface::default()
     };
     let declarations = [w.host_values(), w.table_declarations, globals];
-    let parts = [w.early_helpers, structs, declarations.into(), w.late_helpers, functions];
+    let parts = [
+        matrix_packing(module),
+        w.early_helpers,
+        structs,
+        declarations.into(),
+        w.late_helpers,
+        functions,
+    ];
     Ok(Output { text: paragraphs(parts.concat()), interface })
+}
+
+/// DXC reads a buffer in place of a copy of it, yet in the copy's order. So both must have the same.
+fn matrix_packing(module: &Module) -> Vec<String> {
+    let types = &module.types;
+    let holds_matrices =
+        |ty| types.as_array(ty).is_some_and(|it| types.as_matrix(it.element).is_some());
+    let is_needed = types.iter().any(holds_matrices);
+    Vec::from_iter(is_needed.then(|| "#pragma pack_matrix(row_major)\n".into()))
 }
 
 impl Language for Hlsl {
@@ -208,8 +224,7 @@ impl Language for Hlsl {
 
     fn store(w: &mut HlslWriter<'_>, target: &Expr, value: &Expr) -> Result<Option<String>> {
         let Some(address) = w.address(target)? else {
-            // DXC never ends on a struct that is assigned to itself.
-            return Ok(value.is_spelled_as(target).then(String::new));
+            return w.store_to_variable(target, value);
         };
         let value = w.operand(value)?;
         w.store_at(&address, value).map(Some)

@@ -6,7 +6,7 @@ use ir_source::tree::{Expr, Kind};
 
 use super::HlslWriter;
 use crate::Result;
-use crate::common::{LANES, Operand, call};
+use crate::common::{LANES, Operand, call, may_be_skipped};
 
 fn function(op: Op) -> Option<&'static str> {
     Some(match op {
@@ -178,6 +178,13 @@ impl HlslWriter<'_> {
         let ([whole, index], Kind::Index) = (&expr.operands[..], expr.kind) else {
             return Ok(None);
         };
+        if self.as_declared(whole.ty) != whole.ty {
+            if !may_be_skipped(index) {
+                let index = self.operand(index)?;
+                self.temporary(index)?;
+            }
+            return self.expression(whole).map(Some);
+        }
         let types = &self.module.types;
         let count = match types.override_length(whole.ty) {
             Some(length) => Some(self.size_from(length)?),

@@ -182,6 +182,38 @@ impl HlslWriter<'_> {
         Ok(heaps.into_iter().chain([text]).collect())
     }
 
+    /// The statement for a store outside buffers, unless a plain assignment will do.
+    ///
+    /// DXC takes a static variable that just one whole copy sets for another name of its source.
+    /// It then loses the first value, or never ends. So such a copy is made twice.
+    pub(super) fn store_to_variable(
+        &mut self,
+        target: &Expr,
+        value: &Expr,
+    ) -> Result<Option<String>> {
+        if value.is_spelled_as(target) {
+            return Ok(Some(String::new()));
+        }
+        let is_static =
+            self.root(target).is_some_and(|it| self.module.globals[it].space == Space::Private);
+        if !is_static || !self.is_aggregate(value.ty) || self.has_index(target) {
+            return Ok(None);
+        }
+        let value = self.operand(value)?;
+        let value = self.repeatable(value)?;
+        let copy = format!("{} = {}", self.code(target)?, value.text.code);
+        self.run_first(format!("{copy};"));
+        Ok(Some(copy))
+    }
+
+    /// Whether a place lies in an array.
+    fn has_index(&self, place: &Expr) -> bool {
+        place.operands.first().is_some_and(|whole| {
+            self.module.types.as_array(self.as_declared(whole.ty)).is_some()
+                || self.has_index(whole)
+        })
+    }
+
     /// The index of an element of a binding array, and whether all invocations have the same.
     pub(super) fn binding_index(&mut self, element: &Expr, array: Global) -> Result<(Text, bool)> {
         Ok(match element.kind {

@@ -136,7 +136,10 @@ impl HlslWriter<'_> {
         let types = &self.module.types;
         if let Some(array) = types.as_array(ty) {
             let address = start.clone().plus_times(&Text::leaf("rg_i"), array.stride);
-            let part = Operand::new(Text::leaf("rg_whole[rg_i]"), array.element);
+            let part = Operand::new(
+                Text::leaf(format!("rg_whole{}", self.subscript(ty, "rg_i"))),
+                array.element,
+            );
             let (count, each) = (
                 self.length(array.len)?,
                 statement(self, &address, part, false)?.unwrap_or_default(),
