@@ -102,11 +102,17 @@ impl Writer<'_, '_> {
         let shared = format!(
             "schedule(static) if (parallel: (uint64_t){end} - (uint64_t){start} > 1){copies}"
         );
-        self.line(match (mode.parallel, mode.simd) {
-            (true, true) => format!("#pragma omp parallel for simd {shared}"),
-            (true, false) => format!("#pragma omp parallel for {shared}"),
-            _ => "#pragma omp simd".into(),
-        });
+        // Even a team of one thread takes half a microsecond to set up.
+        let bound =
+            |side: usize| function.as_int(&self.unit.module.consts, function.args(inst)[side]);
+        let has_one_turn =
+            bound(0).zip(bound(1)).is_some_and(|(start, end)| end.saturating_sub(start) <= 1);
+        match (mode.parallel, mode.simd) {
+            _ if has_one_turn => {}
+            (true, true) => self.line(format!("#pragma omp parallel for simd {shared}")),
+            (true, false) => self.line(format!("#pragma omp parallel for {shared}")),
+            _ => self.line("#pragma omp simd".into()),
+        }
         self.directives.push(Directive { owner: inst, mode });
     }
 

@@ -124,6 +124,7 @@ impl<'u, 'm> Writer<'u, 'm> {
                 | Op::Scratch
                 | Op::Prefetch
                 | Op::Stream
+                | Op::CopyTransposed
                 | Op::ToCacheLine
                 | Op::MemoryBarrier(_)),
                 ..,
@@ -145,6 +146,7 @@ impl<'u, 'm> Writer<'u, 'm> {
             (op @ (Op::Prefetch | Op::Stream | Op::MemoryBarrier(_)), _, args) => {
                 self.cache_hint(op, args)
             }
+            (Op::CopyTransposed, _, args) => self.copy_transposed(args),
             (Op::ToCacheLine, &[result], &[array, index]) => {
                 self.count_to_cache_line(result, array, index)
             }

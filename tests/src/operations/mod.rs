@@ -27,8 +27,8 @@ use crate::rng::Rng;
 use crate::routes::{Buffers, Route};
 
 /// The operations that only kernels have. `tests/kernels` runs them as C, and on a GPU once lowered.
-const OF_KERNELS: &str = "load_at store_at scratch prefetch to_cache_line stream computation interval stage temporary \
-    field_load field_store position domain_size";
+const OF_KERNELS: &str = "load_at store_at scratch prefetch to_cache_line stream copy_transposed \
+    computation interval stage temporary field_load field_store position domain_size";
 
 /// Something that is tried, many to a shader.
 trait Subject: Clone + Display + Eq + Hash {

@@ -68,6 +68,7 @@ impl Inputs {
         let ranges = match trial {
             0 => [17..=42, 2..=4, 3..=5],
             1 => [1..=1, 1..=1, 1..=5],
+            2 if rng.chance(25) => [1..=2, 8..=10, 8..=10],
             2 if rng.chance(50) => [1..=2, 1..=3, 8..=18],
             2 => [1..=2, 8..=18, 1..=3],
             _ if rng.chance(8) => [0..=2, 0..=2, 0..=2],
@@ -109,6 +110,7 @@ impl Inputs {
         let mut inputs =
             Self { domain, args: Vec::new(), buffers: Vec::new(), elements: Vec::new() };
         let aliases = rng.chance(50) && !would_race(module, func);
+        let is_packed = unit == Some(Axis::K) && rng.chance(50);
         let params = function.params();
         for (index, &param) in params.iter().enumerate() {
             let ty = function.ty(param);
@@ -131,11 +133,9 @@ impl Inputs {
                 let touched = sharers
                     .iter()
                     .filter_map(|&each| footprint.touched(each, domain.map(i64::from)));
-                inputs
-                    .args
-                    .get(sharers[0])
-                    .cloned()
-                    .unwrap_or_else(|| inputs.field(rng, field, &touched.collect::<Vec<_>>(), unit))
+                inputs.args.get(sharers[0]).cloned().unwrap_or_else(|| {
+                    inputs.field(rng, field, &touched.collect::<Vec<_>>(), unit, is_packed)
+                })
             } else if let Some(pointer) = module.types.as_pointer(ty) {
                 inputs.buffer(module, rng, pointer.pointee)
             } else {
@@ -170,12 +170,14 @@ impl Inputs {
         Given::Pointer(self.add(bytes, None))
     }
 
+    /// If it `is_packed`, it is in C's order with no spare level and no gap.
     fn field(
         &mut self,
         rng: &mut Rng,
         ty: &FieldType,
         touched: &[[Range<i64>; 3]],
         unit: Option<Axis>,
+        is_packed: bool,
     ) -> Given {
         let mut axes = Vec::new();
         for axis in ty.axes.iter() {
@@ -185,7 +187,9 @@ impl Inputs {
                 .filter(|range| !range.is_empty());
             let hull = needed.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
             let range = hull.unwrap_or(0..i64::from(self.domain[axis as usize].max(1)));
-            let [below, above] = [(); 2].map(|()| rng.weighted(&[4, 1, 1]) as i64);
+            let is_tight = is_packed && axis == Axis::K;
+            let [below, above] =
+                [(); 2].map(|()| if is_tight { 0 } else { rng.weighted(&[4, 1, 1]) as i64 });
             axes.push(FieldAxis { range: range.start - below..range.end + above, stride: 0 });
         }
         let sizes =
@@ -195,10 +199,12 @@ impl Inputs {
         let fixed = usize::from(fastest.is_some());
         let mut order: Vec<usize> = (0..axes.len()).collect();
         fastest.inspect(|&fastest| order.swap(0, fastest));
-        rng.shuffle(&mut order[fixed..]);
+        if !is_packed {
+            rng.shuffle(&mut order[fixed..]);
+        }
         let (mut length, mut origin) = (1, 0);
         for (place, index) in order.into_iter().enumerate() {
-            let (axis, is_free) = (&mut axes[index], place >= fixed);
+            let (axis, is_free) = (&mut axes[index], place >= fixed && !is_packed);
             let step = length + i64::from(is_free && rng.chance(20));
             axis.stride = if is_free && rng.chance(15) { -step } else { step };
             origin -=

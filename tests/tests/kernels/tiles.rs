@@ -1,9 +1,9 @@
 //! The CPU schedule on domains that take several tiles, and what it keeps out of memory.
 
-use ir_core::Target;
+use ir_core::{Axis, Target};
 use reglet::{OptLevel, Pipeline, Strides};
 use reglet_tests::rng::Rng;
-use reglet_tests::stencils::{Case, Inputs, Profile, check_c, stencil};
+use reglet_tests::stencils::{CLANG, Case, Inputs, Profile, check_c, stencil};
 use reglet_tests::tools::require_tool;
 
 /// Each is longer than a block or a band of some version, with unit strides or without.
@@ -80,6 +80,59 @@ fn a_sweep_between_two_horizontal_stencils_needs_no_whole_field() {
             "`sum` is a buffer of 3 vertical slices, zeroed where it may be read unset"
         ]
     );
+}
+
+/// The lowered text for C-ordered arrays, once it is checked on those, also as C in each width.
+fn for_c_order(text: &str, domains: &[[u32; 3]]) -> String {
+    let mut case = Case::new(text, 0).unwrap();
+    let (kernel, mut rng) = (case.module.entry_points().next().unwrap(), Rng::new(0));
+    // Half of the draws have no gap between their columns.
+    for &domain in domains.iter().flat_map(|domain| [domain; 4]) {
+        case.add(Inputs::with_layout(&case.module, kernel, &mut rng, domain, Some(Axis::K)))
+            .unwrap();
+    }
+    let pipeline = Pipeline::standard(Target::C, OptLevel::O2);
+    let narrower: &[&[&str]] =
+        if cfg!(target_arch = "x86_64") { &[&["-mno-avx512f"], &["-mno-avx"]] } else { &[] };
+    for flags in [&[][..], &[CLANG]].iter().chain(narrower) {
+        if require_tool("gcc") && require_tool(CLANG) {
+            assert_eq!(check_c(&[&case], &pipeline, flags), [], "{flags:?}");
+        }
+    }
+    let mut module = case.module.clone();
+    Pipeline::for_strides(OptLevel::O2, Strides::UnitK).run(&mut module).unwrap();
+    module.to_string()
+}
+
+#[test]
+fn a_sweep_on_c_ordered_arrays_works_in_transposed_copies() {
+    for float in ["f64", "f32"] {
+        let lowered = for_c_order(&INTEGRAL.replace("f64", float), &[[2, 37, 19], [1, 16, 16]]);
+        assert_eq!(lowered.matches("copy_transposed").count(), 2);
+    }
+}
+
+#[test]
+fn a_transposed_copy_keeps_what_a_sweep_does_not_store() {
+    let text = "func @raise(%x: field<f64, ijk> noalias) kernel {
+      computation.forward { interval.start.end 1, -1 { stage 0, 0, 0, 0 {
+        %below: f64 = field_load %x, 0, 0, -1
+        %here: f64 = field_load %x, 0, 0, 0
+        %is_lower: bool = lt %here, %below
+        if %is_lower {
+          field_store %x, 0, 0, 0, %below
+        }
+      } } }
+      return
+    }";
+    let lowered = for_c_order(text, &[[2, 35, 12], [1, 3, 2]]);
+    assert_eq!(lowered.matches("copy_transposed").count(), 2);
+}
+
+#[test]
+fn columns_without_gaps_share_one_loop() {
+    let lowered = for_c_order(&two_stages([1, 1]), &[[3, 70, 5], [1, 2, 9]]);
+    assert!(lowered.contains("eq %out_stride_j, %nk"), "{lowered}");
 }
 
 /// Two stages, the second of which reads the first's temporary at an offset.

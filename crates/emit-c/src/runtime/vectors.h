@@ -38,6 +38,8 @@ typedef RG_OF(uint64_t, RG_VECTOR_BYTES) rg_index;
 #define rg_splat_booln(x) (-(int32_t)(x) - (rg_booln){0})
 #define rg_select_boolw(c, a, b) (((c) & (a)) | (~(c) & (b)))
 #define rg_select_booln rg_select_boolw
+#define rg_blend_boolw(live, a, b) rg_select_boolw(rg_truth_w(live), a, b)
+#define rg_blend_booln(live, a, b) rg_select_booln(rg_truth_n(live), a, b)
 
 #if RG_VECTOR_BYTES == 64
 #define RG_LIST_w RG_LIST_8
@@ -61,6 +63,36 @@ RG_INLINE unsigned rg_bits_n(rg_booln c) { return (c[0] & 1) | (c[1] & 2) | (c[2
 #define rg_truth_w(live) ((rg_boolw)(((int64_t)(live) & (rg_boolw){1, 2}) > 0))
 #define rg_truth_n(live) (((int32_t)(live) & (rg_booln){1, 2, 4, 8}) > 0)
 #endif
+
+/* rg_compare gives a bit for each lane. RG_BLEND takes the live lanes from `a`, and the rest from `b`.
+   GCC does not find the one instruction for either by itself. */
+#define RG_BLEND_ANY(V, name, w) return rg_select_##name(rg_truth_##w(live), a, b);
+#if RG_VECTOR_BYTES == 64 && !defined(__clang__)
+enum { rg_float_eq = 0, rg_float_ne = 4, rg_float_lt = 17, rg_float_le = 18, rg_float_gt = 30, rg_float_ge = 29 };
+enum { rg_int_eq = 0, rg_int_ne = 4, rg_int_lt = 1, rg_int_le = 2, rg_int_gt = 6, rg_int_ge = 5 };
+#define rg_compare(T, w, op, a, b) ((unsigned)RG_COMPARE_##T(op, a, b))
+#define RG_COMPARE_f64(op, a, b) __builtin_ia32_cmppd512_mask(a, b, rg_float_##op, -1, 4)
+#define RG_COMPARE_f32(op, a, b) __builtin_ia32_cmpps512_mask(a, b, rg_float_##op, -1, 4)
+#define RG_COMPARE_i64(op, a, b) \
+    __builtin_ia32_cmpq512_mask((RG_OF(long long, 64))(a), (RG_OF(long long, 64))(b), rg_int_##op, -1)
+#define RG_COMPARE_i32(op, a, b) __builtin_ia32_cmpd512_mask(a, b, rg_int_##op, -1)
+#define RG_BLEND_8w(V, name, w) \
+    return (V)__builtin_ia32_blendmpd_512_mask((RG_OF(double, 64))b, (RG_OF(double, 64))a, live);
+#define RG_BLEND_4n(V, name, w) \
+    return (V)__builtin_ia32_blendmps_512_mask((RG_OF(float, 64))b, (RG_OF(float, 64))a, live);
+#else
+#define rg_compare(T, w, op, a, b) rg_bits_##w((rg_bool##w)((a) RG_OPERATOR_##op (b)))
+#define RG_OPERATOR_eq ==
+#define RG_OPERATOR_ne !=
+#define RG_OPERATOR_lt <
+#define RG_OPERATOR_le <=
+#define RG_OPERATOR_gt >
+#define RG_OPERATOR_ge >=
+#define RG_BLEND_8w RG_BLEND_ANY
+#define RG_BLEND_4n RG_BLEND_ANY
+#endif
+#define RG_BLEND_4w RG_BLEND_ANY
+#define RG_BLEND_1 RG_BLEND_ANY
 
 /* Copies the live lanes alone. The steps are in elements. */
 __attribute__((noinline, unused)) static void rg_copy_lanes(
@@ -139,13 +171,17 @@ __attribute__((noinline, unused)) static void rg_copy_lanes(
     RG_INLINE rg_##name rg_select_##name(rg_bool##w c, rg_##name a, rg_##name b) { \
         rg_##name##_bits own = __builtin_convertvector(c, rg_##name##_bits); \
         return (rg_##name)((own & (rg_##name##_bits)a) | (~own & (rg_##name##_bits)b)); } \
+    RG_INLINE rg_##name rg_blend_##name(unsigned live, rg_##name a, rg_##name b) { \
+        RG_BLEND_##access(rg_##name, name, w) } \
     RG_INLINE rg_##name rg_get_##name(const void *at, unsigned live) { RG_GET_##access(rg_##name, w) } \
     RG_INLINE void rg_put_##name(void *at, rg_##name v, unsigned live) { RG_PUT_##access(rg_##name, w) } \
     RG_INLINE rg_##name rg_get_apart_##name(const void *at, int64_t step, unsigned live) { \
         const rg_##name##_element *first = at; \
+        if (step == 1) return rg_get_##name(at, live); \
         if (RG_IS_WHOLE(w)) return (rg_##name){RG_LIST_##w(RG_APART, first, step)}; \
         rg_##name some = {0}; rg_copy_lanes(&some, 1, at, step, sizeof(T), live); return some; } \
     RG_INLINE void rg_put_apart_##name(void *at, int64_t step, rg_##name v, unsigned live) { \
+        if (step == 1) { rg_put_##name(at, v, live); return; } \
         if (RG_IS_WHOLE(w)) { RG_EACH(w) ((rg_##name##_element *)at)[l * step] = v[l]; return; } \
         rg_##name some = v; rg_copy_lanes(at, step, &some, 1, sizeof(T), live); }
 

@@ -1,7 +1,7 @@
 //! Branches and loops within a vector loop. Lanes that part ways take turns, each under a mask.
 
 use ir_analysis::stencil::cost;
-use ir_core::{Diagnostic, ForMode, Inst, Op, OrInternal, Region, Scalar, Value};
+use ir_core::{Diagnostic, ForMode, Inst, Op, OrInternal, Region, Value};
 
 use super::shapes::Shape;
 use super::{Lanes, Live};
@@ -63,12 +63,8 @@ impl Lanes<'_, '_, '_> {
             let first = format!("((const {ty}_element *){all})[__builtin_ctz({rest})]");
             self.writer.declare(key, Some(&first))?;
             let one = self.vector(key)?;
-            let test = |part: &String| {
-                self.operations().apply(Op::Eq, &[scalar; 2], Scalar::Bool, &[part, &one[0]])
-            };
-            let same: Option<Vec<String>> = parts.iter().map(test).collect();
-            let own =
-                self.mask(&format!("{rest} & ({})", self.to_bits(&same.or_internal("a test")?)));
+            let same = self.compare(Op::Eq, scalar, [&parts, &one])?;
+            let own = self.mask(&format!("{rest} & ({same})"));
             self.writer.line(format!("{rest} ^= {own};"));
             *live = Live::Bits(own);
         }
@@ -124,20 +120,8 @@ impl Lanes<'_, '_, '_> {
 
     /// A variable for the live lanes in which a condition holds.
     fn where_true(&mut self, condition: Value, live: &Live) -> Result<String, Diagnostic> {
-        let bits = match self.shapes.get(condition) {
-            Shape::Uniform => format!("{} ? ~0u : 0", self.writer.operand(condition)?),
-            _ => self.to_bits(&self.vectors[&condition]),
-        };
+        let bits = self.bits_where(condition)?;
         Ok(self.mask(&format!("{} & ({bits})", self.bits(live))))
-    }
-
-    /// A bit for each lane of some truth values.
-    fn to_bits(&self, parts: &[String]) -> String {
-        let of_part = |(part, vector): (usize, &String)| {
-            let bits = format!("rg_bits_{}({})", self.width, bare(vector));
-            if part == 0 { bits } else { format!("{bits} << {}", self.lanes_before(part)) }
-        };
-        parts.iter().enumerate().map(of_part).collect::<Vec<_>>().join(" | ")
     }
 
     fn repeat(&mut self, inst: Inst, live: &Live) -> Result<(), Diagnostic> {

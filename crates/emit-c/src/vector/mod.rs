@@ -2,11 +2,13 @@
 //!
 //! The body is written once. A mask of live lanes covers the last, partial vector, and the lanes
 //! that take a branch or go on in a loop. `shapes` says which values need a vector, `values` writes
-//! those and their loads and stores, `control` the masks, and `operations` the expressions.
+//! those and their loads and stores, `control` and `masks` who is live, and `operations` the expressions.
 
 mod control;
+mod masks;
 mod operations;
 mod shapes;
+mod transpose;
 mod values;
 
 use ir_core::{Diagnostic, Inst, Op, Region, Value};
@@ -37,6 +39,8 @@ struct Lanes<'w, 'u, 'm> {
     parts: usize,
     /// The expression for each part of a varying value.
     vectors: FxHashMap<Value, Vec<String>>,
+    /// For a condition that is written where it is used, the expression for its bits.
+    masks: FxHashMap<Value, String>,
     /// How much a linear value grows from lane to lane. The writer has its first lane.
     steps: FxHashMap<Value, String>,
     /// For each loop, the variable with the lanes that go on to its continuing region.
@@ -63,6 +67,7 @@ impl Writer<'_, '_> {
             parts: if waits { 2 } else { 1 },
             shapes,
             vectors: FxHashMap::default(),
+            masks: FxHashMap::default(),
             steps: FxHashMap::default(),
             going_on: FxHashMap::default(),
             prefetched: prefetches.map(|inner| (function.args(inner)[0], None)).collect(),

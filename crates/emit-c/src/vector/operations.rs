@@ -61,6 +61,11 @@ impl Operations<'_> {
             let text = format!("RG_GATHER({suffix}, {})\n", scalar_name(scalar));
             self.define(&format!("gather_{suffix}"), |_| Some(text));
         }
+        if name == "transpose" {
+            self.define("transpose", |_| Some(include_str!("../runtime/transpose.h").into()));
+            let text = format!("RG_TRANSPOSE({suffix}, {})\n", self.width);
+            self.define(&format!("transpose_{suffix}"), |_| Some(text));
+        }
         call(&format!("rg_{name}_{suffix}"), args)
     }
 

@@ -10,6 +10,8 @@ use crate::unsupported;
 
 /// Some processors prefetch nothing for a masked access, so the loop asks this far ahead itself.
 const BYTES_AHEAD: u32 = 1024;
+/// A longer condition goes through a vector, so that no text grows without bound.
+const LONGEST_MASK: usize = 8 * LONGEST_INLINE;
 
 impl Lanes<'_, '_, '_> {
     pub(super) fn plain(&mut self, inst: Inst, live: &Live) -> Result<(), Diagnostic> {
@@ -98,6 +100,10 @@ impl Lanes<'_, '_, '_> {
             let text = self.operations().apply(op, &from, to, &own);
             parts.push(text.ok_or_else(|| unsupported(format!("`{op}`")))?);
         }
+        if to == Scalar::Bool && self.writer.inlined[result] {
+            let bits = self.direct_bits(op, args)?.filter(|bits| bits.len() <= LONGEST_MASK);
+            self.masks.extend(bits.map(|bits| (result, bits)));
+        }
         self.define(result, parts)
     }
 
@@ -109,8 +115,8 @@ impl Lanes<'_, '_, '_> {
         scalar: Scalar,
         [inside, outside]: [&str; 2],
     ) -> String {
-        let truth = format!("rg_truth_{}({})", self.width, bare(&self.bits_of(live, part)));
-        self.operations().call("select", scalar, &[&truth, inside, outside])
+        let bits = self.bits_of(live, part);
+        self.operations().call("blend", scalar, &[&bits, inside, outside])
     }
 
     /// The expression that loads one part through a pointer, or that stores it.

@@ -287,6 +287,10 @@ operations! {
     /// `index`. If cold they may pass the caches by, and other threads see them only after a
     /// `memory_barrier`. For kernels.
     Stream "stream" Custom(memory::stream), READS, WRITES, SYNCHRONIZES;
+    /// `array, index, pitch, source, index, pitch, rows, columns`: copies a block of elements from an
+    /// array that does not overlap the first. The one at `index + row * pitch + column` there goes to
+    /// `index + column * pitch + row`. For kernels.
+    CopyTransposed "copy_transposed" Custom(memory::copy_transposed), READS, WRITES;
     /// `resource`: does nothing, but counts as a use, so that the resource stays in the interface.
     Keep "keep" Custom(memory::keep), WRITES;
 

@@ -192,6 +192,20 @@ pub fn stream(site: &Site<'_>) -> Typed {
     require(fits, wanted).and(none())
 }
 
+pub fn copy_transposed(site: &Site<'_>) -> Typed {
+    let [array, index, pitch, source, numbers @ ..] = site.exactly::<8>()?;
+    let ty = site.writable(array)?;
+    let element = site.types.as_array(ty).and_then(|it| it.element.as_scalar());
+    let fits = element.is_some_and(|it| it.size() >= 4)
+        && site.is_runtime_array(ty)
+        && !site.types.has_padding(ty)
+        && site.readable(source)? == ty
+        && [index, pitch].iter().chain(&numbers).all(|&it| it == Type::I64);
+    let wanted = "two like runtime-sized arrays of 32- or 64-bit numbers, each with an i64 index \
+        and pitch, and two i64 counts";
+    require(fits, wanted).and(none())
+}
+
 pub fn keep(site: &Site<'_>) -> Typed {
     site.exactly::<1>()?;
     let def = site.function.def(site.function.resolve(site.values[0]));

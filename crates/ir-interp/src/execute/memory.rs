@@ -319,10 +319,34 @@ impl Thread<'_> {
 
     pub(super) fn stream(&mut self, args: &[Value]) -> Result<(), Fault> {
         let &[array, index, source, count, _] = args else { return Err(invalid_module()) };
-        let ty = self.pointee(array)?;
+        for step in 0..self.int(count)? {
+            self.copy_element((array, self.int(index)? + step), (source, step))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn copy_transposed(&mut self, args: &[Value]) -> Result<(), Fault> {
+        let &[array, to, to_pitch, source, from, from_pitch, rows, columns] = args else {
+            return Err(invalid_module());
+        };
+        let (to, to_pitch) = (self.int(to)?, self.int(to_pitch)?);
+        let (from, from_pitch) = (self.int(from)?, self.int(from_pitch)?);
+        let columns = self.int(columns)?;
+        for row in 0..if columns > 0 { self.int(rows)? } else { 0 } {
+            for column in 0..columns {
+                let target = (array, to + column * to_pitch + row);
+                self.copy_element(target, (source, from + row * from_pitch + column))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each side is an array of the same scalars, and an index.
+    fn copy_element(&mut self, to: (Value, i128), from: (Value, i128)) -> Result<(), Fault> {
+        let ty = self.pointee(to.0)?;
         let element = self.types.part(ty, 0).ok_or_else(invalid_module)?;
         let scalar = element.as_scalar().ok_or_else(invalid_module)?;
-        let place = |thread: &Self, array: Value, index: i128| {
+        let place = |thread: &Self, (array, index): (Value, i128)| {
             let pointer = thread.state.need(thread.lane(array))?;
             match thread.index(index, thread.count(ty, pointer)?) {
                 Index::At(at) => {
@@ -332,17 +356,13 @@ impl Thread<'_> {
                 Index::OutOfBounds(fault) => Err(fault),
             }
         };
-        for step in 0..self.int(count)? {
-            let (from, to) =
-                (place(self, source, step)?, place(self, array, self.int(index)? + step)?);
-            let exists = self.reaches(from, scalar.size() as usize)?;
-            let lane = if exists { self.read(from, scalar) } else { Lane::ZERO };
-            self.own.in_transit.clear();
-            self.own.in_transit.push(lane);
-            self.store_in_transit(to, element)?;
-            self.state.burn(1)?;
-        }
-        Ok(())
+        let (from, to) = (place(self, from)?, place(self, to)?);
+        let exists = self.reaches(from, scalar.size() as usize)?;
+        let lane = if exists { self.read(from, scalar) } else { Lane::ZERO };
+        self.own.in_transit.clear();
+        self.own.in_transit.push(lane);
+        self.store_in_transit(to, element)?;
+        self.state.burn(1)
     }
 
     pub(super) fn scratch(&mut self, inst: Inst, count: Value) -> Result<(), Fault> {

@@ -119,6 +119,7 @@ impl<'a> Thread<'a> {
             Op::Keep | Op::Prefetch | Op::Barrier(_) | Op::MemoryBarrier(_) => {}
             Op::ToCacheLine => self.count_to_cache_line(inst, args[0], args[1])?,
             Op::Stream => self.stream(args)?,
+            Op::CopyTransposed => self.copy_transposed(args)?,
             Op::Var => self.var(inst, args)?,
             Op::Access => self.access(inst, args)?,
             Op::Load | Op::AtomicLoad | Op::WorkgroupUniformLoad => {

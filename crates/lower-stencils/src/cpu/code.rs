@@ -106,6 +106,11 @@ impl Code<'_> {
         self.result(op, &operands, Type::BOOL)
     }
 
+    /// `yes` if there is a condition and it holds, and else `no`.
+    pub fn select_if_any(&mut self, condition: Option<Value>, yes: Value, no: Value) -> Value {
+        condition.map_or(no, |condition| self.result(Op::Select, &[condition, yes, no], Type::I64))
+    }
+
     /// Whether all hold, or `None` if there is nothing to test.
     pub fn all(&mut self, conditions: impl IntoIterator<Item = Value>) -> Option<Value> {
         conditions.into_iter().reduce(|a, b| self.result(Op::And, &[a, b], Type::BOOL))

@@ -1,11 +1,12 @@
 //! Lowers stencils to plain loops and pointers for a CPU.
 //!
 //! `plan` groups the stages into nests, `tile`, `untiled`, `row` and `strips` write their loops,
-//! `scratch` holds the temporaries, and `view` turns field accesses into addresses. The kernel is built anew,
-//! with the parameters that [`lowered_params`] lists.
+//! `scratch` holds the temporaries, and `view` turns field accesses into addresses. `packed` and
+//! `transposed` are for C-ordered arrays. The kernel is built anew, with the parameters that [`lowered_params`] lists.
 
 mod arguments;
 mod code;
+mod packed;
 mod plan;
 mod report;
 mod row;
@@ -13,6 +14,7 @@ mod scratch;
 mod strips;
 mod tile;
 mod traffic;
+mod transposed;
 mod untiled;
 mod view;
 
@@ -148,6 +150,10 @@ struct Lowering<'a> {
     sizes: [Value; 3],
     /// For each field, once it has memory.
     views: SecondaryMap<FieldId, Option<View>>,
+    /// The arguments whose views are of transposed copies just now, with their own.
+    originals: FxHashMap<FieldId, View>,
+    /// Whether the stages in hand work on such copies.
+    is_transposed: bool,
     /// For each field, the places that may be read before they are set.
     unset: PrimaryMap<FieldId, Points>,
     /// For each field, whether anything reads it.
@@ -190,6 +196,8 @@ impl<'a> Lowering<'a> {
             strides,
             copies,
             views: SecondaryMap::new(),
+            originals: FxHashMap::default(),
+            is_transposed: false,
             unset: kernel.fields.keys().map(|id| unset[id].iter().copied().collect()).collect(),
             levels: FxHashMap::default(),
         }
@@ -374,7 +382,9 @@ impl<'a> Lowering<'a> {
     /// Whether a stage runs down each column in one go, in the versions where K is innermost.
     fn runs_by_column(&self, stage: StageId) -> bool {
         let interval = self.kernel.interval_of(stage);
-        interval.order == Order::Parallel && interval.levels.short().is_none()
+        interval.order == Order::Parallel
+            && interval.levels.short().is_none()
+            && !self.is_transposed
     }
 
     /// Whether some stages have enough to do along these axes to repay starting threads.

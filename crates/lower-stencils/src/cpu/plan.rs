@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use ir_analysis::stencil::{
     Distance, FieldId, Intervals, K, Kernel, Reference, References, StageId, Stages,
 };
-use ir_core::{Order, PrimaryMap};
+use ir_core::{Axes, Order, PrimaryMap};
 
 /// When all that is left does not fit one nest, at most so many units are tried together.
 const MOST_UNITS: usize = 32;
@@ -122,6 +122,8 @@ impl<'a> Planner<'a> {
             Tiling { stages, is_flat: true, sweeps: Vec::new(), placements, waits_for, locals };
         let mut constraints = Vec::new();
         for (memory, uses) in by_memory {
+            // Only a loop over the levels can prefetch for a level that is found at run time.
+            tiling.is_flat &= !uses.iter().any(|(_, reference)| self.finds_level(reference));
             let local = memory.filter(|&field| self.is_local(field, stages));
             for (first, second, distance) in self.ordered_pairs(&uses) {
                 let step = [distance.0[0]?, distance.0[1]?];
@@ -160,6 +162,10 @@ impl<'a> Planner<'a> {
         }
         tiling.sweeps = self.sweeps(stages);
         Some(tiling)
+    }
+
+    fn finds_level(&self, reference: &Reference) -> bool {
+        reference.offset[K].is_none() && self.kernel.fields[reference.field].ty.axes == Axes::IJK
     }
 
     fn is_local(&self, field: FieldId, stages: Stages) -> bool {

@@ -62,10 +62,12 @@ impl Code<'_> {
 
 impl Lowering<'_> {
     /// Allocates a temporary. The first of `held` has unit stride, and data dimensions come last.
+    /// Its rows are padded, unless `is_packed`.
     pub(super) fn allocate(
         &mut self,
         id: FieldId,
         held: &[StoredAxis],
+        is_packed: Option<Value>,
     ) -> Result<View, Diagnostic> {
         let (field, code) = (&self.kernel.fields[id], &mut self.code);
         let (mut stride, mut origin) = (code.b.i64(1), code.b.i64(0));
@@ -74,8 +76,11 @@ impl Lowering<'_> {
             strides[held.axis] = Some(stride);
             let skipped = code.mul(held.first, stride);
             origin = code.sub(origin, skipped);
-            let count =
-                if position == 0 { pitch(code, held.count, line_of(field)) } else { held.count };
+            let mut count = held.count;
+            if position == 0 {
+                let padded = pitch(code, count, line_of(field));
+                count = code.select_if_any(is_packed, count, padded);
+            }
             stride = code.mul(stride, count);
         }
         let mut data = Vec::new();
@@ -115,7 +120,7 @@ impl Lowering<'_> {
         if by_column {
             held.reverse();
         }
-        let mut view = self.allocate(id, &held)?;
+        let mut view = self.allocate(id, &held, None)?;
         view.bounds[..K].copy_from_slice(&spans[..K]);
         for zone in self.unset_zones(id) {
             self.zero(id, &view, zone, spans, if by_column { [0, 1, K] } else { [K, 1, 0] })?;

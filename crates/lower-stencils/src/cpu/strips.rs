@@ -262,7 +262,7 @@ impl Lowering<'_> {
     ) -> Result<(), Diagnostic> {
         for reference in accesses.iter().map(|&access| stage.accesses[access].reference) {
             // A level that is found at run time may lie ahead of the point already.
-            let steps = if reference.offset[2].is_some() { 1 } else { 2 };
+            let steps = if reference.offset[2].is_some() { 1 } else { 5 };
             let offset = [0, 1, 2].map(|axis| reference.shift()[axis] + steps * ahead[axis]);
             let (array, index) = self.place(reference, offset, point)?;
             let count = self.code.b.i64(count);
@@ -278,7 +278,8 @@ impl Lowering<'_> {
         offset: [i64; 3],
         point: &mut Point,
     ) -> Result<(Value, Value), Diagnostic> {
-        let view = self.view(reference.field)?.clone();
+        let original = self.originals.get(&reference.field);
+        let view = original.map_or_else(|| self.view(reference.field), Ok)?.clone();
         let (axis, _) = point.inner.or_internal("a place is in a row")?;
         let fixed = [0, 1, 2].map(|each| (each != axis).then_some(offset[each]));
         let key = (reference.field, fixed, self.data_indices(reference)?);

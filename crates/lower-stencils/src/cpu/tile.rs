@@ -8,7 +8,7 @@
 //!
 //! If no value passes between levels, each level is a tile of its own and the loop over K is gone.
 //! For other strides, I and J change roles and K runs innermost, which suits C-ordered arrays.
-//! A sweep then has its lanes along J.
+//! A sweep then has its lanes along J, in [transposed copies](super::transposed) where it can.
 
 use ir_analysis::stencil::{Bound, FieldId, K, Reference, StageId, Stages};
 use ir_core::{Diagnostic, Fences, ForMode, Op, Order, Type, Value};
@@ -18,7 +18,7 @@ use super::plan::Tiling;
 use super::scratch::{StoredAxis, aligned, hull, level_halo};
 use super::strips::{Row, Strips};
 use super::traffic::{Bundle, Traffic};
-use super::view::Ring;
+use super::view::{Ring, View};
 use super::{Lowering, Version};
 
 /// The widest block of a single level. Memory is fastest on long runs, so blocks are there only to
@@ -46,7 +46,14 @@ pub struct Buffer {
     /// Whether the levels of a column lie side by side, and not the points of a row.
     is_by_column: bool,
     /// How far past the tile it is used, along I and J.
-    reach: [[i64; 2]; 2],
+    pub reach: [[i64; 2]; 2],
+}
+
+impl Buffer {
+    /// The same rows with all their levels, each of them contiguous.
+    pub fn with_levels_apart(self) -> Self {
+        Self { has_levels: true, is_by_column: false, ..self }
+    }
 }
 
 /// The tiles along one axis.
@@ -65,13 +72,15 @@ struct Rows {
     traffic: Traffic,
 }
 
-struct Tile<'t> {
+pub struct Tile<'t> {
     tiling: &'t Tiling,
     version: Version,
     /// Its points along I and J.
-    spans: [IndexRange; 2],
+    pub spans: [IndexRange; 2],
     /// Its level, if it has only one.
     level: Option<Value>,
+    /// Whether a loop along K runs through all its columns, if it ever does.
+    is_packed: Option<Value>,
 }
 
 impl Version {
@@ -98,6 +107,7 @@ impl Lowering<'_> {
             _ => (STRIDED_WIDTH.max(rim(across) / 4), 4.max(rim(along))),
         };
         let is_worth_it = self.repays_threads(tiling.stages, &[0, 1, K]);
+        let is_packed = self.are_columns_packed(tiling, version);
         let [width, mut height] = [width, height].map(|most| self.code.b.i64(most));
         if is_flat {
             // With few levels, only lower bands give each thread a share.
@@ -123,7 +133,7 @@ impl Lowering<'_> {
             (self.code.rem(index, blocks.count), self.code.div(index, blocks.count));
         let mut spans = [self.piece(&blocks, block), self.piece(&bands, band)];
         spans.swap(0, across);
-        self.tile(&Tile { tiling, version, spans, level }, blocks.size)?;
+        self.tile(&Tile { tiling, version, spans, level, is_packed }, blocks.size)?;
         opened.into_iter().for_each(|open| self.code.close(open));
         Ok(())
     }
@@ -153,23 +163,29 @@ impl Lowering<'_> {
 
     fn tile(&mut self, tile: &Tile<'_>, width: Value) -> Result<(), Diagnostic> {
         let (_, along) = tile.version.axes();
+        let transposed = self.to_transpose(tile.tiling, tile.version);
+        self.is_transposed = !transposed.is_empty();
         let buffer = |(&field, uses): (&FieldId, &Vec<_>)| {
             (field, self.buffer(tile.tiling, tile.version, field, uses))
         };
         let buffers: Vec<(FieldId, Buffer)> = tile.tiling.locals.iter().map(buffer).collect();
-        // A buffer's rows are zeroed as they enter, so the first turn comes before all of them.
+        // A buffer's rows are zeroed or fetched as they enter, so the first turn comes before all of them.
         let of_stages = tile
             .tiling
             .placements
             .iter()
             .map(|place| place.reach[along].map(|end| end - place.lead[along]));
         let zeroed = buffers.iter().filter(|(field, _)| !self.unset[*field].is_empty());
-        let of_buffers = zeroed.map(|(_, buffer)| [buffer.reach[along][0] - buffer.rows[1], 0]);
+        let filled = zeroed.map(|(_, buffer)| buffer).chain(transposed.iter().map(|it| &it.buffer));
+        let of_buffers = filled.map(|buffer| [buffer.reach[along][0] - buffer.rows[1], 0]);
         let turns = self.code.widened(tile.spans[along], hull(of_stages.chain(of_buffers)));
 
         for &(field, buffer) in &buffers {
-            self.allocate_buffer(tile, field, buffer, turns.low, width)?;
+            let levels = buffer.has_levels.then(|| self.buffer_levels(tile, field));
+            self.views[field] =
+                Some(self.allocate_rows(tile, field, buffer, levels, [turns.low, width])?);
         }
+        transposed.iter().try_for_each(|own| self.allocate_copy(tile, own, [turns.low, width]))?;
         let mut sweeps = Vec::new();
         for bundles in self.bundles(tile.tiling, tile.version) {
             let rows = bundles.into_iter().map(|bundle| self.rows(tile, bundle));
@@ -179,8 +195,12 @@ impl Lowering<'_> {
         for &(field, buffer) in &buffers {
             self.zero_entering_row(tile, field, buffer, turn)?;
         }
+        transposed.iter().try_for_each(|own| self.copy_in(tile, own, turn))?;
         sweeps.iter().try_for_each(|sweep| self.sweep(tile, sweep, turn))?;
+        transposed.iter().try_for_each(|own| self.copy_out(tile, own, turn))?;
         self.code.close(open);
+        self.is_transposed = false;
+        self.originals.drain().for_each(|(field, view)| self.views[field] = Some(view));
         if let Some(streams) =
             sweeps.iter().flatten().find_map(|rows| rows.strips.as_ref()?.streams())
         {
@@ -229,14 +249,14 @@ impl Lowering<'_> {
         )
     }
 
-    fn allocate_buffer(
+    pub(super) fn allocate_rows(
         &mut self,
         tile: &Tile<'_>,
         field: FieldId,
         buffer: Buffer,
-        first_turn: Value,
-        width: Value,
-    ) -> Result<(), Diagnostic> {
+        levels: Option<IndexRange>,
+        [first_turn, width]: [Value; 2],
+    ) -> Result<View, Diagnostic> {
         let (across, along) = tile.version.axes();
         let [low, high] = match buffer.is_by_column {
             true => buffer.reach[across],
@@ -245,8 +265,7 @@ impl Lowering<'_> {
         let first = self.code.add(tile.spans[across].low, low);
         let mut held =
             vec![StoredAxis { axis: across, first, count: self.code.add(width, high - low) }];
-        if buffer.has_levels {
-            let levels = self.buffer_levels(tile, field);
+        if let Some(levels) = levels {
             let levels = StoredAxis { axis: K, first: levels.low, count: self.code.length(levels) };
             held.insert(usize::from(!buffer.is_by_column), levels);
         }
@@ -258,14 +277,13 @@ impl Lowering<'_> {
                 count: self.code.b.i64(size),
             });
         }
-        let mut view = self.allocate(field, &held)?;
+        let mut view = self.allocate(field, &held, tile.is_packed)?;
         view.ring = (size > 1).then(|| Ring {
             axis: along,
             size,
             first: self.code.add(first_turn, buffer.rows[0]),
         });
-        self.views[field] = Some(view);
-        Ok(())
+        Ok(view)
     }
 
     fn zero_entering_row(
@@ -330,7 +348,9 @@ impl Lowering<'_> {
                 let places = bundles.iter().map(|rows| tile.tiling.placement(rows.stages[0].0));
                 let ends =
                     places.map(|place| place.reach[across].map(|end| end - place.lead[across]));
-                let columns = self.code.widened(tile.spans[across], hull(ends));
+                let mut columns = self.code.widened(tile.spans[across], hull(ends));
+                let second = self.code.add(columns.low, 1);
+                columns.high = self.code.select_if_any(tile.is_packed, second, columns.high);
                 self.code.open_for(ForMode::default(), columns, "column")
             }
             Some(level) => (self.open_if_on(interval, level), level),
@@ -387,9 +407,13 @@ impl Lowering<'_> {
             let mut conditions = Vec::from(self.code.holds(spans[along], at[along]));
             let (mut axis, mut span) = (across, spans[across]);
             if is_column {
-                at[across] = self.code.add(step, lead[across]);
+                let column = self.code.add(step, lead[across]);
+                at[across] = self.code.select_if_any(tile.is_packed, span.low, column);
                 conditions.extend(self.code.holds(span, at[across]));
+                let columns = self.code.length(span);
                 (axis, span) = (K, self.levels[&self.kernel.stages[stage].interval]);
+                let points = self.code.mul(columns, span.high);
+                span.high = self.code.select_if_any(tile.is_packed, points, span.high);
             }
             if strips.is_some() {
                 let gate = self.gate(stage, at, axis, span, &conditions)?;

@@ -201,7 +201,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn fills_vectors(&self, id: StageId) -> bool {
+    pub(super) fn fills_vectors(&self, id: StageId) -> bool {
         !self.is_short(id, 0) && !self.is_short(id, 1) && self.why_scalar(id).is_none()
     }
 
