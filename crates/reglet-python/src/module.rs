@@ -1,9 +1,12 @@
 //! From `.rir` text to C or CUDA.
 
+use std::collections::HashMap;
+
 use ir_analysis::stencil::{Footprint, unset_reads};
+use ir_builder::Builder;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
-use reglet::ir::Severity;
+use reglet::ir::{OrInternal, Position, Severity, Type};
 use reglet::verify::Verifier;
 use reglet::{COptions, Diagnostic, Language, OptLevel, Pipeline, Source, Strides, Target};
 
@@ -89,19 +92,21 @@ impl Module {
     }
 
     /// Runs the passes and writes C, for fields that are contiguous along I, along K, or neither.
+    /// The caller promises these values for some `i64` parameters of the lowered kernel.
     fn lower(
         &self,
         py: Python<'_>,
         options: Options,
         unit_strides: bool,
         unit_levels: bool,
+        promised: Vec<(usize, i64)>,
     ) -> PyResult<Lowered> {
         let strides = match (unit_strides, unit_levels) {
             (true, _) => Strides::Unit,
             (false, true) => Strides::UnitK,
             (false, false) => Strides::Any,
         };
-        py.detach(|| self.write(options, Target::C, strides))
+        py.detach(|| self.write(options, Target::C, strides, &promised))
             .map_err(|fault| reject(self.source.text(), &fault))
     }
 
@@ -115,7 +120,7 @@ impl Module {
     ) -> PyResult<Lowered> {
         let target = if wide { Target::Cuda64 } else { Target::Cuda };
         let strides = if unit_strides { Strides::Unit } else { Strides::Any };
-        py.detach(|| self.write(options, target, strides))
+        py.detach(|| self.write(options, target, strides, &[]))
             .map_err(|fault| reject(self.source.text(), &fault))
     }
 }
@@ -139,6 +144,7 @@ impl Module {
         options: Options,
         target: Target,
         strides: Strides,
+        promised: &[(usize, i64)],
     ) -> Result<Lowered, Diagnostic> {
         let level = match options.optimize {
             0 => OptLevel::O0,
@@ -154,7 +160,7 @@ impl Module {
         c.threads = options.threads;
         let (lowered, notes) = match target.is_gpu() {
             true => crate::cuda::lower(&mut module, (target, level), strides == Strides::Unit, &c)?,
-            false => lower_to_c(&mut module, level, strides, &c)?,
+            false => lower_to_c(&mut module, level, strides, promised, &c)?,
         };
         let unverified = verdict.iter().find(|note| note.severity == Severity::Warning);
         let lines = Lines::of(self.source.text());
@@ -173,9 +179,14 @@ fn lower_to_c(
     module: &mut reglet::Module,
     level: OptLevel,
     strides: Strides,
+    promised: &[(usize, i64)],
     options: &COptions,
 ) -> Result<(Lowered, Vec<Diagnostic>), Diagnostic> {
     let notes = Pipeline::for_strides(level, strides).run(module)?;
+    if !promised.is_empty() {
+        fix_parameters(module, promised)?;
+        Pipeline::standard(Target::C, level).run(module)?;
+    }
     ir_validate::validate_for_target(module, Target::C)?;
     let output = emit_c::emit(module, options)?;
     let lowered = Lowered {
@@ -187,6 +198,24 @@ fn lower_to_c(
         ..Lowered::default()
     };
     Ok((lowered, notes))
+}
+
+/// Puts constants in place of some parameters. The kernel still takes them.
+fn fix_parameters(module: &mut reglet::Module, values: &[(usize, i64)]) -> Result<(), Diagnostic> {
+    let kernel = module.entry_points().next().ok_or_else(no_kernel)?;
+    let start = Position::Start(module.funcs[kernel].body());
+    let mut b = Builder::new(module, kernel, start);
+    let mut constants = HashMap::new();
+    for &(number, value) in values {
+        let param = b.function().params().get(number).copied().filter(|&it| b.ty(it) == Type::I64);
+        constants.insert(param.or_internal("only an `i64` parameter is fixed")?, b.i64(value));
+    }
+    for inst in b.function().all_insts().collect::<Vec<_>>() {
+        for arg in b.function_mut().args_mut(inst) {
+            *arg = constants.get(arg).copied().unwrap_or(*arg);
+        }
+    }
+    Ok(())
 }
 
 /// Interprets the kernel around each pass. The inputs have all kinds of strides, so this lowers for

@@ -14,6 +14,8 @@ use pyo3::types::{PyDict, PyFloat, PyString, PyType};
 use pyo3::{ffi, intern};
 use smallvec::SmallVec;
 
+use crate::checked_list::CheckedList;
+
 /// The uniform entry point that `emit-c` gives every kernel: one word per parameter.
 type Entry = unsafe extern "C" fn(*const u64) -> i32;
 
@@ -116,6 +118,14 @@ fn real_number(value: &Bound<'_, PyAny>) -> Option<f64> {
     is_real.then(|| value.extract().ok())?
 }
 
+/// The switch that skips a kernel's dry run, and the array whose bytes decide that run.
+#[derive(FromPyObject)]
+struct DryRunSwitch {
+    word: usize,
+    /// Its place among the arrays. Its touched bytes have no gap.
+    array: usize,
+}
+
 /// Two arguments whose touched bytes interleave, and the distance between their addresses.
 type Proximity = (usize, usize, usize);
 
@@ -127,6 +137,8 @@ pub(crate) struct Plan {
     arrays: Vec<ExpectedArray>,
     scalars: Vec<ScalarArgument>,
     proximities: Vec<Proximity>,
+    dry_run: Option<DryRunSwitch>,
+    checked: CheckedList,
 }
 
 #[pymethods]
@@ -138,9 +150,14 @@ impl Plan {
         arrays: Vec<ArrayArgument>,
         examples: Vec<Bound<'_, PyAny>>,
         scalars: Vec<ScalarArgument>,
+        dry_run: Option<DryRunSwitch>,
     ) -> PyResult<Self> {
-        let mut patched = arrays.iter().map(|a| a.word).chain(scalars.iter().map(|s| s.word));
-        if entry == 0 || arrays.len() != examples.len() || patched.any(|word| word >= words.len()) {
+        let patched = arrays.iter().map(|a| a.word).chain(scalars.iter().map(|s| s.word));
+        let fits = entry != 0
+            && arrays.len() == examples.len()
+            && dry_run.as_ref().is_none_or(|it| it.array < arrays.len())
+            && patched.chain(dry_run.as_ref().map(|it| it.word)).all(|word| word < words.len());
+        if !fits {
             return Err(PyValueError::new_err("the parts of the plan do not fit together"));
         }
         let mut addresses = Vec::new();
@@ -157,20 +174,35 @@ impl Plan {
         }
         let proximities = proximities(&expected, &addresses);
         let words = words.into_iter().map(|word| word as u64).collect();
-        Ok(Self { entry, words, arrays: expected, scalars, proximities })
+        let checked = CheckedList::default();
+        Ok(Self { entry, words, arrays: expected, scalars, proximities, dry_run, checked })
     }
 
     /// Runs the kernel and gives its result (zero if it has none), or gives `None` and touches
     /// nothing if the arguments are not the kind that this plan was made for.
-    fn run(
+    pub fn run(
         &self,
         arrays: &Bound<'_, PyDict>,
         scalars: &Bound<'_, PyDict>,
     ) -> PyResult<Option<i64>> {
-        let mut held = SmallVec::new();
-        let Some(mut words) = self.bind(arrays, scalars, &mut held) else {
+        let (mut words, mut held) = (SmallVec::from_slice(&self.words), SmallVec::new());
+        if self.bind(arrays, scalars, &mut words, &mut held).is_none() {
             return Ok(None);
-        };
+        }
+        let mut unchecked = None;
+        if let Some(switch) = &self.dry_run {
+            let list = &self.arrays[switch.array].argument;
+            let (start, end) = list.touched_bytes;
+            let first =
+                (words[list.word] as usize).wrapping_add_signed(start - list.pointer_offset);
+            // SAFETY: these are the bytes of an array that `held` keeps alive. They are read only
+            // before and after the kernel runs, and no other thread may change an index meanwhile.
+            let entries = move || unsafe {
+                std::slice::from_raw_parts(first as *const u8, start.abs_diff(end))
+            };
+            unchecked = (!self.checked.holds(entries())).then_some(entries);
+            words[switch.word] = u64::from(unchecked.is_none());
+        }
         // SAFETY: `entry` is a kernel's uniform entry point, in a library that is never unloaded.
         let entry = unsafe { std::mem::transmute::<usize, Entry>(self.entry) };
         let (status, result) = arrays.py().detach(|| {
@@ -181,6 +213,9 @@ impl Plan {
             let status = unsafe { entry(words.as_ptr()) };
             (status, result)
         });
+        if let (0, 0, Some(entries)) = (status, result, unchecked) {
+            self.checked.note(entries());
+        }
         match status {
             0 => Ok(Some(result)),
             _ => Err(PyMemoryError::new_err("no memory for the kernel's temporary fields")),
@@ -193,9 +228,9 @@ impl Plan {
         &self,
         arrays: &Bound<'py, PyDict>,
         scalars: &Bound<'py, PyDict>,
+        words: &mut SmallVec<[u64; 128]>,
         held: &mut SmallVec<[Bound<'py, PyAny>; 16]>,
-    ) -> Option<SmallVec<[u64; 128]>> {
-        let mut words = SmallVec::from_slice(&self.words);
+    ) -> Option<()> {
         // Scalars come first: converting one may run Python code, which could change an array.
         for scalar in &self.scalars {
             words[scalar.word] = scalar.bits_of(&scalars.get_item(&scalar.name).ok()??)?;
@@ -209,7 +244,7 @@ impl Plan {
             addresses.push(address);
             held.push(array);
         }
-        (proximities(&self.arrays, &addresses) == self.proximities).then_some(words)
+        (proximities(&self.arrays, &addresses) == self.proximities).then_some(())
     }
 }
 

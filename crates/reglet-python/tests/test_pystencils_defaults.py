@@ -55,6 +55,6 @@ def test_the_config_may_set_the_number_of_threads_for_its_own_calls(monkeypatch)
     kernel = reglet.pystencils.compile(ps.Assignment(y.center, x.center), config)
     openmp, seen = ctypes.CDLL("libgomp.so.1"), []
     usual = openmp.omp_get_max_threads()
-    monkeypatch.setattr(kernel, "_launch", lambda _: seen.append(openmp.omp_get_max_threads()))
+    monkeypatch.setattr(kernel, "_run", lambda _: seen.append(openmp.omp_get_max_threads()))
     kernel()
     assert (seen, openmp.omp_get_max_threads()) == ([5], usual)

@@ -81,6 +81,12 @@ class _ScalarArgument:
     size: int
 
 
+@dataclass(frozen=True)
+class _DryRunSwitch:
+    word: int
+    array: int
+
+
 class PlanBuilder:
     """Lays out the parameters of a lowered kernel, in order, one word each."""
 
@@ -91,6 +97,7 @@ class PlanBuilder:
         self.arrays: list[ArrayArgument] = []
         self.examples: list[Array] = []
         self.scalars: list[_ScalarArgument] = []
+        self._dry_run: _DryRunSwitch | None = None
         #: Whether all fields so far are contiguous along I.
         self.unit_strides = True
         #: The same along K.
@@ -150,8 +157,20 @@ class PlanBuilder:
         self.parameter_count += len(values)
         self.words += values
 
+    def dry_run_switch(self, index_list: str) -> None:
+        """A `bool` that is true while an array has bytes with which the kernel found no fault."""
+        number = [array.name for array in self.arrays].index(index_list)
+        if self.examples[number].flags.c_contiguous:
+            self._dry_run = _DryRunSwitch(len(self.words), number)
+        self.constants(0)
+
+    def constant_words(self) -> set[tuple[int, int]]:
+        """The place and the value of each word that no call changes."""
+        changed = {each.word for each in (*self.arrays, *self.scalars, self._dry_run) if each}
+        return {(place, word) for place, word in enumerate(self.words) if place not in changed}
+
     def finish(self, entry: int) -> Plan:
-        return Plan(entry, self.words, self.arrays, self.examples, self.scalars)
+        return Plan(entry, self.words, self.arrays, self.examples, self.scalars, self._dry_run)
 
 
 class Plans:

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any, final
+from typing import Any, Self, final
 
 __version__: str
 
@@ -13,7 +13,13 @@ class Module:
     def unset_reads(self) -> list[tuple[str, int | None]]: ...
     def touched(self, parameter: int, domain: Sequence[int]) -> list[tuple[int, int]] | None: ...
     def boxes(self, parameter: int, domain: Sequence[int]) -> list[AccessBox]: ...
-    def lower(self, options: object, unit_strides: bool, unit_levels: bool) -> Lowered: ...
+    def lower(
+        self,
+        options: object,
+        unit_strides: bool,
+        unit_levels: bool,
+        promised: Sequence[tuple[int, int]],
+    ) -> Lowered: ...
     def lower_for_cuda(self, options: object, unit_strides: bool, wide: bool) -> Lowered: ...
 
 @final
@@ -47,5 +53,11 @@ class Plan:
         arrays: Sequence[object],
         examples: Sequence[object],
         scalars: Sequence[object],
+        dry_run: object | None,
     ) -> Plan: ...
     def run(self, arrays: dict[str, Any], scalars: dict[str, Any]) -> int | None: ...
+
+class Repeater:
+    _repeated: Plan | None
+    def __new__(cls, *positional: Any, **named: Any) -> Self: ...
+    def __call__(self, /, **arguments: Any) -> None: ...

@@ -41,6 +41,8 @@ class Version:
     wide: bool = False
     #: Whether they are contiguous along K, though not along I. Only a CPU gains by that.
     unit_levels: bool = False
+    #: The words of a plan that are built in, each with its value. Only a CPU gains by that.
+    promised: tuple[tuple[int, int], ...] = ()
 
 
 class Program:
@@ -84,7 +86,7 @@ class Program:
         return self._entries[version]
 
     def _lower(self, module: Module, options: Options, version: Version) -> Lowered:
-        return module.lower(options, version.unit_strides, version.unit_levels)
+        return module.lower(options, version.unit_strides, version.unit_levels, version.promised)
 
     def _load(self, version: Version, *, wait: bool) -> None:
         if version in self._entries:

@@ -3,35 +3,44 @@
 import functools
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from pystencils.jit import KernelWrapper
 
 from .. import _call
-from .._call import PlanBuilder, Plans, Runnable
+from .._call import Operand, PlanBuilder, Plans, Runnable
 from .._cuda import CudaProgram, device_array
 from .._errors import BuildError, UnsupportedError
 from .._loader import thread_count
-from .._native import Rejected
+from .._native import Plan, Rejected, Repeater
 from .._program import Inspectable, Options, Program, Version
-from .._rir import BOOL
 from . import _arrays, _records
 from ._arrays import Passed
-from ._checked_list import CheckedList
 from ._faults import ReportingPlan, fault_operand
+from ._fixed import stand_ins
 from ._front_end import Buffer, Source, evaluate, linear, numpy_dtype
 from ._memory import Axes, read_fault
 from ._overlap import check_overlaps
 from ._records import RecordLayout
 from ._translate import Details, Form, Specialisation, translate
 
-#: The key of the switch that skips the dry run. No symbol of a kernel has such a name.
-_IS_CHECKED = "is checked"
+
+@dataclass(frozen=True)
+class _Layout:
+    """How a kernel is to be called on some arrays, unless they overlap."""
+
+    form: Form
+    details: tuple[Details, ...]
+    axes: Axes
+    contiguous: bool
+    ranges: list[range]
+    operands: list[Operand]
+    builder: PlanBuilder
 
 
-class Kernel(KernelWrapper, Inspectable):
+class Kernel(Repeater, KernelWrapper, Inspectable):
     """What `compile` returns. Call it with a keyword for each array and scalar.
 
     Other keywords are ignored.
@@ -60,13 +69,11 @@ class Kernel(KernelWrapper, Inspectable):
         self._options = replace(options, threads=threads, device_sync=False)
         self._check_indices = check_indices
         self._may_reorder = reassociate or not source.has_rounded_reductions()
-        remembers = check_indices and not self._on_gpu and source.is_steered_by_its_list()
-        self._checked = CheckedList() if remembers else None
+        self._remembers_list = (
+            check_indices and not self._on_gpu and source.is_steered_by_its_list()
+        )
         self._programs: dict[Specialisation, Program] = {}
         self._plans = Plans()
-        #: The plan that was last used again, if nothing but the arrays decides whether it fits.
-        self._repeated: Runnable | None = None
-        self._list_name = source.space.index_list.name if remembers else ""
         from_arrays = {
             symbol for buffer in source.buffers for symbol in [*buffer.shape, *buffer.strides]
         }
@@ -78,43 +85,39 @@ class Kernel(KernelWrapper, Inspectable):
         self._ranges = _linear_ranges(source)
         forms = [form for dimension in self._ranges for form in dimension]
         self._range_scalars = [s for s in self._scalars if any(_uses(form, s) for form in forms)]
-        form = self._form(fits=True)
+        #: What the kernel is built for if its arrays are just as its fixed fields declare.
+        self._fixed = self._for_fixed_fields()
+        self._build(*(self._fixed or self._for_usual_arrays()), lambda it, kind: it.prepare(kind))
+
+    def _for_usual_arrays(self) -> tuple[Specialisation, Version]:
+        source, form = self._source, self._form(fits=True)
         is_stencil = form is Form.STENCIL
         axes = _arrays.spread(source.space.loop_order, contiguous=True) if is_stencil else ()
         if is_stencil and self._on_gpu:
             axes = _arrays.spread_for_gpu(axes, contiguous=True)
         usual = self._specialisation(form, tuple(map(self._expected, source.buffers)), axes)
-        self._build(usual, Version(unit_strides=is_stencil), lambda it, kind: it.prepare(kind))
+        return usual, Version(unit_strides=is_stencil)
 
-    def __call__(self, /, **arguments: Any) -> None:
-        # A time loop makes the same call again and again, and small kernels take a microsecond.
-        if (plan := self._repeated) is not None:
-            if self._checked is None:
-                fault = plan.run(arguments, arguments)
-            elif self._checked.holds(plan, arguments.get(self._list_name)):
-                arguments[_IS_CHECKED] = True
-                fault = plan.run(arguments, arguments)
-            else:
-                fault = None
-            if fault:
-                raise self._index_error(fault, arguments)
-            if fault is not None:
-                return
-        if self._thread_count is None:
-            self._launch(arguments)
-        else:
-            with thread_count(self._thread_count):
-                self._launch(arguments)
+    def _for_fixed_fields(self) -> tuple[Specialisation, Version] | None:
+        if self._on_gpu or self._range_scalars:
+            return None
+        # What is the same with two index lists does not depend on the list's length.
+        words = []
+        for entries in (2, 3):
+            if not (passed := stand_ins(self._source, entries)):
+                return None
+            layout = self._lay_out(passed, {})
+            specialisation, version = self._complete(layout, aliased=False)
+            words.append(layout.builder.constant_words())
+        return specialisation, replace(version, promised=tuple(sorted(words[0] & words[1])))
 
     def _launch(self, arguments: dict[str, Any]) -> None:
-        key = tuple(map(arguments.get, self._range_scalars))
-        for plan in self._plans.find(key):
-            if (fault := self._run(plan, arguments, arguments)) is not None:
-                if not key and self._thread_count is None:
-                    self._repeated = plan
-                break
+        """A call that the base class has no plan for."""
+        if self._thread_count is None:
+            fault = self._run(arguments)
         else:
-            fault = self._run_slowly(arguments)
+            with thread_count(self._thread_count):
+                fault = self._run(arguments)
         if fault:
             raise self._index_error(fault, arguments)
 
@@ -137,16 +140,16 @@ class Kernel(KernelWrapper, Inspectable):
     def _program(self) -> Program:
         return self._latest
 
-    def _run(self, plan: Runnable, arrays: dict[str, Any], scalars: dict[str, Any]) -> int | None:
-        """The kernel's code for a fault, or 0, or `None` if the plan is for other arguments."""
-        if self._checked is None:
-            return plan.run(arrays, scalars)
-        entries = arrays.get(self._list_name)
-        is_checked = scalars[_IS_CHECKED] = self._checked.holds(plan, entries)
-        fault = plan.run(arrays, scalars)
-        if fault == 0 and not is_checked:
-            self._checked.note(plan, entries)
-        return fault
+    def _run(self, arguments: dict[str, Any]) -> int:
+        """The kernel's code for a fault, or 0."""
+        key = tuple(map(arguments.get, self._range_scalars))
+        for plan in self._plans.find(key):
+            if (fault := plan.run(arguments, arguments)) is not None:
+                # Nothing but the arrays decides whether such a plan fits.
+                if isinstance(plan, Plan) and not key and self._thread_count is None:
+                    self._repeated = plan
+                return fault
+        return self._run_slowly(arguments)
 
     def _run_slowly(self, arguments: dict[str, Any]) -> int:
         buffers = self._source.buffers
@@ -156,7 +159,7 @@ class Kernel(KernelWrapper, Inspectable):
         scalars = _call.convert_scalars(arguments, self._scalars)
         key = tuple(map(scalars.get, self._range_scalars))
         for plan in self._plans.find(key):
-            if (fault := self._run(plan, arguments, scalars)) is not None:
+            if (fault := plan.run(arguments, scalars)) is not None:
                 return fault
         arrays = {buffer.name: arguments[buffer.name] for buffer in buffers}
         if self._on_gpu:
@@ -164,9 +167,24 @@ class Kernel(KernelWrapper, Inspectable):
         passed = [_arrays.accept(buffer, arrays[buffer.name]) for buffer in buffers]
         plan = self._plan(passed, scalars)
         self._plans.add(key, plan)
-        return _call.run_new_plan(plan, arguments, {**scalars, _IS_CHECKED: False})
+        return _call.run_new_plan(plan, arguments, scalars)
 
     def _plan(self, passed: Sequence[Passed], scalars: dict[str, Any]) -> Runnable:
+        layout = self._lay_out(passed, scalars)
+        builder = layout.builder
+        aliased = check_overlaps(self._source, layout.operands, passed, layout.ranges)
+        specialisation, version = self._complete(layout, aliased=aliased)
+        if self._fixed:
+            fixed = replace(version, promised=self._fixed[1].promised)
+            if (specialisation, fixed) == self._fixed and builder.constant_words() >= {*fixed.promised}:
+                version = fixed
+        reports = self._on_gpu and layout.form in (Form.CHECKED_LOOPS, Form.FULLY_CHECKED_LOOPS)
+        if reports:
+            builder.pointer(fault_operand(), alignment=1)
+        plan = self._build(specialisation, version, lambda it, kind: it.plan(builder, kind))
+        return ReportingPlan(plan) if reports else plan
+
+    def _lay_out(self, passed: Sequence[Passed], scalars: dict[str, Any]) -> _Layout:
         source = self._source
         values = {**scalars, **_arrays.sizes_and_strides(passed)}
         ranges = [_range(forms, values) for forms in self._ranges]
@@ -207,18 +225,16 @@ class Kernel(KernelWrapper, Inspectable):
         if form is not Form.FULLY_CHECKED_LOOPS:
             for turns in ranges:
                 builder.constants(turns.start, len(turns), turns.step)
-        aliased = check_overlaps(source, operands, passed, ranges)
+        return _Layout(form, details, axes, contiguous, ranges, operands, builder)
+
+    def _complete(self, layout: _Layout, *, aliased: bool) -> tuple[Specialisation, Version]:
+        """Choose the build for a layout, and add the words that only this build takes."""
         specialisation = self._specialisation(
-            form, details, axes, aliased=aliased, contiguous=contiguous
+            layout.form, layout.details, layout.axes, aliased=aliased, contiguous=layout.contiguous
         )
         if specialisation.may_skip_dry_run:
-            builder.scalar(_IS_CHECKED, BOOL)
-        version = Version(contiguous and form is Form.STENCIL, aliased)
-        reports = self._on_gpu and form in (Form.CHECKED_LOOPS, Form.FULLY_CHECKED_LOOPS)
-        if reports:
-            builder.pointer(fault_operand(), alignment=1)
-        plan = self._build(specialisation, version, lambda it, kind: it.plan(builder, kind))
-        return ReportingPlan(plan) if reports else plan
+            layout.builder.dry_run_switch(self._source.space.index_list.name)
+        return specialisation, Version(layout.contiguous and layout.form is Form.STENCIL, aliased)
 
     def _specialisation(
         self,
@@ -249,7 +265,7 @@ class Kernel(KernelWrapper, Inspectable):
             in_blocks=in_blocks,
             widens_totals=self._may_reorder and not in_blocks,
             contiguous=in_blocks and contiguous,
-            may_skip_dry_run=form is Form.CHECKED_LOOPS and self._checked is not None,
+            may_skip_dry_run=form is Form.CHECKED_LOOPS and self._remembers_list,
         )
 
     def _build[T](

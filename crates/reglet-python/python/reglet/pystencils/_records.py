@@ -47,7 +47,7 @@ def leaves(dtype: Any, path: Path = ()) -> Iterator[tuple[Path, DType]]:
 
 def declared_layout(buffer: Buffer, members: Iterable[str]) -> RecordLayout:
     """The layout that pystencils assumes."""
-    dtype = _aligned(buffer.element)
+    dtype = aligned_dtype(buffer.element)
     return _layout(buffer, members, dtype, dtype.itemsize)
 
 
@@ -119,10 +119,10 @@ def _is_within(index: tuple[int, ...], shape: tuple[int, ...]) -> bool:
     return len(index) == len(shape) and all(i < n for i, n in zip(index, shape, strict=True))
 
 
-def _aligned(dtype: Any) -> DType:
+def aligned_dtype(dtype: Any) -> DType:
     if isinstance(dtype, ps_types.PsStructType):
-        return np.dtype([(m.name, _aligned(m.dtype)) for m in dtype.members], align=True)
+        return np.dtype([(m.name, aligned_dtype(m.dtype)) for m in dtype.members], align=True)
     if isinstance(dtype, ps_types.PsArrayType):
-        return np.dtype((_aligned(dtype.base_type), tuple(dtype.shape)))
+        return np.dtype((aligned_dtype(dtype.base_type), tuple(dtype.shape)))
     scalar: DType = dtype.numpy_dtype
     return scalar
