@@ -3,7 +3,7 @@
 use ir_core::{Changed, Diagnostic, Module, Op, Pass, PassContext, Target};
 use reglet::verify::{Options, Verifier};
 use reglet::{OptLevel, Pipeline};
-use reglet_tests::stencils::{Campaign, Case, Failure, Kind, Profile, check_c, stencil};
+use reglet_tests::stencils::{Campaign, Case, Failure, Kind, Profile, SANITIZE, check_c, stencil};
 use reglet_tests::tools::require_tool;
 use reglet_tests::vulkan::require_vulkan;
 
@@ -20,6 +20,15 @@ fn stencils_keep_their_meaning_through_the_passes_and_as_c() {
         assert_none(campaign.for_c(0..4, true, true));
         assert_none(campaign.for_c(4..20, false, false));
         assert_eq!((campaign.interpreted, campaign.sanitized), (20, 4));
+    }
+}
+
+/// With AVX-512, GCC 12 spills a mask of this stencil, and could load other bits with it.
+#[test]
+fn a_spilled_mask_gains_no_lanes() {
+    if require_tool("gcc") {
+        let case = Case::new(&stencil(910_205, Profile::Cpu), 910_205).unwrap();
+        assert_eq!(check_c(&[&case], &Pipeline::standard(Target::C, OptLevel::O0), SANITIZE), []);
     }
 }
 

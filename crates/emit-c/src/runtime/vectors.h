@@ -44,8 +44,16 @@ typedef RG_OF(uint64_t, RG_VECTOR_BYTES) rg_index;
 #if RG_VECTOR_BYTES == 64
 #define RG_LIST_w RG_LIST_8
 #define RG_LIST_n RG_LIST_16
-#define rg_bits_w(c) ((unsigned)(uint8_t)__builtin_ia32_cvtq2mask512((RG_OF(long long, 64))(c)))
-#define rg_bits_n(c) ((unsigned)(uint16_t)__builtin_ia32_cvtd2mask512((RG_OF(int, 64))(c)))
+/* GCC 12 may spill only a comparison's own bits, and load them again as an `unsigned`. */
+#ifdef __clang__
+#define RG_SETTLE(mask)
+#else
+#define RG_SETTLE(mask) __asm__("" : "+k"(mask));
+#endif
+RG_INLINE unsigned rg_widen_w(uint8_t mask) { RG_SETTLE(mask) return mask; }
+RG_INLINE unsigned rg_widen_n(uint16_t mask) { RG_SETTLE(mask) return mask; }
+#define rg_bits_w(c) rg_widen_w(__builtin_ia32_cvtq2mask512((RG_OF(long long, 64))(c)))
+#define rg_bits_n(c) rg_widen_n(__builtin_ia32_cvtd2mask512((RG_OF(int, 64))(c)))
 #define rg_truth_w(live) ((rg_boolw)__builtin_ia32_cvtmask2q512(live))
 #define rg_truth_n(live) ((rg_booln)__builtin_ia32_cvtmask2d512(live))
 #elif RG_VECTOR_BYTES == 32
@@ -70,7 +78,7 @@ RG_INLINE unsigned rg_bits_n(rg_booln c) { return (c[0] & 1) | (c[1] & 2) | (c[2
 #if RG_VECTOR_BYTES == 64 && !defined(__clang__)
 enum { rg_float_eq = 0, rg_float_ne = 4, rg_float_lt = 17, rg_float_le = 18, rg_float_gt = 30, rg_float_ge = 29 };
 enum { rg_int_eq = 0, rg_int_ne = 4, rg_int_lt = 1, rg_int_le = 2, rg_int_gt = 6, rg_int_ge = 5 };
-#define rg_compare(T, w, op, a, b) ((unsigned)RG_COMPARE_##T(op, a, b))
+#define rg_compare(T, w, op, a, b) rg_widen_##w(RG_COMPARE_##T(op, a, b))
 #define RG_COMPARE_f64(op, a, b) __builtin_ia32_cmppd512_mask(a, b, rg_float_##op, -1, 4)
 #define RG_COMPARE_f32(op, a, b) __builtin_ia32_cmpps512_mask(a, b, rg_float_##op, -1, 4)
 #define RG_COMPARE_i64(op, a, b) \
