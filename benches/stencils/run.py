@@ -24,6 +24,8 @@ Arrays = dict[str, NDArray[np.float64]]
 
 HALO = (3, 3, 0)
 OURS = "reglet"
+#: Reglet on plain NumPy arrays.
+C_ORDER = "c_order"
 #: `staged` is `gt` without its on-the-fly merging, which slows long chains down.
 PEERS = {"gt": "gt:cpu_ifirst", "staged": "gt:cpu_ifirst", "dace": "dace:cpu"}
 ON_GPU = {OURS: "reglet:cuda", "gt": "gt:gpu", "staged": "gt:gpu", "dace": "dace:gpu"}
@@ -90,6 +92,8 @@ class Contender:
                 aligned_index=(0,) if is_profile else HALO,
                 dimensions=info.axes,
             )
+            if name == C_ORDER:
+                self.fields[field] = np.array(self.fields[field], order="C")
         self.initial: Arrays = {
             field: self.fields[field].copy(order="K")
             for field, info in self.stencil.field_info.items()
@@ -159,7 +163,7 @@ def print_row(timings: list[Timing]) -> tuple[float, float] | None:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--contenders", nargs="+", choices=[*PEERS, OURS], default=[*PEERS, OURS])
+    add("--contenders", nargs="+", choices=[*PEERS, OURS, C_ORDER], default=[*PEERS, OURS])
     add("--model-shapes", action="store_true", help="run corners, walls, level masks and a search")
     add("--only", nargs="+", metavar="WORKLOAD", help="run these workloads only")
     add("--size", nargs=3, type=int, default=[256, 256, 80], metavar=("I", "J", "K"))
@@ -176,7 +180,9 @@ def run(args: argparse.Namespace) -> list[Timing]:
     from workloads import MODEL_SHAPES, WORKLOADS
 
     workloads = MODEL_SHAPES if args.model_shapes else WORKLOADS
-    if OURS in args.contenders:
+    if args.gpu and C_ORDER in args.contenders:
+        raise SystemExit(f"{C_ORDER} runs only on a CPU")
+    if {OURS, C_ORDER} & {*args.contenders}:
         importlib.import_module("reglet.gt4py")
     if unknown := set(args.only or ()) - {workload.name for workload in workloads}:
         raise SystemExit(f"no such workload: {', '.join(sorted(unknown))}")
@@ -200,7 +206,7 @@ def run(args: argparse.Namespace) -> list[Timing]:
 def main() -> None:
     args = parse_arguments()
     warnings.filterwarnings("ignore", module="dace")
-    warnings.filterwarnings("ignore", message=".*may be uninitialized.*")
+    warnings.filterwarnings("ignore", message=".*(layout|may be uninitialized).*")
     with tempfile.TemporaryDirectory() as scratch:
         cache = (args.cache_dir or Path(scratch)).resolve()
         cache.mkdir(parents=True, exist_ok=True)
