@@ -19,7 +19,7 @@ from gt4py.cartesian.gtscript import PARALLEL, computation, interval
 
 import reglet
 from gt4py_support import F64, build
-from reglet import _cache, _toolchain
+from reglet import _cache, _program, _toolchain
 from reglet.gt4py import _backend
 
 SOURCE = "int answer(void) { return 42; }\n"
@@ -261,6 +261,25 @@ def test_a_stencil_survives_the_loss_of_either_cache(builds):
     os.truncate(module, 500)
     build(double)(a)
     assert (a.item(), builds()) == (4, 2)
+
+
+def test_a_warm_start_runs_no_passes_unless_their_result_is_damaged_or_of_another_build(
+    builds, monkeypatch
+):
+    runs, lower = [], _program.Program._lower
+    monkeypatch.setattr(_program.Program, "_lower", lambda *a: runs.append(1) or lower(*a))
+
+    def runs_after_a_call():
+        build(double)(a := np.ones((1, 1, 1)))
+        assert a.item() == 2
+        return len(runs)
+
+    assert [runs_after_a_call(), runs_after_a_call()] == [1, 1]
+    [result] = reglet.cache_directory().rglob("result-*.json")
+    os.truncate(result, 500)
+    assert [runs_after_a_call(), runs_after_a_call()] == [2, 2]
+    monkeypatch.setattr(_cache, "_native_identity", lambda: "another")
+    assert (runs_after_a_call(), builds()) == (3, 1)
 
 
 def test_another_version_of_reglet_translates_again(monkeypatch):

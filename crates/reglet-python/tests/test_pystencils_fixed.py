@@ -3,9 +3,9 @@
 import numpy as np
 import pystencils as ps
 import pytest
-from pystencils_support import noise
 
 import reglet.pystencils
+from pystencils_support import noise
 
 
 def shifted_sum(order):

@@ -21,7 +21,9 @@ import uuid
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
+from . import _native
 from ._native import __version__
 from ._toolchain import Compiler, Job, cpu_identity
 
@@ -86,6 +88,26 @@ def device_code(
             code = build()
             write_atomically(entry / f"{architecture}-{_digest(code)}.cubin", code)
     return code
+
+
+def remembered(facts: object, work_out: Callable[[], object]) -> Any:
+    """What the native module works out from these facts. Both must be fit for JSON."""
+    key = json.dumps([_native_identity(), facts])
+    entry = _trusted(cache_directory()) / _digest(key.encode())
+    if found := _find(entry, "result", ".json"):
+        return json.loads(found.read_bytes())
+    text = json.dumps(work_out()).encode()
+    # A cache that is read-only only makes the next run slower.
+    with contextlib.suppress(OSError):
+        entry.mkdir(0o755, exist_ok=True)
+        write_atomically(entry / f"result-{_digest(text)}.json", text)
+    return json.loads(text)
+
+
+@functools.cache
+def _native_identity() -> str:
+    """Differs between any two builds, also of one version."""
+    return _digest(Path(_native.__file__).read_bytes())
 
 
 def write_atomically(path: Path, data: bytes) -> None:

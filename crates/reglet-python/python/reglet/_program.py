@@ -5,11 +5,12 @@ import os
 import shlex
 import warnings
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from ._background import finished_library, library_if_ready
-from ._cache import cached_library
+from ._cache import cached_library, remembered
 from ._call import PlanBuilder, Runnable
 from ._errors import CompilerError
 from ._loader import load
@@ -50,7 +51,8 @@ class Program:
 
     def __init__(self, text: KernelText, options: Options, usual: Version) -> None:
         self._text = text
-        self._options = options
+        verifies = os.environ.get("REGLET_VERIFY", "0") not in ("", "0")
+        self._options = replace(options, verify=True) if verifies else options
         self._usual = usual
         self._lowered: dict[Version, Lowered] = {}
         self._entries: dict[Version, int] = {}
@@ -58,12 +60,10 @@ class Program:
         self.module = Module(self.rir)
 
     def lowered(self, version: Version | None = None) -> Lowered:
-        version, options = version or self._usual, self._options
+        version = version or self._usual
         if version not in self._lowered:
             module = Module(self._text.render(aliased=True)) if version.aliased else self.module
-            if os.environ.get("REGLET_VERIFY", "0") not in ("", "0"):
-                options = replace(options, verify=True)
-            self._lowered[version] = self._lower(module, options, version)
+            self._lowered[version] = self._lower(module, self._options, version)
             if reason := self._lowered[version].unverified:
                 warnings.warn(reason, RuntimeWarning, stacklevel=1)
         return self._lowered[version]
@@ -91,12 +91,24 @@ class Program:
     def _load(self, version: Version, *, wait: bool) -> None:
         if version in self._entries:
             return
-        lowered = self.lowered(version)
+        source, symbol, flags, gcc_flags, libraries = self._written(version)
         added = [os.environ.get("REGLET_CFLAGS", ""), self._options.cflags]
-        flags = (*lowered.flags, *(flag for words in added for flag in shlex.split(words)))
-        job = Job(lowered.c_source, flags, tuple(lowered.gcc_flags), tuple(lowered.libraries))
+        flags += [flag for words in added for flag in shlex.split(words)]
+        job = Job(source, tuple(flags), tuple(gcc_flags), tuple(libraries))
         if library := _library(job, wait=wait):
-            self._entries[version] = load(library, lowered.symbol)
+            self._entries[version] = load(library, symbol)
+
+    def _written(self, version: Version) -> Any:
+        """The C and how to build it. A model has hundreds of kernels, so a start runs no passes."""
+
+        def write() -> list[Any]:
+            it = self.lowered(version)
+            return [it.c_source, it.symbol, it.flags, it.gcc_flags, it.libraries]
+
+        if self._options.verify:
+            return write()
+        text = self._text.render(aliased=True) if version.aliased else self.rir
+        return remembered([text, astuple(self._options), astuple(version)], write)
 
 
 def _library(job: Job, *, wait: bool) -> Path | None:

@@ -148,9 +148,11 @@ class RegletBackend(backend.BaseBackend):
         # GT4Py's own test compares the present keys with themselves, not with the stored ones.
         unchecked = self.builder.options._impl_opts.get("disable-cache-validation", False)
         try:
-            stored = self.builder.caching.cache_info
-            if not unchecked and not self.extra_cache_info.items() <= stored.items():
-                return None
+            if not unchecked:
+                # Its `cache_info` would hash the whole definition six times over.
+                stored = self.builder.module_path.with_suffix(".cacheinfo").read_bytes()
+                if not self.extra_cache_info.items() <= pickle.loads(stored).items():
+                    return None
             stencil_class = self._load()
             return None if stencil_class.__abstractmethods__ else stencil_class
         except Exception:
