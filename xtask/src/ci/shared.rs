@@ -47,10 +47,11 @@ pub fn check() -> Outcome {
 }
 
 fn cases_of_faults(shared: &Path, reglet: &str) -> Outcome {
-    println!("the cases of known faults, directly and through WGSL, GLSL and HLSL:");
+    println!("the cases of known faults, directly and through WGSL, GLSL and HLSL, and read as GLSL:");
     // glslang gives the length of an HLSL buffer in words.
-    let routes: [(&str, &[&str]); 4] = [
+    let routes: [(&str, &[&str]); 5] = [
         ("", &[]),
+        ("", &["--read-glsl"]),
         ("", &["--via", "wgsl"]),
         ("", &["--via", "glsl"]),
         ("--bounds unchecked", &["--via", "hlsl"]),
@@ -153,8 +154,9 @@ fn stencils(folder: &Path, environment: &Environment) -> Outcome {
             python.current_dir(scratch.path());
             python
         };
-        for workloads in ["gt4py_workloads.py", "gt4py_corners.py", "gt4py_disputed.py"] {
-            finish(compare("compare.py").arg("--workloads").arg(folder.join(workloads)))?;
+        for set in ["workloads", "corners", "disputed", "model_shapes"] {
+            let workloads = folder.join(format!("gt4py_{set}.py"));
+            finish(compare("compare.py").arg("--workloads").arg(workloads))?;
         }
         finish(&mut compare("compare_pystencils.py"))?;
     }
