@@ -16,7 +16,7 @@
 use ir_analysis::ranges::{self, Known};
 use ir_core::{Changed, Diagnostic, Function, Inst, Module, Op, Pass, PassContext, Value};
 
-/// Leaves, in code that may run, no index that is a `min` of which one operand is proved to be the lesser.
+/// Leaves no index that is a `min` of which one operand is proved to be the lesser.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RemoveNeedlessClamps;
 
@@ -29,17 +29,19 @@ impl Pass for RemoveNeedlessClamps {
         "an index that is proved to be in bounds is not clamped"
     }
 
-    fn run(&self, module: &mut Module, _: &mut PassContext) -> Result<Changed, Diagnostic> {
+    fn run(&self, module: &mut Module, context: &mut PassContext) -> Result<Changed, Diagnostic> {
         let mut changed = Changed::No;
         for func in module.funcs.keys() {
             let function = &module.funcs[func];
             if !function.may_contain(|op| op == Op::Min) || !has_clamped_index(function) {
                 continue;
             }
-            let plainer = ranges::collect(module, function, |inst, known| {
+            let entry =
+                function.entry.as_ref().filter(|_| !context.capabilities().refuses_stray_indices);
+            let size = entry.map(|entry| entry.workgroup_size);
+            let plainer = ranges::collect_for(module, function, size, |inst, known| {
                 let args = function.args(inst);
-                // DXC may not see that the place is never reached, and then refuses its index.
-                (function.op(inst) == Op::Access && !known.is_unreachable()).then_some(())?;
+                (function.op(inst) == Op::Access).then_some(())?;
                 let plain: Vec<_> =
                     args.iter().map(|&arg| unclamped(function, known, arg)).collect();
                 (plain != args).then_some((inst, plain))

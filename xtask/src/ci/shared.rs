@@ -47,7 +47,9 @@ pub fn check() -> Outcome {
 }
 
 fn cases_of_faults(shared: &Path, reglet: &str) -> Outcome {
-    println!("the cases of known faults, directly and through WGSL, GLSL and HLSL, and read as GLSL:");
+    println!(
+        "the cases of known faults, directly and through WGSL, GLSL and HLSL, and read as GLSL:"
+    );
     // glslang gives the length of an HLSL buffer in words.
     let routes: [(&str, &[&str]); 5] = [
         ("", &[]),

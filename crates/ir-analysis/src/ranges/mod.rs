@@ -26,7 +26,7 @@
 mod operations;
 mod range;
 
-use ir_core::{Case, Event, Function, Inst, Module, Op, Region, SecondaryMap, Value};
+use ir_core::{Dimension, Event, Function, Inst, Module, Op, Region, SecondaryMap, Value};
 pub use range::Range;
 use rustc_hash::FxHashSet;
 
@@ -44,12 +44,22 @@ pub fn collect<T>(
     function: &Function,
     ask: impl Fn(Inst, &Known<'_>) -> Option<T>,
 ) -> Vec<T> {
+    collect_for(module, function, function.entry.as_ref().map(|it| it.workgroup_size), ask)
+}
+
+/// The same for this size of the workgroup, which bounds an invocation's indices, or for any.
+pub fn collect_for<T>(
+    module: &Module,
+    function: &Function,
+    workgroup_size: Option<[Dimension; 3]>,
+    ask: impl Fn(Inst, &Known<'_>) -> Option<T>,
+) -> Vec<T> {
     let mut trends = SecondaryMap::new();
     for walk in 1.. {
         if walk > MAX_HOPEFUL_WALKS {
             trends = SecondaryMap::with_default(Trend::Any);
         }
-        let mut known = Known::new(module, function, trends);
+        let mut known = Known { workgroup_size, ..Known::new(module, function, trends) };
         let mut answers = Vec::new();
         for event in function.walk(function.body()) {
             if let Event::Inst(inst) = event {
@@ -78,18 +88,16 @@ enum Trend {
 enum Narrowing {
     Range(Value, Option<Range>),
     Below(Value, Value),
-    Contradiction,
 }
 
 /// What is known at one place in a function.
 pub struct Known<'a> {
     module: &'a Module,
     function: &'a Function,
+    workgroup_size: Option<[Dimension; 3]>,
     ranges: SecondaryMap<Value, Option<Range>>,
     /// Pairs of which the first is less than the second.
     below: FxHashSet<(Value, Value)>,
-    /// How many of the branches that lead here cannot be taken.
-    contradictions: usize,
     narrowings: Vec<Narrowing>,
     /// How many narrowings there were as each open region began.
     marks: Vec<usize>,
@@ -106,9 +114,9 @@ impl<'a> Known<'a> {
         Self {
             module,
             function,
+            workgroup_size: None,
             ranges: SecondaryMap::with_capacity(function.values().len()),
             below: FxHashSet::default(),
-            contradictions: 0,
             narrowings: Vec::new(),
             marks: Vec::new(),
             loops: Vec::new(),
@@ -132,11 +140,6 @@ impl<'a> Known<'a> {
     pub fn is_at_most(&self, a: Value, b: Value) -> bool {
         let by_range = self.range(a).zip(self.range(b)).is_some_and(|(a, b)| a.high <= b.low);
         by_range || self.successor(b).is_some_and(|count| self.is_index_below(a, count))
-    }
-
-    /// Whether the ranges show that this place is never reached.
-    pub fn is_unreachable(&self) -> bool {
-        self.contradictions > 0
     }
 
     /// The `n` of a value that is `n - 1`.
@@ -168,7 +171,6 @@ impl<'a> Known<'a> {
                     match narrowing {
                         Narrowing::Range(value, old) => self.ranges[value] = old,
                         Narrowing::Below(a, b) => _ = self.below.remove(&(a, b)),
-                        Narrowing::Contradiction => self.contradictions -= 1,
                     }
                 }
             }
@@ -188,11 +190,6 @@ impl<'a> Known<'a> {
         let (args, params) = (function.args(owner), function.region_params(region));
         match (function.op(owner), function.region_index(region)) {
             (Op::If, arm) => self.assume(args[0], arm == 0, MAX_CONDITION_DEPTH),
-            (Op::Switch, _)
-                if !function.cases(region).iter().any(|&it| self.may_match(args[0], it)) =>
-            {
-                self.contradict();
-            }
             (Op::For(_), _) => {
                 self.order(args[0], params[0], false);
                 self.order(params[0], args[1], true);
@@ -211,15 +208,6 @@ impl<'a> Known<'a> {
             }
             _ => {}
         }
-    }
-
-    fn may_match(&self, selector: Value, case: Case) -> bool {
-        let scalar = self.function.ty(selector).as_scalar();
-        let (Case::Value(label), Some((scalar, range))) = (case, scalar.zip(self.range(selector)))
-        else {
-            return true;
-        };
-        range.contains(Range::exactly(scalar.int_value(label as u64 & scalar.mask())))
     }
 
     fn run(&mut self, inst: Inst) {
@@ -327,13 +315,6 @@ impl<'a> Known<'a> {
         if range.low <= range.high {
             let old = self.ranges[value].replace(range);
             self.narrowings.push(Narrowing::Range(value, old));
-        } else {
-            self.contradict();
         }
-    }
-
-    fn contradict(&mut self) {
-        self.contradictions += 1;
-        self.narrowings.push(Narrowing::Contradiction);
     }
 }

@@ -44,7 +44,7 @@ impl Known<'_> {
     /// The range of an entry point's parameter, or of a part of it, that counts invocations.
     pub(super) fn of_input(&self, param: Value, path: &[Value]) -> Option<Range> {
         let function = self.function;
-        let size = function.entry.as_ref()?.workgroup_size;
+        let size = self.workgroup_size?;
         let mut path = path.iter().map(|&index| function.as_int(&self.module.consts, index));
         let io = match self.module.types.as_struct(function.ty(param)) {
             Some(inputs) if function.params().contains(&param) => {

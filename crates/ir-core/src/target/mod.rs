@@ -208,6 +208,9 @@ pub struct Capabilities {
     /// A callee must not also reach a pointer argument by name: the argument is copied in and out,
     /// or the language forbids it.
     pub copies_pointer_arguments: bool,
+    /// Its compiler refuses an index that it finds out of bounds, even in code that the size of the
+    /// workgroup keeps from running.
+    pub refuses_stray_indices: bool,
     /// An array or matrix value, and not only a variable, can be indexed at run time.
     pub indexes_values: bool,
     /// The code for a load or a store of a whole array in a buffer does not grow with its length.
