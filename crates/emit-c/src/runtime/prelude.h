@@ -4,6 +4,11 @@
 
 #define RG_INLINE static inline __attribute__((always_inline))
 
+/* `omp simd` allows vectors, and does not demand them. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 #ifndef REGLET_ARG_DEFINED
 #define REGLET_ARG_DEFINED
 /* One argument of a kernel's `_call` function. */
