@@ -11,6 +11,7 @@ mod shapes;
 mod transpose;
 mod values;
 
+use ir_analysis::stencil::cost;
 use ir_core::{Diagnostic, Inst, Op, Region, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -22,6 +23,9 @@ use crate::scalar::bare;
 
 /// The bytes of the widest vector of any target. The lanes of the others divide its own.
 const WIDEST_VECTOR: i64 = 64;
+/// With no more slow arithmetic than this, a search mostly waits for its masks, and gains by a third
+/// vector. Three of narrow numbers would have more lanes than a mask has bits.
+const LIGHTEST: u64 = 20;
 
 /// The lanes that some code runs for.
 #[derive(Clone)]
@@ -62,9 +66,10 @@ impl Writer<'_, '_> {
         let all_of =
             |op| function.insts_within(body).filter(move |&inner| function.op(inner) == op);
         let (waits, prefetches) = (all_of(Op::Loop).next().is_some(), all_of(Op::Prefetch));
+        let is_light = shapes.is_wide && cost::of_slow_arithmetic(function, body) <= LIGHTEST;
         let mut lanes = Lanes {
             width: if shapes.is_wide { 'w' } else { 'n' },
-            parts: if waits { 2 } else { 1 },
+            parts: if waits { 2 + usize::from(is_light) } else { 1 },
             shapes,
             vectors: FxHashMap::default(),
             masks: FxHashMap::default(),

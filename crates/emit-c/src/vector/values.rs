@@ -191,7 +191,8 @@ impl Lanes<'_, '_, '_> {
     fn prefetch(&mut self, array: &str, index: &str, bytes_on: u32) {
         self.writer.unit.uses_streams = true;
         for part in 0..self.parts {
-            let further = if part == 0 { "" } else { " + RG_VECTOR_BYTES" };
+            let further =
+                if part == 0 { String::new() } else { format!(" + {part} * RG_VECTOR_BYTES") };
             self.writer
                 .line(format!("rg_prefetch({array}, {}, {bytes_on}{further});", bare(index)));
         }
