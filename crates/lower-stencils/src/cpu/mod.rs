@@ -150,10 +150,8 @@ struct Lowering<'a> {
     sizes: [Value; 3],
     /// For each field, once it has memory.
     views: SecondaryMap<FieldId, Option<View>>,
-    /// The arguments whose views are of transposed copies just now, with their own.
+    /// The arguments that the tile in hand keeps transposed copies of, with their own views.
     originals: FxHashMap<FieldId, View>,
-    /// Whether the stages in hand work on such copies.
-    is_transposed: bool,
     /// For each field, the places that may be read before they are set.
     unset: PrimaryMap<FieldId, Points>,
     /// For each field, whether anything reads it.
@@ -197,7 +195,6 @@ impl<'a> Lowering<'a> {
             copies,
             views: SecondaryMap::new(),
             originals: FxHashMap::default(),
-            is_transposed: false,
             unset: kernel.fields.keys().map(|id| unset[id].iter().copied().collect()).collect(),
             levels: FxHashMap::default(),
         }
@@ -384,7 +381,7 @@ impl<'a> Lowering<'a> {
         let interval = self.kernel.interval_of(stage);
         interval.order == Order::Parallel
             && interval.levels.short().is_none()
-            && !self.is_transposed
+            && self.originals.is_empty()
     }
 
     /// Whether some stages have enough to do along these axes to repay starting threads.

@@ -4,7 +4,7 @@
 //! tell its levels or its columns apart, one loop runs on from each column into the next.
 
 use ir_analysis::stencil::{AxisRange, K, Stage};
-use ir_core::{Axes, Axis, Op, Value};
+use ir_core::{Axis, Op, Value};
 
 use super::plan::Tiling;
 use super::{Lowering, Version};
@@ -38,10 +38,8 @@ impl Lowering<'_> {
         let function = &self.code.b.module.funcs[self.original];
         let interval = &self.kernel.intervals[stage.interval];
         let looks = |inst| matches!(function.op(inst), Op::Position(Axis::J | Axis::K));
-        let keeps_to_its_level = stage.accesses.iter().all(|access| {
-            matches!(access.reference.offset, [Some(_), Some(_), Some(0)])
-                && self.kernel.fields[access.reference.field].ty.axes == Axes::IJK
-        });
+        let mut offsets = stage.accesses.iter().map(|access| access.reference.offset);
+        let keeps_to_its_level = offsets.all(|it| matches!(it, [Some(_), Some(_), Some(0)]));
         interval.is_static
             && interval.levels.contains(AxisRange::DOMAIN)
             && keeps_to_its_level

@@ -164,7 +164,9 @@ impl Lowering<'_> {
     fn tile(&mut self, tile: &Tile<'_>, width: Value) -> Result<(), Diagnostic> {
         let (_, along) = tile.version.axes();
         let transposed = self.to_transpose(tile.tiling, tile.version);
-        self.is_transposed = !transposed.is_empty();
+        for own in &transposed {
+            self.originals.insert(own.field, self.view(own.field)?.clone());
+        }
         let buffer = |(&field, uses): (&FieldId, &Vec<_>)| {
             (field, self.buffer(tile.tiling, tile.version, field, uses))
         };
@@ -199,7 +201,6 @@ impl Lowering<'_> {
         sweeps.iter().try_for_each(|sweep| self.sweep(tile, sweep, turn))?;
         transposed.iter().try_for_each(|own| self.copy_out(tile, own, turn))?;
         self.code.close(open);
-        self.is_transposed = false;
         self.originals.drain().for_each(|(field, view)| self.views[field] = Some(view));
         if let Some(streams) =
             sweeps.iter().flatten().find_map(|rows| rows.strips.as_ref()?.streams())

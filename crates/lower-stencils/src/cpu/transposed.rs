@@ -23,7 +23,7 @@ pub struct Transposed {
     pub field: FieldId,
     pub buffer: Buffer,
     /// A zone that holds all the places in use.
-    pub used: Zone,
+    used: Zone,
     /// Whether what the array holds may be read, or copied back.
     is_fetched: bool,
     stored: Vec<Zone>,
@@ -108,12 +108,11 @@ impl Lowering<'_> {
         own: &Transposed,
         [first_turn, width]: [Value; 2],
     ) -> Result<(), Diagnostic> {
-        let array = self.view(own.field)?.clone();
+        let array = self.originals[&own.field].clone();
         let levels = self.held(&array, K, own.used)?;
         let copy =
             self.allocate_rows(tile, own.field, own.buffer, Some(levels), [first_turn, width])?;
         self.views[own.field] = Some(View { bounds: array.bounds, is_temporary: false, ..copy });
-        self.originals.insert(own.field, array);
         Ok(())
     }
 

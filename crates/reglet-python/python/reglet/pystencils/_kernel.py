@@ -176,9 +176,8 @@ class Kernel(Repeater, KernelWrapper, Inspectable):
         specialisation, version = self._complete(layout, aliased=aliased)
         if self._fixed:
             fixed = replace(version, promised=self._fixed[1].promised)
-            if (specialisation, fixed) == self._fixed and builder.constant_words() >= {
-                *fixed.promised
-            }:
+            keeps_promise = builder.constant_words().issuperset(fixed.promised)
+            if keeps_promise and (specialisation, fixed) == self._fixed:
                 version = fixed
         reports = self._on_gpu and layout.form in (Form.CHECKED_LOOPS, Form.FULLY_CHECKED_LOOPS)
         if reports:
